@@ -1,0 +1,139 @@
+package directory
+
+import (
+	"context"
+	"reflect"
+	"slices"
+
+	"github.com/jackc/pgx/v5"
+
+	"tidemark/internal/convert"
+	"tidemark/internal/handler"
+	"tidemark/internal/kafka"
+	"tidemark/internal/model"
+	"tidemark/internal/payload"
+	"tidemark/internal/store"
+)
+
+// check refuses a directory that could not run, and seals its new secrets. Only what the edit touches is
+// checked against the catalog, so that one dropped table does not prevent every other edit.
+func (e Editor) check(ctx context.Context, tx pgx.Tx, before, after *model.Directory) error {
+	return firstError(
+		after.Validate,
+		func() error { return e.prepareParameters(after) },
+		func() error { return checkRules(ctx, tx, before, after) },
+		func() error { return e.checkConsumers(ctx, tx, before, after) },
+		func() error { return protectMessages(ctx, tx, before, after) },
+	)
+}
+
+func (e Editor) prepareParameters(d *model.Directory) error {
+	for _, cluster := range d.Clusters {
+		if err := e.checkAndSeal(cluster.Parameters); err != nil {
+			return model.Within(cluster.Title(), err)
+		}
+	}
+	for _, bus := range d.Buses {
+		if err := e.checkAndSeal(bus.Parameters); err != nil {
+			return model.Within(bus.Title(), err)
+		}
+	}
+	for _, consumer := range d.Consumers {
+		if err := e.checkAndSeal(consumer.Parameters); err != nil {
+			return model.Within(consumer.Title(), err)
+		}
+	}
+	return nil
+}
+
+func (e Editor) checkAndSeal(parameters model.Parameters) error {
+	for i, parameter := range parameters {
+		if parameter.Sealed != nil {
+			continue
+		}
+		if err := kafka.CheckParameter(parameter); err != nil {
+			return err
+		}
+		if parameter.IsSecret() {
+			sealed, err := e.Keyring.Seal(parameter.Value)
+			if err != nil {
+				return err
+			}
+			parameters[i] = model.Parameter{Key: parameter.Key, Sealed: sealed}
+		}
+	}
+	return nil
+}
+
+func checkRules(ctx context.Context, tx pgx.Tx, before, after *model.Directory) error {
+	for _, rules := range after.RuleSets {
+		if old := before.RuleSet(rules.Name); old != nil && len(compare(ruleSetFields(*old), ruleSetFields(rules))) == 0 {
+			continue
+		}
+		if _, err := convert.Compile(ctx, tx, rules, payload.Encoding{}); err != nil {
+			return model.Within(rules.Title(), err)
+		}
+	}
+	return nil
+}
+
+func (e Editor) checkConsumers(ctx context.Context, tx pgx.Tx, before, after *model.Directory) error {
+	for _, consumer := range after.Consumers {
+		old := before.ConsumerByID(consumer.ID)
+		if parameters := after.ParametersOf(&consumer); old == nil || !reflect.DeepEqual(parameters, before.ParametersOf(old)) {
+			settings, err := kafka.Unseal(e.Keyring, after.Cluster(consumer.Cluster).Nodes, parameters)
+			if err == nil {
+				err = settings.Check()
+			}
+			if err != nil {
+				return model.Within(consumer.Title(), err)
+			}
+		}
+		for _, subscription := range consumer.Topics {
+			if old != nil && slices.Contains(old.Topics, subscription) {
+				continue
+			}
+			encoding, err := payload.LookupEncoding(subscription.Encoding)
+			if err == nil && subscription.Rules == "" {
+				_, err = handler.NewSQL(ctx, tx, subscription.Handler, consumer.Binary, encoding)
+			}
+			if err != nil {
+				return model.Within(consumer.Title(), model.Within(subscription.Title(), err))
+			}
+		}
+	}
+	return nil
+}
+
+// protectMessages refuses an edit that would leave stored messages with nobody to process them,
+// and has held messages looked at again when the rule that holds them changes.
+func protectMessages(ctx context.Context, tx pgx.Tx, before, after *model.Directory) error {
+	for _, old := range before.Consumers {
+		now := after.ConsumerByID(old.ID)
+		for _, subscription := range old.Topics {
+			var err error
+			switch {
+			case now == nil || now.Group != old.Group || now.Subscription(subscription.Topic) == nil:
+				err = requireFinished(ctx, tx, old.ID, subscription.Topic)
+			case now.Order != old.Order:
+				err = store.ReleaseTopic(ctx, tx, before.BusOf(old.Group).ID, subscription.Topic)
+			}
+			if err != nil {
+				return model.Within(old.Title(), err)
+			}
+		}
+	}
+	return nil
+}
+
+func requireFinished(ctx context.Context, tx pgx.Tx, consumer model.ConsumerID, topic string) error {
+	if err := store.RevokeClaims(ctx, tx, consumer, topic); err != nil {
+		return err
+	}
+	unfinished, err := store.HasUnfinished(ctx, tx, consumer, topic)
+	if unfinished {
+		return model.Refuse(model.Conflict,
+			"it has unfinished messages from topic %v, so it must keep that topic on this bus; block its reading and let them finish first", topic)
+	}
+	return err
+}

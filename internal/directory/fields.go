@@ -1,0 +1,102 @@
+package directory
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"tidemark/internal/kafka"
+	"tidemark/internal/model"
+)
+
+// field is one value of an entry, under the configuration file's name for it.
+type field struct {
+	name, value string
+	// sealed tells two secrets apart, since both show as the mask.
+	sealed string
+}
+
+const mask = "********"
+
+// compare lists the fields that differ. A field that is absent counts as empty.
+func compare(before, after []field) []model.FieldChange {
+	var changes []model.FieldChange
+	named := func(fields []field, name string) field {
+		if i := slices.IndexFunc(fields, func(f field) bool { return f.name == name }); i >= 0 {
+			return fields[i]
+		}
+		return field{name: name}
+	}
+	for _, now := range after {
+		if old := named(before, now.name); old != now {
+			changes = append(changes, model.FieldChange{Field: now.name, Before: old.value, After: now.value})
+		}
+	}
+	for _, old := range before {
+		if old.value != "" && !slices.ContainsFunc(after, func(f field) bool { return f.name == old.name }) {
+			changes = append(changes, model.FieldChange{Field: old.name, Before: old.value})
+		}
+	}
+	return changes
+}
+
+func plain(name, value string) field { return field{name: name, value: value} }
+
+func withParameters(parameters model.Parameters, fields ...field) []field {
+	for _, parameter := range parameters {
+		f := plain("parameter "+parameter.Key, parameter.Value)
+		if parameter.IsSecret() {
+			f.value, f.sealed = mask, string(parameter.Sealed)
+		} else if kafka.HasNoEffect(parameter.Key) {
+			f.name += " (no effect)"
+		}
+		fields = append(fields, f)
+	}
+	return fields
+}
+
+func clusterFields(c model.Cluster) []field {
+	return withParameters(c.Parameters, plain("name", c.Name), plain("nodes", strings.Join(c.Nodes, ", ")))
+}
+
+func busFields(b model.Bus) []field {
+	return withParameters(b.Parameters,
+		plain("name", b.Name), plain("cluster", b.Cluster), plain("group_id", b.GroupID), plain("schedule", string(b.Schedule)),
+		plain("past_end", string(b.PastEnd)), plain("publish_positions", strconv.FormatBool(b.PublishPositions)))
+}
+
+func dispatcherFields(d model.Dispatcher) []field {
+	return []field{
+		plain("name", d.Name),
+		plain("transport_threads", strconv.Itoa(d.TransportThreads)), plain("processing_threads", strconv.Itoa(d.ProcessingThreads)),
+	}
+}
+
+func consumerFields(c model.Consumer) []field {
+	fields := withParameters(c.Parameters,
+		plain("name", c.Name), plain("dispatcher", c.Dispatcher), plain("cluster", c.Cluster), plain("group_id", c.GroupID),
+		plain("wait_timeout_ms", strconv.FormatInt(c.WaitTimeout.Milliseconds(), 10)),
+		plain("binary", strconv.FormatBool(c.Binary)), plain("order", string(c.Order)),
+		plain("reading_blocked", strconv.FormatBool(c.ReadingBlocked)), plain("processing_blocked", strconv.FormatBool(c.ProcessingBlocked)))
+	for _, s := range c.Topics {
+		target := "rules " + s.Rules
+		if s.Rules == "" {
+			target = "handler " + s.Handler.Module + "." + s.Handler.Method
+		}
+		fields = append(fields, plain("topic "+s.Topic, fmt.Sprintf("%s, start %s, encoding %s", target, s.Start, s.Encoding)))
+	}
+	return fields
+}
+
+func ruleSetFields(r model.RuleSet) []field {
+	fields := []field{plain("name", r.Name), plain("timezone", r.Timezone)}
+	for i, object := range r.Objects {
+		prefix := fmt.Sprintf("object %d ", i+1)
+		fields = append(fields, plain(prefix+"table", object.Table), plain(prefix+"key", strings.Join(object.Key, ", ")))
+		for _, column := range object.Columns {
+			fields = append(fields, plain(prefix+"column "+column.Column, column.Path))
+		}
+	}
+	return fields
+}

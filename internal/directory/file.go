@@ -1,0 +1,138 @@
+package directory
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"unicode/utf8"
+
+	"github.com/goccy/go-yaml"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"tidemark/internal/model"
+)
+
+// MaxFileBytes is the largest configuration file that is read.
+const MaxFileBytes = 10 << 20
+
+// File is a configuration file.
+type File struct {
+	Clusters    []clusterEntry    `yaml:"clusters,omitempty"`
+	Buses       []busEntry        `yaml:"buses,omitempty"`
+	Dispatchers []dispatcherEntry `yaml:"dispatchers,omitempty"`
+	Rules       []rulesEntry      `yaml:"rules,omitempty"`
+}
+
+type clusterEntry struct {
+	Name       text    `yaml:"name"`
+	Nodes      []text  `yaml:"nodes,flow"`
+	Parameters mapping `yaml:"parameters,omitempty"`
+}
+
+type busEntry struct {
+	Name             text    `yaml:"name"`
+	Cluster          text    `yaml:"cluster"`
+	GroupID          text    `yaml:"group_id"`
+	Schedule         text    `yaml:"schedule,omitempty"`
+	PastEnd          text    `yaml:"past_end"`
+	PublishPositions flag    `yaml:"publish_positions"`
+	Parameters       mapping `yaml:"parameters,omitempty"`
+}
+
+type dispatcherEntry struct {
+	Name              text            `yaml:"name"`
+	TransportThreads  *number         `yaml:"transport_threads"`
+	ProcessingThreads *number         `yaml:"processing_threads"`
+	Consumers         []consumerEntry `yaml:"consumers,omitempty"`
+}
+
+type consumerEntry struct {
+	Name          text    `yaml:"name"`
+	Cluster       text    `yaml:"cluster"`
+	GroupID       text    `yaml:"group_id"`
+	WaitTimeoutMS *number `yaml:"wait_timeout_ms"`
+	Binary        flag    `yaml:"binary"`
+	Idempotent    flag    `yaml:"idempotent,omitempty"`
+	Order         text    `yaml:"order"`
+	// A block that is left out stays as it is, so that applying a file never undoes an operator's block.
+	ReadingBlocked    *flag        `yaml:"reading_blocked,omitempty"`
+	ProcessingBlocked *flag        `yaml:"processing_blocked,omitempty"`
+	Parameters        mapping      `yaml:"parameters,omitempty"`
+	Topics            []topicEntry `yaml:"topics,omitempty"`
+}
+
+type topicEntry struct {
+	Topic      text             `yaml:"topic"`
+	Start      text             `yaml:"start"`
+	Encoding   text             `yaml:"encoding"`
+	Handler    *handlerEntry    `yaml:"handler,omitempty"`
+	Conversion *conversionEntry `yaml:"conversion,omitempty"`
+}
+
+type handlerEntry struct {
+	Module text `yaml:"module"`
+	Method text `yaml:"method"`
+}
+
+type conversionEntry struct {
+	Rules text `yaml:"rules"`
+}
+
+type rulesEntry struct {
+	Name     text          `yaml:"name"`
+	Timezone text          `yaml:"timezone,omitempty"`
+	Objects  []objectEntry `yaml:"objects"`
+}
+
+type objectEntry struct {
+	Table   text    `yaml:"table"`
+	Key     []text  `yaml:"key,omitempty,flow"`
+	Columns mapping `yaml:"columns,omitempty"`
+}
+
+// mapping is a YAML mapping whose keys the user chooses.
+type mapping map[string]text
+
+// ReadFile parses a configuration file, filling in ${NAME} from the environment.
+func ReadFile(r io.Reader) (*File, error) {
+	data, err := io.ReadAll(io.LimitReader(transform.NewReader(r, unicode.BOMOverride(transform.Nop)), MaxFileBytes+1))
+	switch {
+	case err != nil:
+		return nil, err
+	case len(data) > MaxFileBytes:
+		return nil, model.Refuse(model.Invalid, "the file is larger than 10 MiB; split it, and apply each part")
+	case !utf8.Valid(data) || bytes.IndexByte(data, 0) >= 0:
+		return nil, model.Refuse(model.Invalid, "the file is not UTF-8 text; save it as UTF-8")
+	}
+	// The parser counts a CRLF in a comment as two lines.
+	data = bytes.ReplaceAll(data, []byte("\r\n"), []byte("\n"))
+	decoder := yaml.NewDecoder(bytes.NewReader(data), yaml.Strict())
+	var file File
+	if err := decoder.Decode(&file); errors.Is(err, io.EOF) {
+		return nil, model.Refuse(model.Invalid, "the file is empty; it should list clusters, dispatchers or rules")
+	} else if err != nil {
+		return nil, located(err)
+	}
+	if err := decoder.Decode(&File{}); !errors.Is(err, io.EOF) {
+		return nil, model.Refuse(model.Invalid, "the file holds several YAML documents; join them into one")
+	}
+	return &file, nil
+}
+
+// located keeps an error's line and drops the parser's excerpt of the file, which could show a password.
+func located(err error) error {
+	if parsing, ok := errors.AsType[yaml.Error](err); ok && parsing.GetToken() != nil {
+		message := model.Verbatim(parsing.GetMessage())
+		if _, mismatched := errors.AsType[*yaml.UnexpectedNodeTypeError](err); mismatched {
+			message = model.Say("%v; a list item begins with a hyphen, and a field is name: value", message)
+		}
+		return model.Refuse(model.Invalid, "line %v: %v", parsing.GetToken().Position.Line, message)
+	}
+	return err
+}
+
+// Write prints the file as YAML.
+func (f *File) Write(w io.Writer) error {
+	return yaml.NewEncoder(w, yaml.IndentSequence(true)).Encode(f)
+}

@@ -1,0 +1,118 @@
+package directory
+
+import (
+	"context"
+	"slices"
+
+	"github.com/jackc/pgx/v5"
+
+	"tidemark/internal/model"
+	"tidemark/internal/store"
+)
+
+// Change is one entry created, changed or deleted.
+type Change struct {
+	Action  Action
+	Subject model.Phrase
+	Fields  []model.FieldChange
+}
+
+// Action is what happened to an entry.
+type Action int
+
+// The actions.
+const (
+	Created Action = iota
+	Changed
+	Deleted
+)
+
+// Phrase words the change without its fields.
+func (c Change) Phrase() model.Phrase {
+	switch c.Action {
+	case Created:
+		return model.Say("Created: %v", c.Subject)
+	case Deleted:
+		return model.Say("Deleted: %v", c.Subject)
+	case Changed:
+	}
+	return model.Say("Changed: %v", c.Subject)
+}
+
+// kind is how entries of one type are compared and stored.
+type kind[E model.Entry] struct {
+	before, after []E
+	id            func(E) int64
+	fields        func(E) []field
+	save, delete  func(context.Context, store.Querier, E) error
+}
+
+type entrySaver interface {
+	saveChanged(ctx context.Context, tx pgx.Tx) ([]Change, error)
+	deleteGone(ctx context.Context, tx pgx.Tx) ([]Change, error)
+}
+
+// save writes the difference between two directories.
+func save(ctx context.Context, tx pgx.Tx, before, after *model.Directory) ([]Change, error) {
+	// An entry refers only to kinds before its own.
+	kinds := []entrySaver{
+		kind[model.Cluster]{before.Clusters, after.Clusters, func(c model.Cluster) int64 { return int64(c.ID) }, clusterFields, store.SaveCluster, store.DeleteCluster},
+		kind[model.Bus]{before.Buses, after.Buses, func(b model.Bus) int64 { return int64(b.ID) }, busFields, store.SaveBus, store.DeleteBus},
+		kind[model.RuleSet]{before.RuleSets, after.RuleSets, func(r model.RuleSet) int64 { return int64(r.ID) }, ruleSetFields, store.SaveRuleSet, store.DeleteRuleSet},
+		kind[model.Dispatcher]{before.Dispatchers, after.Dispatchers, func(d model.Dispatcher) int64 { return int64(d.ID) }, dispatcherFields, store.SaveDispatcher, store.DeleteDispatcher},
+		kind[model.Consumer]{before.Consumers, after.Consumers, func(c model.Consumer) int64 { return int64(c.ID) }, consumerFields, store.SaveConsumer, store.DeleteConsumer},
+	}
+	var changes []Change
+	for _, k := range kinds {
+		saved, err := k.saveChanged(ctx, tx)
+		if err != nil {
+			return nil, err
+		}
+		changes = append(changes, saved...)
+	}
+	for _, k := range slices.Backward(kinds) {
+		deleted, err := k.deleteGone(ctx, tx)
+		if err != nil {
+			return nil, err
+		}
+		changes = append(changes, deleted...)
+	}
+	return changes, nil
+}
+
+func (k kind[E]) indexOf(entries []E, entry E) int {
+	return slices.IndexFunc(entries, func(other E) bool { return k.id(other) == k.id(entry) })
+}
+
+func (k kind[E]) saveChanged(ctx context.Context, tx pgx.Tx) ([]Change, error) {
+	var changes []Change
+	for _, entry := range k.after {
+		change := Change{Action: Created, Subject: entry.Title()}
+		var old []field
+		if i := k.indexOf(k.before, entry); i >= 0 {
+			change.Action, old = Changed, k.fields(k.before[i])
+		}
+		if change.Fields = compare(old, k.fields(entry)); len(change.Fields) == 0 {
+			continue
+		}
+		if err := k.save(ctx, tx, entry); err != nil {
+			return nil, err
+		}
+		changes = append(changes, change)
+	}
+	return changes, nil
+}
+
+func (k kind[E]) deleteGone(ctx context.Context, tx pgx.Tx) ([]Change, error) {
+	var changes []Change
+	for _, entry := range k.before {
+		if k.indexOf(k.after, entry) >= 0 {
+			continue
+		}
+		if err := k.delete(ctx, tx, entry); err != nil {
+			return nil, err
+		}
+		changes = append(changes, Change{Action: Deleted, Subject: entry.Title(), Fields: compare(k.fields(entry), nil)})
+	}
+	return changes, nil
+}

@@ -1,0 +1,126 @@
+package directory
+
+import (
+	"os"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"github.com/goccy/go-yaml/ast"
+
+	"tidemark/internal/model"
+)
+
+// The file's scalars are read as they were written, so that a name such as 007 or 1.10 keeps its digits.
+type (
+	text   string
+	number int
+	flag   bool
+)
+
+// reference matches ${NAME}, and $${ which stands for ${ itself.
+var reference = regexp.MustCompile(`\$\$\{|\$\{([^}]*)\}`)
+
+func refuseAt(node ast.Node, cause model.Phrase) error {
+	return model.Refuse(model.Invalid, "line %v: %v", node.GetToken().Position.Line, cause)
+}
+
+func scalar(node ast.Node) (string, error) {
+	var written string
+	switch node := node.(type) {
+	case *ast.TagNode:
+		return scalar(node.Value)
+	case *ast.AnchorNode:
+		return scalar(node.Value)
+	case *ast.LiteralNode:
+		written = node.Value.Value
+	case *ast.StringNode:
+		written = node.Value
+	case *ast.IntegerNode, *ast.FloatNode, *ast.BoolNode, *ast.InfinityNode, *ast.NanNode:
+		written = node.GetToken().Value
+	default:
+		return "", refuseAt(node, model.Say("a single value is expected here"))
+	}
+	var err error
+	expanded := reference.ReplaceAllStringFunc(written, func(match string) string {
+		if match == "$${" {
+			return "${"
+		}
+		name := match[len("${") : len(match)-1]
+		value, set := os.LookupEnv(name)
+		if !set {
+			err = refuseAt(node, model.Say("the environment variable %v is not set", name))
+		}
+		return value
+	})
+	if err == nil && !model.IsText([]byte(expanded)) {
+		err = refuseAt(node, model.Say("the value holds a character that is not text"))
+	}
+	return expanded, err
+}
+
+// UnmarshalYAML implements yaml.NodeUnmarshaler.
+func (t *text) UnmarshalYAML(node ast.Node) error {
+	value, err := scalar(node)
+	*t = text(value)
+	return err
+}
+
+var plainText = regexp.MustCompile(`^[\pL$][\pL\pN._/-]*$`)
+
+// MarshalYAML implements yaml.BytesMarshaler. It quotes whatever could be read back as something else.
+func (t text) MarshalYAML() ([]byte, error) {
+	value := strings.ReplaceAll(string(t), "${", "$${")
+	if plainText.MatchString(value) && !strings.EqualFold(value, "null") {
+		return []byte(value), nil
+	}
+	return []byte(strconv.Quote(value)), nil
+}
+
+// UnmarshalYAML implements yaml.NodeUnmarshaler.
+func (n *number) UnmarshalYAML(node ast.Node) error {
+	value, err := scalar(node)
+	if err != nil {
+		return err
+	}
+	parsed, err := strconv.ParseInt(value, 10, 32)
+	if err != nil {
+		return refuseAt(node, model.Say("%v is not a whole number that fits here", value))
+	}
+	*n = number(parsed)
+	return nil
+}
+
+// UnmarshalYAML implements yaml.NodeUnmarshaler.
+func (f *flag) UnmarshalYAML(node ast.Node) error {
+	value, err := scalar(node)
+	if err != nil {
+		return err
+	}
+	switch strings.ToLower(value) {
+	case "true", "yes", "on":
+		*f = true
+	case "false", "no", "off":
+		*f = false
+	default:
+		return refuseAt(node, model.Say("%v is neither true nor false", value))
+	}
+	return nil
+}
+
+// valueOr returns what a field that may be left out holds.
+func valueOr[T any](field *T, fallback T) T {
+	if field == nil {
+		return fallback
+	}
+	return *field
+}
+
+// convertAll converts a list between string types.
+func convertAll[To, From ~string](values []From) []To {
+	var converted []To
+	for _, value := range values {
+		converted = append(converted, To(value))
+	}
+	return converted
+}

@@ -1,0 +1,260 @@
+// Package embedded runs a private PostgreSQL as a child process.
+package embedded
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net"
+	"net/url"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"time"
+
+	"github.com/gofrs/flock"
+	"github.com/jackc/pgx/v5/pgconn"
+)
+
+// ErrInUse means that another process runs the server of this directory.
+var ErrInUse = errors.New("another Tidemark process is running the embedded PostgreSQL")
+
+// What a data directory holds.
+const (
+	clusterDir   = "postgres"
+	lockFile     = "postgres.lock"
+	logFile      = "postgres.log"
+	passwordFile = "postgres.password"
+	// urlFile outlives the server, so that the next start can take the same port.
+	urlFile = "database-url"
+)
+
+const (
+	owner        = "tidemark"
+	startTimeout = 5 * time.Minute
+)
+
+// Options say which server to start.
+type Options struct {
+	Dir string
+	// Binaries is a directory with initdb and postgres. Empty means any installed one, or else a download.
+	Binaries string
+	// Database is created if need be; with Fresh it is dropped first.
+	Database string
+	Fresh    bool
+	// Settings are extra server settings, each name=value.
+	Settings []string
+	// Announce is told of anything slow.
+	Announce func(message string)
+}
+
+// Postgres is a running server.
+type Postgres struct {
+	// URL connects to Options.Database as a superuser.
+	URL string
+
+	lock    *flock.Flock
+	cluster *cluster
+	process *exec.Cmd
+	exited  chan struct{}
+}
+
+// Exists reports whether a server has been created in dir.
+func Exists(dir string) bool { return majorOfCluster(filepath.Join(dir, clusterDir)) != 0 }
+
+// RunningURL returns the URL of the server that another process runs in dir, if it answers.
+func RunningURL(ctx context.Context, dir string) (string, bool) {
+	saved, err := os.ReadFile(filepath.Join(dir, urlFile))
+	address := strings.TrimSpace(string(saved))
+	return address, err == nil && execute(ctx, address) == nil
+}
+
+// Start starts the server of a directory, creating it if need be. It listens on loopback, behind a random password.
+func Start(ctx context.Context, options Options) (_ *Postgres, err error) {
+	if options.Dir, err = filepath.Abs(options.Dir); err == nil {
+		err = os.MkdirAll(options.Dir, 0o700)
+	}
+	p := &Postgres{lock: flock.New(filepath.Join(options.Dir, lockFile))}
+	locked := false
+	if err == nil {
+		locked, err = p.lock.TryLock()
+	}
+	if err != nil {
+		return nil, fmt.Errorf("the data directory cannot be used; choose another with --data-dir: %w", err)
+	} else if !locked {
+		return nil, ErrInUse
+	}
+	if err := p.start(ctx, options); err != nil {
+		return nil, errors.Join(err, p.Stop())
+	}
+	return p, nil
+}
+
+func (p *Postgres) start(ctx context.Context, options Options) (err error) {
+	path := filepath.Join(options.Dir, clusterDir)
+	binaries, err := findBinaries(ctx, options, majorOfCluster(path))
+	if err != nil {
+		return err
+	}
+	password, err := loadPassword(options.Dir)
+	if err != nil {
+		return err
+	}
+	if !Exists(options.Dir) {
+		if err := create(ctx, binaries, path, password); err != nil {
+			return err
+		}
+	}
+	if p.cluster, err = openCluster(binaries, path); err != nil {
+		return err
+	}
+	if _, orphaned := RunningURL(ctx, options.Dir); orphaned {
+		if err := p.cluster.stop(ctx); err != nil {
+			return err
+		}
+	}
+	address, err := chooseAddress(options.Dir)
+	if err != nil {
+		return err
+	}
+	if err := p.launch(options, address); err != nil {
+		return err
+	}
+	server := url.URL{Scheme: "postgres", User: url.UserPassword(owner, password), Host: address, Path: "postgres", RawQuery: "sslmode=disable"}
+	if err := p.awaitReady(ctx, server.String(), filepath.Join(options.Dir, logFile)); err != nil {
+		return err
+	}
+	if err := prepareDatabase(ctx, server.String(), options); err != nil {
+		return err
+	}
+	server.Path = options.Database
+	p.URL = server.String()
+	return os.WriteFile(filepath.Join(options.Dir, urlFile), []byte(p.URL+"\n"), 0o600)
+}
+
+func loadPassword(dir string) (string, error) {
+	path := filepath.Join(dir, passwordFile)
+	saved, err := os.ReadFile(path)
+	if errors.Is(err, fs.ErrNotExist) && !Exists(dir) {
+		saved = []byte(rand.Text())
+		err = os.WriteFile(path, saved, 0o600)
+	}
+	return strings.TrimSpace(string(saved)), err
+}
+
+// chooseAddress keeps the last port while it is free, since users connect to this server for their tables.
+func chooseAddress(dir string) (string, error) {
+	wanted := "127.0.0.1:0"
+	saved, _ := os.ReadFile(filepath.Join(dir, urlFile)) // There is none on the first start.
+	if last, err := url.Parse(strings.TrimSpace(string(saved))); err == nil && last.Port() != "" {
+		wanted = "127.0.0.1:" + last.Port()
+	}
+	listener, err := net.Listen("tcp", wanted)
+	if err != nil {
+		if listener, err = net.Listen("tcp", "127.0.0.1:0"); err != nil {
+			return "", err
+		}
+	}
+	return listener.Addr().String(), listener.Close()
+}
+
+func (p *Postgres) launch(options Options, address string) error {
+	log, err := os.OpenFile(filepath.Join(options.Dir, logFile), os.O_CREATE|os.O_WRONLY|os.O_TRUNC|os.O_APPEND, 0o600)
+	if err != nil {
+		return err
+	}
+	defer log.Close()
+	host, port, _ := strings.Cut(address, ":")
+	args := []string{"-D", p.cluster.path, "-h", host, "-p", port, "-c", "unix_socket_directories="}
+	for _, setting := range options.Settings {
+		args = append(args, "-c", setting)
+	}
+	process := p.cluster.command(context.Background(), "postgres", args...)
+	process.Stdout, process.Stderr = log, log
+
+	started, exited := make(chan error), make(chan struct{})
+	go func() {
+		// Linux sends the parent-death signal when the starting thread ends, so that thread must outlive the server.
+		runtime.LockOSThread()
+		defer close(exited)
+		err := process.Start()
+		if started <- err; err == nil {
+			_ = process.Wait() // The log says why it ended.
+		}
+	}()
+	if err := <-started; err != nil {
+		return fmt.Errorf("start PostgreSQL: %w", err)
+	}
+	p.process, p.exited = process, exited
+	return nil
+}
+
+func (p *Postgres) awaitReady(ctx context.Context, address, logPath string) error {
+	ctx, cancel := context.WithTimeout(ctx, startTimeout)
+	defer cancel()
+	for execute(ctx, address) != nil {
+		select {
+		case <-p.exited:
+			log, _ := os.ReadFile(logPath) // Without it, the error still says what happened.
+			return fmt.Errorf("PostgreSQL stopped while starting:\n%s", log)
+		case <-ctx.Done():
+			return fmt.Errorf("PostgreSQL did not start; see %s: %w", logPath, ctx.Err())
+		case <-time.After(20 * time.Millisecond):
+		}
+	}
+	return nil
+}
+
+func prepareDatabase(ctx context.Context, address string, options Options) error {
+	const duplicateDatabase = "42P04"
+	statements := []string{`create database ` + options.Database}
+	if options.Fresh {
+		statements = []string{`drop database if exists ` + options.Database, statements[0]}
+	}
+	err := execute(ctx, address, statements...)
+	if refused, ok := errors.AsType[*pgconn.PgError](err); ok && refused.Code == duplicateDatabase {
+		return nil
+	}
+	return err
+}
+
+// execute connects and runs statements, each outside any transaction.
+func execute(ctx context.Context, address string, statements ...string) error {
+	connecting, cancel := context.WithTimeout(ctx, 3*time.Second)
+	defer cancel()
+	conn, err := pgconn.Connect(connecting, address)
+	if err != nil {
+		return err
+	}
+	defer conn.Close(ctx)
+	for _, statement := range statements {
+		if err := conn.Exec(ctx, statement).Close(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Exited is closed if the server ends.
+func (p *Postgres) Exited() <-chan struct{} { return p.exited }
+
+// Stop shuts the server down cleanly and waits for it.
+func (p *Postgres) Stop() (err error) {
+	if p.process != nil {
+		select {
+		case <-p.exited:
+		default:
+			if err = p.cluster.interrupt(p.process); err == nil {
+				<-p.exited
+			}
+		}
+	}
+	if p.cluster != nil {
+		p.cluster.close()
+	}
+	return errors.Join(err, p.lock.Unlock())
+}

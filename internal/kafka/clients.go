@@ -1,0 +1,84 @@
+package kafka
+
+import (
+	"encoding/json"
+	"sync"
+	"time"
+
+	"tidemark/internal/model"
+	"tidemark/internal/secret"
+)
+
+// Clients shares admin clients among pages and commands, one for each way of connecting.
+type Clients struct {
+	Keyring secret.Keyring
+
+	mu   sync.Mutex
+	open map[string]*sharedClient
+}
+
+type sharedClient struct {
+	*Client
+	usedAt time.Time
+}
+
+// unusedLifetime lets go of clients for settings that have since been edited.
+const unusedLifetime = 5 * time.Minute
+
+// ForBus connects as the bus's first consumer does, since a login may be set on the consumer alone.
+func (c *Clients) ForBus(directory *model.Directory, bus *model.Bus) (*Client, error) {
+	nodes, parameters := directory.Cluster(bus.Cluster).Nodes, directory.BusParameters(bus)
+	if consumers := directory.ConsumersOf(bus.Group); len(consumers) > 0 {
+		parameters = directory.ParametersOf(&consumers[0])
+	}
+	identity, err := json.Marshal(model.Cluster{Nodes: nodes, Parameters: parameters})
+	if err != nil {
+		return nil, err
+	}
+
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for other, shared := range c.open {
+		if time.Since(shared.usedAt) > unusedLifetime {
+			shared.Close()
+			delete(c.open, other)
+		}
+	}
+	shared := c.open[string(identity)]
+	if shared == nil {
+		settings, err := Unseal(c.Keyring, nodes, parameters)
+		if err != nil {
+			return nil, err
+		}
+		client, err := settings.NewClient()
+		if err != nil {
+			return nil, err
+		}
+		if c.open == nil {
+			c.open = map[string]*sharedClient{}
+		}
+		shared = &sharedClient{Client: client}
+		c.open[string(identity)] = shared
+	}
+	shared.usedAt = time.Now()
+	return shared.Client, nil
+}
+
+// Close closes every client.
+func (c *Clients) Close() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, shared := range c.open {
+		shared.Close()
+	}
+	c.open = nil
+}
+
+// Unseal is Parse for parameters as they are stored.
+func Unseal(keyring secret.Keyring, nodes []string, parameters model.Parameters) (Settings, error) {
+	revealed, err := keyring.Reveal(parameters)
+	if err != nil {
+		return Settings{}, err
+	}
+	return Parse(nodes, revealed)
+}

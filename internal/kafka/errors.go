@@ -1,0 +1,28 @@
+package kafka
+
+import (
+	"errors"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
+)
+
+// IsStalePosition reports whether a fetch failed because the log is no longer the one that the position was checked against.
+func IsStalePosition(err error) bool {
+	_, truncated := errors.AsType[*kgo.ErrDataLoss](err)
+	return truncated || isAny(err, kerr.OffsetOutOfRange, kerr.UnknownTopicID, kerr.InconsistentTopicID, kerr.UnknownTopicOrPartition)
+}
+
+// IsRebalancing reports whether a request failed only because the group is between generations.
+func IsRebalancing(err error) bool {
+	return isAny(err, kerr.RebalanceInProgress, kerr.IllegalGeneration, kerr.UnknownMemberID)
+}
+
+func isAny(err error, targets ...error) bool {
+	for _, target := range targets {
+		if errors.Is(err, target) {
+			return true
+		}
+	}
+	return false
+}

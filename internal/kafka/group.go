@@ -1,0 +1,63 @@
+package kafka
+
+import (
+	"context"
+	"strings"
+
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"tidemark/internal/model"
+)
+
+// Owners names the client and host that the group has given each partition to.
+func (c *Client) Owners(ctx context.Context, group string) (map[model.TopicPartition]string, error) {
+	ctx, cancel := context.WithTimeout(ctx, askTimeout)
+	defer cancel()
+	groups, err := kadm.NewClient(c.Client).DescribeGroups(ctx, group)
+	if err != nil {
+		return nil, err
+	}
+	owners := map[model.TopicPartition]string{}
+	for _, member := range groups[group].Members {
+		assigned, ok := member.Assigned.AsConsumer()
+		if !ok {
+			continue
+		}
+		for _, topic := range assigned.Topics {
+			for _, partition := range topic.Partitions {
+				owners[model.TopicPartition{Topic: topic.Topic, Partition: partition}] = member.ClientID + "@" + strings.TrimPrefix(member.ClientHost, "/")
+			}
+		}
+	}
+	return owners, groups[group].Err
+}
+
+// Publish commits positions to the client's group. Only a member may, while the group has any.
+func (c *Client) Publish(ctx context.Context, positions map[model.TopicPartition]int64) error {
+	ctx, cancel := context.WithTimeout(ctx, askTimeout)
+	defer cancel()
+	offsets := map[string]map[int32]kgo.EpochOffset{}
+	for tp, offset := range positions {
+		if offsets[tp.Topic] == nil {
+			offsets[tp.Topic] = map[int32]kgo.EpochOffset{}
+		}
+		offsets[tp.Topic][tp.Partition] = kgo.EpochOffset{Epoch: model.NoEpoch, Offset: offset}
+	}
+	var failure error
+	c.CommitOffsetsSync(ctx, offsets, func(_ *kgo.Client, _ *kmsg.OffsetCommitRequest, response *kmsg.OffsetCommitResponse, err error) {
+		if failure = err; err != nil {
+			return
+		}
+		for _, topic := range response.Topics {
+			for _, partition := range topic.Partitions {
+				if partition.ErrorCode != 0 {
+					failure = kerr.ErrorForCode(partition.ErrorCode)
+				}
+			}
+		}
+	})
+	return failure
+}

@@ -1,0 +1,209 @@
+package kafka
+
+import (
+	"context"
+	"errors"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"tidemark/internal/model"
+)
+
+// Survey is what a cluster says of some topics. Each failure stays with the topic or partition that it concerns.
+type Survey map[string]Topic
+
+// Topic is one topic in a Survey. Partitions is indexed by partition number.
+type Topic struct {
+	ID         model.TopicID
+	Partitions []Partition
+	Err        error
+}
+
+// Missing reports whether the cluster says that the topic does not exist.
+func (t Topic) Missing() bool { return errors.Is(t.Err, kerr.UnknownTopicOrPartition) }
+
+// Partition has bounds unless it has an error.
+type Partition struct {
+	model.Bounds
+	Leader int32
+	Err    error
+}
+
+// Partition returns one partition, with an error if the survey does not have it.
+func (s Survey) Partition(tp model.TopicPartition) Partition {
+	partitions := s[tp.Topic].Partitions
+	if int(tp.Partition) >= len(partitions) {
+		return Partition{Err: kerr.UnknownTopicOrPartition}
+	}
+	return partitions[tp.Partition]
+}
+
+// Kafka's timestamps that ask for a bound, and its isolation levels.
+const (
+	earliestOffset  = -2
+	latestOffset    = -1
+	readUncommitted = 0
+	readCommitted   = 1
+)
+
+// askTimeout bounds each round of requests, so that one dead broker costs only its own partitions.
+const askTimeout = 3 * time.Second
+
+// Survey asks for topics' ids and bounds. It avoids kadm here, whose metadata cache would hide a recreated topic.
+func (c *Client) Survey(ctx context.Context, topics []string) (Survey, error) {
+	if len(topics) == 0 {
+		return Survey{}, nil // An empty request would mean every topic.
+	}
+	survey, err := c.describe(ctx, topics)
+	if err != nil {
+		return nil, err
+	}
+	// The earliest offset is asked first and the latest last, so that they cannot cross while the log grows.
+	for _, bound := range []struct {
+		timestamp int64
+		isolation int8
+		field     func(*Partition) *int64
+	}{
+		{earliestOffset, readUncommitted, func(p *Partition) *int64 { return &p.Earliest }},
+		{latestOffset, readCommitted, func(p *Partition) *int64 { return &p.Stable }},
+		{latestOffset, readUncommitted, func(p *Partition) *int64 { return &p.Latest }},
+	} {
+		answers := c.listOffsets(ctx, survey, bound.timestamp, bound.isolation)
+		for name, topic := range survey {
+			for i := range topic.Partitions {
+				if p := &topic.Partitions[i]; p.Err == nil {
+					*bound.field(p), p.Err = answers.get(model.TopicPartition{Topic: name, Partition: int32(i)})
+				}
+			}
+		}
+	}
+	return survey, nil
+}
+
+func (c *Client) describe(ctx context.Context, topics []string) (Survey, error) {
+	ctx, cancel := context.WithTimeout(ctx, askTimeout)
+	defer cancel()
+	request := kmsg.NewPtrMetadataRequest()
+	survey := Survey{}
+	for _, name := range topics {
+		request.Topics = append(request.Topics, kmsg.MetadataRequestTopic{Topic: &name})
+		survey[name] = Topic{Err: errNoAnswer}
+	}
+	response, err := request.RequestWith(ctx, c)
+	if err != nil {
+		return nil, model.Refuse(model.Unavailable, "Kafka at %v does not answer: %v", strings.Join(c.settings.nodes, ", "), c.lastFailure.or(err))
+	}
+	for _, described := range response.Topics {
+		if described.Topic == nil {
+			continue
+		}
+		topic := Topic{ID: described.TopicID, Err: kerr.ErrorForCode(described.ErrorCode)}
+		if topic.Err == nil {
+			topic.Partitions = make([]Partition, len(described.Partitions))
+		}
+		for _, p := range described.Partitions {
+			if int(p.Partition) >= len(topic.Partitions) {
+				continue
+			}
+			topic.Partitions[p.Partition] = Partition{Bounds: model.Bounds{TopicID: topic.ID}, Leader: p.Leader}
+			if p.Leader < 0 {
+				topic.Partitions[p.Partition].Err = kerr.LeaderNotAvailable
+			}
+		}
+		survey[*described.Topic] = topic
+	}
+	return survey, nil
+}
+
+var errNoAnswer = errors.New("the broker gave no answer")
+
+type offsetAnswer struct {
+	offset int64
+	err    error
+}
+
+type offsetAnswers map[model.TopicPartition]offsetAnswer
+
+func (a offsetAnswers) get(tp model.TopicPartition) (int64, error) {
+	answer, ok := a[tp]
+	if !ok {
+		return 0, errNoAnswer
+	}
+	return answer.offset, answer.err
+}
+
+// listOffsets asks each leader once about its partitions that have no error yet.
+func (c *Client) listOffsets(ctx context.Context, survey Survey, timestamp int64, isolation int8) offsetAnswers {
+	ctx, cancel := context.WithTimeout(ctx, askTimeout)
+	defer cancel()
+	var (
+		mu      sync.Mutex
+		asking  sync.WaitGroup
+		answers = offsetAnswers{}
+	)
+	for leader, topics := range offsetRequests(survey, timestamp) {
+		asking.Go(func() {
+			request := kmsg.NewPtrListOffsetsRequest()
+			request.IsolationLevel, request.Topics = isolation, topics
+			response, err := request.RequestWith(ctx, c.Broker(int(leader)))
+			if err != nil {
+				return
+			}
+			mu.Lock()
+			defer mu.Unlock()
+			for _, topic := range response.Topics {
+				for _, p := range topic.Partitions {
+					answers[model.TopicPartition{Topic: topic.Topic, Partition: p.Partition}] = offsetAnswer{p.Offset, kerr.ErrorForCode(p.ErrorCode)}
+				}
+			}
+		})
+	}
+	asking.Wait()
+	return answers
+}
+
+func offsetRequests(survey Survey, timestamp int64) map[int32][]kmsg.ListOffsetsRequestTopic {
+	byLeader := map[int32][]kmsg.ListOffsetsRequestTopic{}
+	for name, topic := range survey {
+		partitions := map[int32][]kmsg.ListOffsetsRequestTopicPartition{}
+		for i, p := range topic.Partitions {
+			if p.Err == nil {
+				asked := kmsg.NewListOffsetsRequestTopicPartition()
+				asked.Partition, asked.Timestamp = int32(i), timestamp
+				partitions[p.Leader] = append(partitions[p.Leader], asked)
+			}
+		}
+		for leader, asked := range partitions {
+			byLeader[leader] = append(byLeader[leader], kmsg.ListOffsetsRequestTopic{Topic: name, Partitions: asked})
+		}
+	}
+	return byLeader
+}
+
+// Starts finds where a first reading of the topic would begin, in each partition for which that can be told.
+// The end is the stable offset, so that a transaction still open is read once it commits.
+func (c *Client) Starts(ctx context.Context, survey Survey, topic string, start model.Start) map[int32]int64 {
+	at, byTime := start.Time()
+	var answers offsetAnswers
+	if byTime {
+		answers = c.listOffsets(ctx, Survey{topic: survey[topic]}, max(at.UnixMilli(), 0), readCommitted)
+	}
+	starts := map[int32]int64{}
+	for i, p := range survey[topic].Partitions {
+		offset, err := answers.get(model.TopicPartition{Topic: topic, Partition: int32(i)})
+		switch {
+		case p.Err != nil, byTime && err != nil:
+		case start == model.StartEarliest:
+			starts[int32(i)] = p.Earliest
+		case byTime && offset >= 0:
+			starts[int32(i)] = offset
+		default:
+			starts[int32(i)] = p.Stable
+		}
+	}
+	return starts
+}

@@ -1,0 +1,74 @@
+package model
+
+import "time"
+
+// Level says how much a journal entry matters.
+type Level string
+
+// The levels.
+const (
+	LevelInfo    Level = "info"
+	LevelWarning Level = "warning"
+	LevelError   Level = "error"
+)
+
+// EventKind groups journal entries.
+type EventKind string
+
+// The kinds of event.
+const (
+	EventChange     EventKind = "change"
+	EventCorrection EventKind = "correction"
+	EventRun        EventKind = "run"
+	EventOutage     EventKind = "outage"
+)
+
+// Event is an entry of the journal.
+type Event struct {
+	ID    int64
+	At    time.Time
+	Level Level
+	Kind  EventKind
+	// Bus is zero for an event that concerns no bus.
+	Bus BusID
+	// Author is empty for what Tidemark did by itself.
+	Author  string
+	Phrase  Phrase
+	Details Details
+	Repeats int
+}
+
+// Details are the facts behind an event, for programs.
+type Details struct {
+	Correction *Correction   `json:"correction,omitempty"`
+	Fields     []FieldChange `json:"fields,omitempty"`
+}
+
+// FieldChange is one edited field. Secrets are masked.
+type FieldChange struct {
+	Field  string `json:"field"`
+	Before string `json:"before"`
+	After  string `json:"after"`
+}
+
+// CorrectionCause says why a position could not be used.
+type CorrectionCause string
+
+// The causes of a correction.
+const (
+	CauseExpired   CorrectionCause = "expired"
+	CausePastEnd   CorrectionCause = "past_end"
+	CauseRecreated CorrectionCause = "recreated"
+	CauseDiverged  CorrectionCause = "diverged"
+)
+
+// Correction is a move of a position that Tidemark made because the log changed under it.
+type Correction struct {
+	Topic     string          `json:"topic"`
+	Partition int32           `json:"partition"`
+	Cause     CorrectionCause `json:"cause"`
+	From      int64           `json:"from"`
+	To        int64           `json:"to"`
+	// Offsets from SkippedFrom up to To were passed over.
+	SkippedFrom int64 `json:"skipped_from"`
+}

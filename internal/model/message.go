@@ -1,0 +1,131 @@
+package model
+
+import (
+	"bytes"
+	"cmp"
+	"crypto/sha256"
+	"fmt"
+	"time"
+	"unicode/utf8"
+)
+
+// Message is a Kafka record as it is stored. A nil Key or Body is null, which differs from empty.
+type Message struct {
+	Offset     int64
+	ProducedAt time.Time
+	Key        []byte
+	Body       []byte
+	Headers    Headers
+}
+
+// Size estimates the memory that the message holds.
+func (m *Message) Size() int {
+	const messageOverhead, headerOverhead = 104, 40
+	size := messageOverhead + len(m.Key) + len(m.Body)
+	for _, header := range m.Headers {
+		size += headerOverhead + len(header.Key) + len(header.Value)
+	}
+	return size
+}
+
+// IsText reports whether PostgreSQL's text can hold the bytes.
+func IsText(b []byte) bool { return utf8.Valid(b) && bytes.IndexByte(b, 0) < 0 }
+
+// KeyHash stands for a key in holds. The zero value stands for no key.
+type KeyHash [sha256.Size]byte
+
+// HashKey hashes a Kafka key.
+func HashKey(key []byte) KeyHash {
+	if key == nil {
+		return KeyHash{}
+	}
+	return sha256.Sum256(key)
+}
+
+// Shares is the number of lanes that a partition has under OrderKey. It is part of the storage format.
+const Shares = 64
+
+// Share is the key's lane under OrderKey.
+func (h KeyHash) Share() int { return int(h[0]) % Shares }
+
+// PartitionID identifies one partition of one topic on one bus.
+type PartitionID int64
+
+// Place locates a message among its partition's batches. Unlike an offset it never repeats.
+type Place struct {
+	Batch int64
+	Index int
+}
+
+// Compare orders places as their messages were read.
+func (p Place) Compare(other Place) int {
+	return cmp.Or(cmp.Compare(p.Batch, other.Batch), cmp.Compare(p.Index, other.Index))
+}
+
+// Before reports whether p was read earlier than other.
+func (p Place) Before(other Place) bool { return p.Compare(other) < 0 }
+
+// MessageID identifies an inbox entry for good.
+type MessageID struct {
+	Partition PartitionID
+	Place
+}
+
+func (id MessageID) String() string { return fmt.Sprintf("%d-%d-%d", id.Partition, id.Batch, id.Index) }
+
+// ParseMessageID reads what String wrote.
+func ParseMessageID(text string) (MessageID, error) {
+	var id MessageID
+	if _, err := fmt.Sscanf(text, "%d-%d-%d", &id.Partition, &id.Batch, &id.Index); err != nil || id.String() != text {
+		return id, Refuse(Invalid, "%v is not a message id; an id looks like 3-17-0", text)
+	}
+	return id, nil
+}
+
+// Batch is consecutive messages of one partition, stored as one row.
+type Batch struct {
+	Partition PartitionID
+	Number    int64
+	Consumer  ConsumerID
+	StoredAt  time.Time
+	Messages  []Message
+	// Bytes is the sum of the messages' sizes.
+	Bytes int
+}
+
+// Origin is where a group of messages came from.
+type Origin struct {
+	Consumer string
+	TopicPartition
+}
+
+// Status is what has become of an inbox entry.
+type Status string
+
+// The statuses.
+const (
+	StatusNew       Status = "new"
+	StatusProcessed Status = "processed"
+	StatusCancelled Status = "cancelled"
+	StatusRetrying  Status = "retrying"
+	StatusFailed    Status = "failed"
+	StatusHeld      Status = "held"
+)
+
+// Statuses lists every Status.
+func Statuses() []Status {
+	return []Status{StatusNew, StatusProcessed, StatusCancelled, StatusRetrying, StatusFailed, StatusHeld}
+}
+
+// IsFinished reports whether nothing more will happen to the message.
+func (s Status) IsFinished() bool { return s == StatusProcessed || s == StatusCancelled }
+
+// InboxEntry is a message in a list.
+type InboxEntry struct {
+	ID MessageID
+	TopicPartition
+	Offset int64
+	Key    []byte
+	Status Status
+	Reason string
+}

@@ -1,0 +1,123 @@
+package model
+
+import "time"
+
+// WorkerID identifies one life of one process.
+type WorkerID [16]byte
+
+// WorkerLease is how long a worker may stay silent before it counts as dead.
+const WorkerLease = 10 * time.Second
+
+// Worker is a process that runs the exchange.
+type Worker struct {
+	ID   WorkerID
+	Host string
+	PID  int
+	// Serves is false for a process that does one run and exits.
+	Serves    bool
+	StartedAt time.Time
+	SeenAt    time.Time
+}
+
+// RunID identifies a run.
+type RunID int64
+
+// RunKind says what began a run.
+type RunKind string
+
+// The kinds of run. Every serving process joins a continuous run; one process does any other.
+const (
+	RunContinuous RunKind = "continuous"
+	RunScheduled  RunKind = "scheduled"
+	RunOnce       RunKind = "once"
+)
+
+// Outcome says how a run ended.
+type Outcome string
+
+// The outcomes.
+const (
+	OutcomeCompleted   Outcome = "completed"
+	OutcomeStopped     Outcome = "stopped"
+	OutcomeInterrupted Outcome = "interrupted"
+	OutcomeFailed      Outcome = "failed"
+)
+
+// Run is one period of work on a bus.
+type Run struct {
+	ID          RunID
+	Bus         BusID
+	Kind        RunKind
+	RequestedAt time.Time
+	// StartedAt is nil until a worker takes the run.
+	StartedAt  *time.Time
+	Stopping   bool
+	FinishedAt *time.Time
+	Outcome    Outcome
+	Reason     Phrase
+	// Read counts messages stored during the run, and Finished those processed or cancelled.
+	Read     int64
+	Finished int64
+}
+
+// Problem is why a consumer waits.
+type Problem struct {
+	Consumer string `json:"consumer"`
+	Cause    Phrase `json:"cause"`
+}
+
+// Phrase names the consumer and the cause.
+func (p Problem) Phrase() Phrase { return Say("Consumer %v waits: %v", p.Consumer, p.Cause) }
+
+// Totals counts a bus's messages since it was created.
+type Totals struct {
+	Read     int64
+	Finished int64
+	Failed   int64
+}
+
+// Backlog counts messages that are stored but unfinished.
+func (t Totals) Backlog() int64 { return t.Read - t.Finished }
+
+// Sample is a bus at one moment, for charts.
+type Sample struct {
+	At time.Time
+	// Lag is nil if no partition's lag was known, and Partial is set if some were not.
+	Lag      *int64
+	Partial  bool
+	Read     int64
+	Finished int64
+}
+
+// Settings apply to the whole installation.
+type Settings struct {
+	DirectoryRevision int64
+	BacklogLimit      int64
+	PositionHistory   int
+	MessageRetention  time.Duration
+	JournalRetention  time.Duration
+}
+
+// Phrase names the outcome.
+func (o Outcome) Phrase() Phrase {
+	switch o {
+	case OutcomeCompleted:
+		return Say("completed")
+	case OutcomeStopped:
+		return Say("stopped")
+	case OutcomeInterrupted:
+		return Say("interrupted")
+	case OutcomeFailed:
+		return Say("failed")
+	}
+	return Say("in progress")
+}
+
+// Summary says how a run ended and what it did.
+func (r Run) Summary() Phrase {
+	summary := Say("Run %v: %v read, %v processed", r.Outcome.Phrase(), r.Read, r.Finished)
+	if r.Reason.IsZero() {
+		return summary
+	}
+	return Say("%v; %v", summary, r.Reason)
+}

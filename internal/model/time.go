@@ -1,0 +1,76 @@
+package model
+
+import (
+	"strings"
+	"time"
+	_ "time/tzdata" // Zone names must resolve on Windows and in bare containers.
+
+	"github.com/netresearch/go-cron"
+)
+
+// ParseTime reads ISO 8601 as people type it: seconds and the zone are optional, and a space may stand for T.
+// A time without a zone is taken in location.
+func ParseTime(text string, location *time.Location) (time.Time, bool) {
+	const dateLength = len(time.DateOnly)
+	if len(text) > dateLength && text[dateLength] == ' ' {
+		text = text[:dateLength] + "T" + strings.ReplaceAll(text[dateLength:], " ", "")
+	}
+	for _, layout := range timeLayouts {
+		if parsed, err := time.ParseInLocation(layout, text, location); err == nil {
+			return parsed, true
+		}
+	}
+	return time.Time{}, false
+}
+
+var timeLayouts = []string{
+	time.RFC3339, "2006-01-02T15:04:05", time.DateOnly,
+	"2006-01-02T15:04:05Z0700", "2006-01-02T15:04:05Z07",
+	"2006-01-02T15:04", "2006-01-02T15:04Z07:00", "2006-01-02T15:04Z0700", "2006-01-02T15:04Z07",
+}
+
+// Start says where a bus begins the first time it reads a topic: a constant below, or a time in RFC 3339.
+type Start string
+
+// The starts that are not a time.
+const (
+	StartEarliest Start = "earliest"
+	StartLatest   Start = "latest"
+)
+
+// ParseStart returns the one spelling of a start, so that equal starts compare equal.
+func ParseStart(text string) (Start, error) {
+	if start := Start(text); start == StartEarliest || start == StartLatest {
+		return start, nil
+	}
+	at, ok := ParseTime(text, time.UTC)
+	if !ok {
+		return "", Refuse(Invalid, "start is %v; use earliest, latest or a time such as 2026-03-02T09:00:00+03:00", text)
+	}
+	return Start(at.UTC().Format(time.RFC3339Nano)), nil
+}
+
+// Time returns the start's time, if it is one.
+func (s Start) Time() (time.Time, bool) { return ParseTime(string(s), time.UTC) }
+
+// Schedule is a cron expression or an interval such as 5m. Empty means a continuous run.
+// Cron is in UTC unless it begins with CRON_TZ=<zone>.
+type Schedule string
+
+// Next returns the first run time after now.
+func (s Schedule) Next(now time.Time) (time.Time, error) {
+	spec := string(s)
+	if interval, err := time.ParseDuration(spec); err == nil && interval >= time.Second {
+		return now.Add(interval), nil
+	}
+	if !strings.HasPrefix(spec, "CRON_TZ=") && !strings.HasPrefix(spec, "TZ=") {
+		spec = "CRON_TZ=UTC " + spec
+	}
+	if parsed, err := cron.ParseStandard(spec); err == nil {
+		if next := parsed.Next(now); !next.IsZero() {
+			return next, nil
+		}
+	}
+	return time.Time{}, Refuse(Invalid,
+		"schedule %v gives no run time; use an interval such as 5m, or cron such as CRON_TZ=Europe/Moscow 0 3 * * *", s)
+}

@@ -1,0 +1,135 @@
+package monitor
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"tidemark/internal/model"
+	"tidemark/internal/store"
+)
+
+// HistorySpan is how far back a report's samples go.
+const HistorySpan = 10 * time.Minute
+
+// mostWarnings bounds the warnings in a report; a topic recreated with a thousand partitions has a thousand.
+const mostWarnings = 20
+
+// Report is the stored side of the installation at one moment.
+type Report struct {
+	Directory *model.Directory
+	Buses     []BusReport
+	Workers   []model.Worker
+}
+
+// BusReport is one bus in a Report.
+type BusReport struct {
+	model.Bus
+	Status
+	Now       time.Time
+	Started   bool
+	InRun     bool
+	NextRunAt *time.Time
+	Totals    model.Totals
+	Samples   []model.Sample
+	Warnings  []model.Event
+}
+
+// Load reports on one bus, or with zero on all, worst first.
+func Load(ctx context.Context, db *store.DB, only model.BusID) (report Report, err error) {
+	err = db.Snapshot(ctx, func(tx pgx.Tx) (err error) {
+		var c conditions
+		if c.directory, err = store.LoadDirectory(ctx, tx); err != nil {
+			return err
+		}
+		if c.workers, err = store.LiveWorkers(ctx, tx); err != nil {
+			return err
+		}
+		if c.readOnly, err = store.ReadOnly(ctx, tx); err != nil {
+			return err
+		}
+		states, err := store.BusStates(ctx, tx)
+		if err != nil {
+			return err
+		}
+		report = Report{Directory: c.directory, Workers: c.workers}
+		for _, state := range states {
+			if only != 0 && state.Bus != only {
+				continue
+			}
+			bus, err := c.loadBus(ctx, tx, state)
+			if err != nil {
+				return err
+			}
+			report.Buses = append(report.Buses, bus)
+		}
+		return nil
+	})
+	if err == nil && only != 0 && len(report.Buses) == 0 {
+		err = model.Refuse(model.NotFound, "this bus does not exist")
+	}
+	slices.SortFunc(report.Buses, func(a, b BusReport) int {
+		return cmp.Or(cmp.Compare(a.rank(), b.rank()), cmp.Compare(a.Name, b.Name))
+	})
+	return report, err
+}
+
+func (c conditions) loadBus(ctx context.Context, tx pgx.Tx, state store.BusState) (report BusReport, err error) {
+	bus := c.directory.BusByID(state.Bus)
+	report = BusReport{Bus: *bus, Status: c.status(bus, state), Now: state.Now, Started: state.Started, InRun: state.Run != 0, NextRunAt: state.NextRunAt}
+	if report.Totals, err = store.BusTotals(ctx, tx, bus.ID); err != nil {
+		return report, err
+	}
+	if report.Samples, err = store.RecentSamples(ctx, tx, bus.ID, HistorySpan); err != nil {
+		return report, err
+	}
+	report.Warnings, err = store.OpenWarnings(ctx, tx, bus.ID, mostWarnings)
+	return report, err
+}
+
+// rank puts a bus with failures or warnings after those that cannot work, and before the rest.
+func (b BusReport) rank() State {
+	if b.Totals.Failed > 0 || len(b.Warnings) > 0 {
+		return min(b.State, StateBlocked)
+	}
+	return b.State
+}
+
+// Latest returns the newest sample, unless sampling has stopped.
+func (b BusReport) Latest() (model.Sample, bool) {
+	if len(b.Samples) == 0 {
+		return model.Sample{}, false
+	}
+	latest := b.Samples[len(b.Samples)-1]
+	return latest, b.Now.Sub(latest.At) < 6*store.SampleInterval
+}
+
+// Point is a value at a time.
+type Point struct {
+	At    time.Time
+	Value float64
+}
+
+// Throughput lists messages finished per second, between each sample and the one before.
+func (b BusReport) Throughput() []Point {
+	var points []Point
+	for i := 1; i < len(b.Samples); i++ {
+		earlier, later := b.Samples[i-1], b.Samples[i]
+		points = append(points, Point{later.At, float64(max(later.Finished-earlier.Finished, 0)) / later.At.Sub(earlier.At).Seconds()})
+	}
+	return points
+}
+
+// Lags lists the lag of each sample that has one.
+func (b BusReport) Lags() []Point {
+	var points []Point
+	for _, sample := range b.Samples {
+		if sample.Lag != nil {
+			points = append(points, Point{sample.At, float64(*sample.Lag)})
+		}
+	}
+	return points
+}

@@ -1,0 +1,78 @@
+// Package monitor says how buses are doing, and keeps the history behind that.
+package monitor
+
+import (
+	"slices"
+
+	"tidemark/internal/model"
+	"tidemark/internal/store"
+)
+
+// State is what a bus is doing. States are declared worst first.
+type State int
+
+// The states of a bus.
+const (
+	StateWaiting State = iota
+	StateNoWorker
+	StateBlocked
+	StateStopping
+	StateStarting
+	StateStopped
+	StateRunning
+	StateScheduled
+)
+
+// Status is a bus's state, with the reasons for it.
+type Status struct {
+	State   State
+	Reasons []model.Phrase
+}
+
+// conditions are what every bus's status depends on.
+type conditions struct {
+	directory *model.Directory
+	workers   []model.Worker
+	readOnly  bool
+}
+
+func (c conditions) status(bus *model.Bus, state store.BusState) Status {
+	because := func(s State, reasons ...model.Phrase) Status { return Status{s, reasons} }
+	switch {
+	case !state.Started && state.Run == 0:
+		return because(StateStopped, model.Say("Nothing is read or processed until the bus is started."))
+	case c.readOnly:
+		// The workers cannot report this themselves.
+		return because(StateWaiting, model.Say("The database is read-only. The exchange goes on by itself once it takes writes again."))
+	case state.Stopping:
+		return because(StateStopping, model.Say("The workers are finishing the batches in hand."))
+	case len(state.Workers) > 0:
+		return c.runningStatus(bus, state)
+	case !slices.ContainsFunc(c.workers, func(w model.Worker) bool { return w.Serves }):
+		return because(StateNoWorker, model.Say("No worker is running. Start one with: tidemark serve"))
+	case state.Run == 0 && bus.Schedule != "":
+		return because(StateScheduled, model.Say("Waiting for its schedule: %v", bus.Schedule))
+	}
+	return because(StateStarting, model.Say("A worker is about to take it."))
+}
+
+func (c conditions) runningStatus(bus *model.Bus, state store.BusState) Status {
+	status := Status{State: StateRunning}
+	for _, problem := range slices.Concat(state.Problems...) {
+		phrase := problem.Phrase()
+		if !slices.ContainsFunc(status.Reasons, func(known model.Phrase) bool { return known.String() == phrase.String() }) {
+			status.State, status.Reasons = StateWaiting, append(status.Reasons, phrase)
+		}
+	}
+	topics := 0
+	for _, consumer := range c.directory.ConsumersOf(bus.Group) {
+		topics += len(consumer.Topics)
+		if blocks := consumer.Blocks(); !blocks.IsZero() {
+			status.State, status.Reasons = min(status.State, StateBlocked), append(status.Reasons, blocks)
+		}
+	}
+	if topics == 0 {
+		status.Reasons = append(status.Reasons, model.Say("No consumer on this bus has a topic to read."))
+	}
+	return status
+}

@@ -1,0 +1,182 @@
+package payload
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"strconv"
+	"unicode"
+	"unicode/utf16"
+
+	"github.com/go-faster/jx"
+)
+
+// MaxDepth is the deepest nesting that is processed.
+const MaxDepth = 256
+
+// JSON is one valid JSON value, as it was written. Numbers never pass through a float.
+type JSON []byte
+
+// IsNull reports whether the value is null.
+func (j JSON) IsNull() bool { return j[0] == 'n' }
+
+// IsString reports whether the value is a string.
+func (j JSON) IsString() bool { return j[0] == '"' }
+
+// IsObject reports whether the value is an object.
+func (j JSON) IsObject() bool { return j[0] == '{' }
+
+// IsArray reports whether the value is an array.
+func (j JSON) IsArray() bool { return j[0] == '[' }
+
+// Text returns a string's content, or any other value as written.
+func (j JSON) Text() ([]byte, error) {
+	if !j.IsString() {
+		return j, nil
+	}
+	if bytes.IndexByte(j, '\\') < 0 {
+		return j[1 : len(j)-1], nil
+	}
+	if err := checkEscapes(j); err != nil {
+		return nil, err
+	}
+	return jx.DecodeBytes(j).StrAppend([]byte{})
+}
+
+// checkEscapes refuses the two escapes that have no place in text, which a decoder would pass or replace.
+func checkEscapes(quoted []byte) error {
+	const width = len(`\u0000`)
+	unit := func(at int) rune {
+		if at+width > len(quoted) || quoted[at] != '\\' || quoted[at+1] != 'u' {
+			return -1
+		}
+		code, _ := strconv.ParseUint(string(quoted[at+2:at+width]), 16, 16) // The scanner has checked the digits.
+		return rune(code)
+	}
+	for i := 0; i < len(quoted); i++ {
+		if quoted[i] != '\\' {
+			continue
+		}
+		switch code := unit(i); {
+		case code == 0:
+			return errors.New(`\u0000 cannot be stored in PostgreSQL's text`)
+		case !utf16.IsSurrogate(code):
+			i++
+		case utf16.DecodeRune(code, unit(i+width)) == unicode.ReplacementChar:
+			return fmt.Errorf(`\u%04x is half of a character`, code)
+		default:
+			i += 2*width - 1
+		}
+	}
+	return nil
+}
+
+// Field is a member of an object.
+type Field struct {
+	Name  []byte
+	Value JSON
+}
+
+// Member returns the value of an object's last field with that name, or nil.
+func (j JSON) Member(name string) JSON {
+	var found JSON
+	if j.IsObject() {
+		fields, _ := appendFields(nil, jx.DecodeBytes(j)) // The value is valid.
+		for _, field := range fields {
+			if string(field.Name) == name {
+				found = field.Value
+			}
+		}
+	}
+	return found
+}
+
+// Scanner reads the objects of JSON bodies, reusing its memory from one to the next.
+type Scanner struct {
+	decoder jx.Decoder
+	fields  []Field
+}
+
+// Objects visits the object that text holds, or each in an array of them. The fields last until visit returns.
+func (s *Scanner) Objects(text []byte, visit func(fields []Field) error) error {
+	if tooDeep(text) {
+		return fmt.Errorf("the body is nested deeper than the limit of %d levels", MaxDepth)
+	}
+	var refusal error
+	object := func(d *jx.Decoder) (err error) {
+		if d.Next() != jx.Object {
+			if err := d.Skip(); err != nil {
+				return err
+			}
+			refusal = errors.New("the body is JSON, but not an object or an array of objects")
+			return refusal
+		}
+		if s.fields, err = appendFields(s.fields[:0], d); err != nil {
+			return err
+		}
+		refusal = visit(s.fields)
+		return refusal
+	}
+	d := &s.decoder
+	d.ResetBytes(text)
+	var err error
+	if d.Next() == jx.Array {
+		err = d.Arr(object)
+	} else {
+		err = object(d)
+	}
+	switch {
+	case refusal != nil:
+		return refusal
+	case err != nil:
+		return fmt.Errorf("the body is not JSON: %w", innermost(err))
+	case d.Skip() != io.EOF: //nolint:errorlint // A wrapped EOF is a value cut short.
+		return errors.New("the body is not JSON: more follows the first value")
+	}
+	return nil
+}
+
+func appendFields(fields []Field, d *jx.Decoder) ([]Field, error) {
+	members, err := d.ObjIter()
+	if err != nil {
+		return nil, err
+	}
+	for members.Next() {
+		raw, err := d.Raw()
+		if err != nil {
+			return nil, err
+		}
+		fields = append(fields, Field{members.Key(), JSON(bytes.TrimLeft(raw, " \t\r\n"))})
+	}
+	return fields, members.Err()
+}
+
+// innermost drops the scanner's trail of its own function names.
+func innermost(err error) error {
+	for errors.Unwrap(err) != nil {
+		err = errors.Unwrap(err)
+	}
+	return err
+}
+
+func tooDeep(text []byte) bool {
+	if bytes.Count(text, []byte("{"))+bytes.Count(text, []byte("[")) <= MaxDepth {
+		return false
+	}
+	depth, quoted := 0, false
+	for i := 0; i < len(text) && depth <= MaxDepth; i++ {
+		switch c := text[i]; {
+		case c == '\\':
+			i++
+		case c == '"':
+			quoted = !quoted
+		case quoted:
+		case c == '{' || c == '[':
+			depth++
+		case c == '}' || c == ']':
+			depth--
+		}
+	}
+	return depth > MaxDepth
+}

@@ -1,0 +1,133 @@
+package position
+
+import (
+	"context"
+	"slices"
+
+	"github.com/jackc/pgx/v5"
+
+	"tidemark/internal/kafka"
+	"tidemark/internal/model"
+	"tidemark/internal/store"
+)
+
+// Claimant takes partitions for one consumer in one run.
+type Claimant struct {
+	DB       *store.DB
+	Client   *kafka.Client
+	Seat     store.Seat
+	Consumer model.ConsumerID
+	PastEnd  model.PastEnd
+}
+
+// Claimed is a partition with a position that is safe to read from, unless Err says why it could not be checked.
+type Claimed struct {
+	store.Claim
+	Position model.Position
+	Bounds   model.Bounds
+	Err      error
+}
+
+// Claim fences off earlier owners of the partitions, then checks and corrects their positions.
+// In the other order, an earlier owner could move a position past the bounds that were just seen.
+func (c Claimant) Claim(ctx context.Context, partitions []model.TopicPartition) ([]Claimed, error) {
+	slices.SortFunc(partitions, model.TopicPartition.Compare)
+	var topics []string
+	for _, tp := range partitions {
+		topics = append(topics, tp.Topic)
+	}
+	topics = slices.Compact(topics)
+
+	claimed, err := c.fence(ctx, topics, partitions)
+	if err != nil {
+		return nil, err
+	}
+	survey, err := c.Client.Survey(ctx, topics)
+	if err != nil {
+		return nil, err
+	}
+	epochs := map[model.TopicPartition]int32{}
+	for i := range claimed {
+		p := &claimed[i]
+		found := survey.Partition(p.TopicPartition)
+		p.Bounds, p.Err = found.Bounds, found.Err
+		if p.Err == nil && p.Position.Epoch != model.NoEpoch && !p.Position.TopicID.Differs(p.Bounds.TopicID) {
+			epochs[p.TopicPartition] = p.Position.Epoch
+		}
+	}
+	ends := c.Client.EpochEnds(ctx, epochs)
+	return claimed, c.DB.Tx(ctx, func(tx pgx.Tx) error {
+		for i := range claimed {
+			p := &claimed[i]
+			end, asked := ends[p.TopicPartition]
+			if !asked {
+				end = kafka.EpochEnd{Offset: unknownEpochEnd, Err: p.Err}
+			}
+			if p.Err = end.Err; p.Err != nil {
+				continue
+			}
+			if err := c.settle(ctx, tx, p, end.Offset); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+func (c Claimant) fence(ctx context.Context, topics []string, partitions []model.TopicPartition) ([]Claimed, error) {
+	claimed := make([]Claimed, len(partitions))
+	return claimed, c.DB.Tx(ctx, func(tx pgx.Tx) error {
+		entitled, err := store.HoldSeat(ctx, tx, c.Seat)
+		for i := 0; entitled && i < len(topics); i++ {
+			entitled, err = store.LockSubscription(ctx, tx, c.Seat.Bus, c.Consumer, topics[i])
+		}
+		if err != nil {
+			return err
+		} else if !entitled {
+			return store.ErrFenced
+		}
+		for i, tp := range partitions {
+			if claimed[i].Claim, err = store.ClaimPartition(ctx, tx, c.Seat.Bus, c.Consumer, tp); err != nil {
+				return err
+			}
+			at, found, err := store.CurrentPosition(ctx, tx, c.Seat.Bus, tp)
+			if err != nil {
+				return err
+			}
+			if claimed[i].Position = at; !found {
+				claimed[i].Position = model.Position{Offset: store.NoPosition, Epoch: model.NoEpoch}
+			}
+		}
+		return nil
+	})
+}
+
+// settle gives a partition with no position its earliest offset, and corrects one that the log has left behind.
+func (c Claimant) settle(ctx context.Context, tx pgx.Tx, p *Claimed, epochEnd int64) error {
+	advance := store.Advance{Claim: p.Claim, From: p.Position.Offset, To: p.Bounds.At(p.Bounds.Earliest)}
+	if advance.From != store.NoPosition {
+		correction := correct(p.TopicPartition, p.Position, p.Bounds, epochEnd, c.PastEnd)
+		if correction == nil {
+			p.Position.TopicID = p.Bounds.TopicID
+			return nil
+		}
+		if err := c.warn(ctx, tx, p.TopicPartition, correction); err != nil {
+			return err
+		}
+		advance.To.Offset = correction.To
+	}
+	p.Position = advance.To
+	return store.Store(ctx, tx, []store.Advance{advance})
+}
+
+func (c Claimant) warn(ctx context.Context, tx pgx.Tx, tp model.TopicPartition, correction *model.Correction) error {
+	before, err := store.ExpiredBefore(ctx, tx, c.Seat.Bus, tp)
+	if err != nil {
+		return err
+	}
+	return store.Journal(ctx, tx, model.Event{
+		Level: model.LevelWarning, Kind: model.EventCorrection, Bus: c.Seat.Bus,
+		Phrase:  describe(correction, before && correction.Cause == model.CauseExpired),
+		Details: model.Details{Correction: correction},
+	})
+}

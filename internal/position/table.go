@@ -1,0 +1,149 @@
+package position
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	"tidemark/internal/kafka"
+	"tidemark/internal/model"
+	"tidemark/internal/store"
+)
+
+// Table is the positions of the topics that a bus reads.
+type Table struct {
+	Rows []Row
+	// Asked is set once Kafka has been asked; Unreachable says why it did not answer.
+	Asked       bool
+	Unreachable error
+
+	// starts has each topic's start, which is earliest once the bus has begun it.
+	starts map[string]model.Start
+}
+
+// Load reads the stored side of a bus's table.
+func Load(ctx context.Context, q store.Querier, directory *model.Directory, bus *model.Bus) (*Table, error) {
+	t := &Table{starts: map[string]model.Start{}}
+	begun, err := store.BegunTopics(ctx, q, bus.ID)
+	if err != nil {
+		return nil, err
+	}
+	for _, consumer := range directory.ConsumersOf(bus.Group) {
+		for _, subscription := range consumer.Topics {
+			if t.starts[subscription.Topic] = subscription.Start; slices.Contains(begun, subscription.Topic) {
+				t.starts[subscription.Topic] = model.StartEarliest
+			}
+		}
+	}
+	commits, err := store.CurrentPositions(ctx, q, bus.ID)
+	if err != nil {
+		return nil, err
+	}
+	readers, err := store.Readers(ctx, q, bus.ID)
+	if err != nil {
+		return nil, err
+	}
+	names := map[model.TopicPartition]string{}
+	for _, reader := range readers {
+		if consumer := directory.ConsumerByID(reader.Consumer); consumer != nil {
+			names[reader.TopicPartition] = consumer.Name
+		}
+	}
+	for _, commit := range commits {
+		if _, read := t.starts[commit.Topic]; read {
+			t.Rows = append(t.Rows, Row{TopicPartition: commit.TopicPartition, Commit: &commit, State: StateNotAsked, Reader: names[commit.TopicPartition]})
+		}
+	}
+	t.addRows(nil)
+	return t, nil
+}
+
+// addRows gives every surveyed partition a row, and every topic at least one.
+func (t *Table) addRows(survey kafka.Survey) {
+	t.Rows = slices.DeleteFunc(t.Rows, func(r Row) bool { return r.Partition == WholeTopic })
+	present, topics := map[model.TopicPartition]bool{}, map[string]bool{}
+	for _, row := range t.Rows {
+		present[row.TopicPartition], topics[row.Topic] = true, true
+	}
+	for topic := range t.starts {
+		for partition := range survey[topic].Partitions {
+			if tp := (model.TopicPartition{Topic: topic, Partition: int32(partition)}); !present[tp] {
+				t.Rows = append(t.Rows, Row{TopicPartition: tp})
+			}
+		}
+		if !topics[topic] && len(survey[topic].Partitions) == 0 {
+			t.Rows = append(t.Rows, Row{TopicPartition: model.TopicPartition{Topic: topic, Partition: WholeTopic}, State: StateNotAsked})
+		}
+	}
+	slices.SortFunc(t.Rows, func(a, b Row) int { return a.Compare(b.TopicPartition) })
+}
+
+// Ask adds Kafka's side. It comes after Load so that a running bus never seems ahead of the log.
+func (t *Table) Ask(ctx context.Context, clients *kafka.Clients, directory *model.Directory, bus *model.Bus) {
+	t.Asked = true
+	var survey kafka.Survey
+	client, err := clients.ForBus(directory, bus)
+	if err == nil {
+		survey, err = client.Survey(ctx, slices.Collect(maps.Keys(t.starts)))
+	}
+	if t.Unreachable = err; err != nil {
+		for i := range t.Rows {
+			t.Rows[i].State, t.Rows[i].Note = StateUnknown, model.Say("Bounds unknown")
+		}
+		return
+	}
+	t.addRows(survey)
+	starts := map[string]map[int32]int64{}
+	for topic, start := range t.starts {
+		starts[topic] = client.Starts(ctx, survey, topic, start)
+	}
+	for i := range t.Rows {
+		row := &t.Rows[i]
+		switch topic := survey[row.Topic]; {
+		case topic.Missing():
+			row.State, row.Note = StateMissing, model.Say("The topic is missing")
+		case topic.Err != nil:
+			row.State, row.Note = StateUnknown, model.Say("Bounds unknown: %v", topic.Err)
+		case row.Partition == WholeTopic || int(row.Partition) >= len(topic.Partitions):
+			row.State, row.Note = StateMissing, model.Say("The partition is missing")
+		case topic.Partitions[row.Partition].Err != nil:
+			row.State, row.Note = StateUnknown, model.Say("Bounds unknown: %v", topic.Partitions[row.Partition].Err)
+		default:
+			var start *int64
+			if offset, known := starts[row.Topic][row.Partition]; known {
+				start = &offset
+			}
+			row.measure(topic.Partitions[row.Partition].Bounds, start)
+		}
+	}
+}
+
+// FindOutsiders marks the partitions that the group has given to a member which has not claimed them here.
+func (t *Table) FindOutsiders(ctx context.Context, clients *kafka.Clients, directory *model.Directory, bus *model.Bus) {
+	if t.Unreachable != nil || !slices.ContainsFunc(t.Rows, func(r Row) bool { return r.Reader == "" }) {
+		return
+	}
+	client, err := clients.ForBus(directory, bus)
+	if err != nil {
+		return
+	}
+	owners, _ := client.Owners(ctx, bus.GroupID) // Without the right to describe the group, the table is still useful.
+	for i := range t.Rows {
+		if row := &t.Rows[i]; row.Reader == "" {
+			row.Outsider = owners[row.TopicPartition]
+		}
+	}
+}
+
+// Lag adds up the rows. It is nil if no row's lag is known, and partial if some are not.
+func (t *Table) Lag() (total *int64, partial bool) {
+	var sum int64
+	for _, row := range t.Rows {
+		if row.Lag == nil {
+			partial = true
+			continue
+		}
+		sum, total = sum+*row.Lag, &sum
+	}
+	return total, partial
+}

@@ -1,0 +1,76 @@
+package store
+
+import (
+	"errors"
+	"strings"
+
+	"github.com/jackc/pgx/v5/pgconn"
+
+	"tidemark/internal/model"
+)
+
+const (
+	undefinedTable      = "42P01"
+	readOnlyTransaction = "25006"
+	foreignKeyViolation = "23503"
+	queryCanceled       = "57014"
+	lockNotAvailable    = "55P03"
+	deadlockDetected    = "40P01"
+)
+
+func sqlState(err error) string {
+	if refused, ok := errors.AsType[*pgconn.PgError](err); ok {
+		return refused.Code
+	}
+	return ""
+}
+
+// IsReadOnly reports whether the server refused a write because it is read-only.
+func IsReadOnly(err error) bool { return sqlState(err) == readOnlyTransaction }
+
+// IsDeadlock reports whether the transaction lost a deadlock, and may simply run again.
+func IsDeadlock(err error) bool { return sqlState(err) == deadlockDetected }
+
+// IsLockTimeout reports whether the transaction gave up waiting for a lock.
+func IsLockTimeout(err error) bool { return sqlState(err) == lockNotAvailable }
+
+// IsTimeout reports whether a statement was cancelled, usually by statement_timeout.
+func IsTimeout(err error) bool { return sqlState(err) == queryCanceled }
+
+// IsBadValue reports whether the server refused a value as not fitting its type.
+func IsBadValue(err error) bool { return strings.HasPrefix(sqlState(err), "22") }
+
+// FaultOf says who is to blame for an error from applying messages.
+func FaultOf(err error) model.Fault {
+	code := sqlState(err)
+	switch code {
+	case "":
+		return model.FaultOutage
+	case foreignKeyViolation, queryCanceled:
+		return model.FaultPassing
+	}
+	switch code[:2] {
+	case "08", "28", "3D", // the connection
+		"25", "40", "55", // read-only, deadlock, lock wait
+		"53", "57", "58", "F0", "HV", "XX", // the server's resources and health
+		"0A", "26", "3F", "42": // something missing from the schema, or not granted
+		return model.FaultOutage
+	}
+	return model.FaultMessage
+}
+
+// Describe renders an error from PostgreSQL with its detail, as a user should read it.
+func Describe(err error) string {
+	const longest = 2000
+	text := err.Error()
+	if refused, ok := errors.AsType[*pgconn.PgError](err); ok {
+		text = refused.Message
+		if refused.Detail != "" {
+			text += ". " + refused.Detail
+		}
+	}
+	if len(text) > longest {
+		text = text[:longest] + "…"
+	}
+	return model.Storable(text)
+}

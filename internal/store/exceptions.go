@@ -1,0 +1,139 @@
+package store
+
+import (
+	"context"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"tidemark/internal/model"
+)
+
+// Exception overrides what the cursor says about one message.
+type Exception struct {
+	model.Place
+	Consumer model.ConsumerID
+	Status   model.Status
+	Key      model.KeyHash
+	Reason   string
+	Attempts int
+	// RetryIn is set for a retrying message.
+	RetryIn time.Duration
+}
+
+// DueExceptions queues the retries whose time has come, then lists the queued messages of the shares in order.
+func DueExceptions(ctx context.Context, tx pgx.Tx, partition model.PartitionID, shares []int, limit int) ([]Exception, error) {
+	err := exec(ctx, tx, `
+		update tidemark.exceptions set status = 'new'
+		where partition_id = $1 and status = 'retrying' and retry_at <= now() and share = any ($2::int[])`, partition, shares)
+	if err != nil {
+		return nil, err
+	}
+	return list(ctx, tx, func(e *Exception) []any { return []any{&e.Batch, &e.Index, &e.Consumer, &e.Attempts} }, `
+		select batch, index, consumer_id, attempts from tidemark.exceptions
+		where partition_id = $1 and status = 'new' and share = any ($2::int[])
+		order by batch, index limit $3`, partition, shares, limit)
+}
+
+// Blocker is the earliest message that holds back later ones with its key.
+type Blocker struct {
+	Key model.KeyHash
+	model.Place
+}
+
+// Blockers finds the blocker of each of the keys that has one.
+func Blockers(ctx context.Context, q Querier, partition model.PartitionID, keys []model.KeyHash) ([]Blocker, error) {
+	return list(ctx, q, func(b *Blocker) []any { return []any{(*keyHashScanner)(&b.Key), &b.Batch, &b.Index} }, `
+		select wanted.key_hash, first.batch, first.index
+		from unnest($2::bytea[]) wanted (key_hash),
+		lateral (select batch, index from tidemark.exceptions
+		         where partition_id = $1 and key_hash = wanted.key_hash and status <> 'cancelled' and status <> 'new'
+		         order by batch, index limit 1) first`, partition, keyHashes(keys))
+}
+
+// FirstBlocker finds the earliest message of the partition that holds others back, if there is one.
+func FirstBlocker(ctx context.Context, q Querier, partition model.PartitionID) ([]Blocker, error) {
+	return list(ctx, q, func(b *Blocker) []any { return []any{&b.Batch, &b.Index} }, `
+		select batch, index from tidemark.exceptions
+		where partition_id = $1 and status <> 'cancelled' and status <> 'new' order by batch, index limit 1`, partition)
+}
+
+// SaveExceptions inserts or replaces exceptions.
+func SaveExceptions(ctx context.Context, tx pgx.Tx, partition model.PartitionID, exceptions []Exception) error {
+	if len(exceptions) == 0 {
+		return nil
+	}
+	return exec(ctx, tx, `
+		insert into tidemark.exceptions (partition_id, batch, index, consumer_id, status, key_hash, share, reason, attempts, retry_at)
+		select $1, batch, index, consumer, status, key_hash, coalesce(get_byte(key_hash, 0) % $10, 0), nullif(reason, ''), attempts,
+		       case when status = 'retrying' then clock_timestamp() + retry_in end
+		from unnest($2::bigint[], $3::int[], $4::bigint[], $5::text[], $6::bytea[], $7::text[], $8::int[], $9::interval[])
+		     e (batch, index, consumer, status, key_hash, reason, attempts, retry_in)
+		on conflict (partition_id, batch, index) do update
+		set status = excluded.status, reason = excluded.reason, attempts = excluded.attempts, retry_at = excluded.retry_at, changed_at = now()`,
+		partition,
+		column(exceptions, func(e *Exception) int64 { return e.Batch }),
+		column(exceptions, func(e *Exception) int { return e.Index }),
+		column(exceptions, func(e *Exception) int64 { return int64(e.Consumer) }),
+		column(exceptions, func(e *Exception) string { return string(e.Status) }),
+		column(exceptions, func(e *Exception) []byte { return keyHashOrNull(&e.Key) }),
+		column(exceptions, func(e *Exception) string { return e.Reason }),
+		column(exceptions, func(e *Exception) int { return e.Attempts }),
+		column(exceptions, func(e *Exception) time.Duration { return e.RetryIn }),
+		model.Shares)
+}
+
+// DeleteExceptions leaves the messages to the cursor, which has passed them: they are processed.
+func DeleteExceptions(ctx context.Context, tx pgx.Tx, partition model.PartitionID, places []model.Place) error {
+	return exec(ctx, tx, `
+		delete from tidemark.exceptions e using unnest($2::bigint[], $3::int[]) done (batch, index)
+		where (e.partition_id, e.batch, e.index) = ($1, done.batch, done.index)`, partition,
+		column(places, func(p *model.Place) int64 { return p.Batch }), column(places, func(p *model.Place) int { return p.Index }))
+}
+
+// ReleaseKeys queues the messages held under the keys. Any that is still behind a blocker is held again.
+func ReleaseKeys(ctx context.Context, tx pgx.Tx, partition model.PartitionID, keys []model.KeyHash) error {
+	return exec(ctx, tx, `
+		update tidemark.exceptions set status = 'new', changed_at = now()
+		where partition_id = $1 and status = 'held' and key_hash = any ($2::bytea[])`, partition, keyHashes(keys))
+}
+
+// ReleasePartition is ReleaseKeys for every held message of a partition.
+func ReleasePartition(ctx context.Context, tx pgx.Tx, partition model.PartitionID) error {
+	return exec(ctx, tx, `update tidemark.exceptions set status = 'new', changed_at = now() where partition_id = $1 and status = 'held'`, partition)
+}
+
+// ReleaseTopic is ReleasePartition for every partition of a topic, once no thread is at work on them.
+func ReleaseTopic(ctx context.Context, tx pgx.Tx, bus model.BusID, topic string) error {
+	const partitions = `partition_id in (select id from tidemark.partitions where bus_id = $1 and topic = $2)`
+	if err := exec(ctx, tx, `select from tidemark.lanes where `+partitions+` for update`, bus, topic); err != nil {
+		return err
+	}
+	return exec(ctx, tx, `update tidemark.exceptions set status = 'new', changed_at = now() where status = 'held' and `+partitions, bus, topic)
+}
+
+// column picks one field of each item, for unnest.
+func column[T, F any](items []T, field func(*T) F) []F {
+	values := make([]F, len(items))
+	for i := range items {
+		values[i] = field(&items[i])
+	}
+	return values
+}
+
+func keyHashes(keys []model.KeyHash) [][]byte { return column(keys, keyHashOrNull) }
+
+func keyHashOrNull(key *model.KeyHash) []byte {
+	if *key == (model.KeyHash{}) {
+		return nil
+	}
+	return key[:]
+}
+
+type keyHashScanner model.KeyHash
+
+// ScanBytes implements pgtype.BytesScanner.
+func (k *keyHashScanner) ScanBytes(b []byte) error {
+	copy(k[:], b)
+	return nil
+}

@@ -1,0 +1,73 @@
+package store
+
+import (
+	"context"
+
+	"tidemark/internal/model"
+)
+
+// Journal adds an event.
+func Journal(ctx context.Context, q Querier, e model.Event) error {
+	return exec(ctx, q, `
+		insert into tidemark.journal (level, kind, bus_id, author, message, phrase, details)
+		values ($1, $2, nullif($3::bigint, 0), nullif($4, ''), $5, $6, $7)`,
+		e.Level, e.Kind, e.Bus, e.Author, e.Phrase.String(), e.Phrase, e.Details)
+}
+
+// JournalRepeating adds an event, or counts it on the same one if that was last seen within the hour.
+func JournalRepeating(ctx context.Context, q Querier, e model.Event) error {
+	counted, err := changed(ctx, q, `
+		update tidemark.journal set repeats = repeats + 1, at = clock_timestamp()
+		where bus_id = $1 and kind = $2 and message = $3 and at > now() - interval '1 hour'`,
+		e.Bus, e.Kind, e.Phrase.String())
+	if err != nil || counted {
+		return err
+	}
+	return Journal(ctx, q, e)
+}
+
+const selectEvents = `
+	select id, at, level, kind, coalesce(bus_id, 0), coalesce(author, ''),
+	       coalesce(phrase, jsonb_build_object('literal', message)), coalesce(details, '{}'), repeats
+	from tidemark.journal`
+
+func eventFields(e *model.Event) []any {
+	return []any{&e.ID, &e.At, &e.Level, &e.Kind, &e.Bus, &e.Author, &e.Phrase, &e.Details, &e.Repeats}
+}
+
+// EachEvent visits the journal, newest first. A zero bus or limit means all.
+func EachEvent(ctx context.Context, q Querier, bus model.BusID, limit int, visit func(model.Event) error) error {
+	return each(ctx, q, eventFields, visit,
+		selectEvents+` where $1::bigint in (0, bus_id) order by at desc, id desc limit nullif($2::bigint, 0)`, bus, limit)
+}
+
+// OpenWarnings lists a bus's corrections that nobody has acknowledged, newest first.
+func OpenWarnings(ctx context.Context, q Querier, bus model.BusID, limit int) ([]model.Event, error) {
+	return list(ctx, q, eventFields,
+		selectEvents+` where bus_id = $1 and kind = 'correction' and acknowledged_at is null order by id desc limit $2`, bus, limit)
+}
+
+// AcknowledgeWarning takes a correction off the bus form, and reports whether it was there.
+func AcknowledgeWarning(ctx context.Context, q Querier, bus model.BusID, id int64) (bool, error) {
+	return changed(ctx, q, `
+		update tidemark.journal set acknowledged_at = now()
+		where bus_id = $1 and id = $2 and kind = 'correction' and acknowledged_at is null`, bus, id)
+}
+
+// ExpiredBefore reports whether retention has overtaken this partition's position within the last week.
+func ExpiredBefore(ctx context.Context, q Querier, bus model.BusID, tp model.TopicPartition) (bool, error) {
+	return one[bool](ctx, q, `
+		select exists (
+		    select from tidemark.journal
+		    where bus_id = $1 and kind = 'correction' and at > now() - interval '7 days'
+		      and details -> 'correction' @> jsonb_build_object('cause', $2::text, 'topic', $3::text, 'partition', $4::int))`,
+		bus, model.CauseExpired, tp.Topic, tp.Partition)
+}
+
+// PruneJournal removes old events, except corrections that nobody has acknowledged.
+func PruneJournal(ctx context.Context, q Querier) error {
+	return exec(ctx, q, `
+		delete from tidemark.journal
+		where at < now() - (select journal_retention from tidemark.settings)
+		  and (kind <> 'correction' or acknowledged_at is not null)`)
+}

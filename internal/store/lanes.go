@@ -1,0 +1,103 @@
+package store
+
+import (
+	"context"
+
+	"github.com/jackc/pgx/v5"
+
+	"tidemark/internal/model"
+)
+
+// Lane is a cursor over a partition, or over one share of its keys.
+type Lane struct {
+	Number int
+	// Count is how many lanes the partition has: 1 or model.Shares.
+	Count int
+	Next  model.Place
+}
+
+// LockLanes locks the lanes whose number is slot modulo slots, leaving out any that another thread holds.
+func LockLanes(ctx context.Context, tx pgx.Tx, partition model.PartitionID, slot, slots int) ([]Lane, error) {
+	return list(ctx, tx, func(l *Lane) []any { return []any{&l.Number, &l.Count, &l.Next.Batch, &l.Next.Index} }, `
+		select lane, lane_count, next_batch, next_index from tidemark.lanes
+		where partition_id = $1 and lane % $3::int = $2::int order by lane for update skip locked`, partition, slot, slots)
+}
+
+// Outlook is what there is to do in a partition.
+type Outlook struct {
+	// Seated is false if the worker has lost its seat.
+	Seated bool
+	// FirstBatch is the earliest that any lane still needs.
+	FirstBatch int64
+	LastBatch  int64
+	// Troubled is set if any message has an unfinished exception.
+	Troubled bool
+}
+
+// LoadOutlook looks at a partition. Call it after LockLanes, to see what the lanes' last holder did.
+func LoadOutlook(ctx context.Context, q Querier, seat Seat, partition model.PartitionID) (Outlook, error) {
+	var outlook Outlook
+	err := q.QueryRow(ctx, `
+		select exists (select from tidemark.run_workers where run_id = $2 and worker_id = $3),
+		       (select min(next_batch) from tidemark.lanes where partition_id = $1), last_batch,
+		       exists (select from tidemark.exceptions where partition_id = $1 and status <> 'cancelled')
+		from tidemark.partitions where id = $1`, partition, seat.Run, seat.Worker,
+	).Scan(&outlook.Seated, &outlook.FirstBatch, &outlook.LastBatch, &outlook.Troubled)
+	return outlook, err
+}
+
+// AdvanceLanes moves those of the lanes that are behind next up to it, and counts finished messages.
+func AdvanceLanes(ctx context.Context, tx pgx.Tx, partition model.PartitionID, lanes []Lane, next model.Place, finished int) error {
+	numbers := make([]int, len(lanes))
+	for i, lane := range lanes {
+		numbers[i] = lane.Number
+	}
+	return exec(ctx, tx, `
+		update tidemark.lanes
+		set next_batch = greatest(next_batch, $3),
+		    next_index = case when (next_batch, next_index) < ($3, $4) then $4 else next_index end,
+		    finished = finished + case when lane = ($2::int[])[1] then $5 else 0 end
+		where partition_id = $1 and lane = any ($2)`, partition, numbers, next.Batch, next.Index, finished)
+}
+
+// ReshapeLanes replaces a partition's lanes with count of them. The caller holds them all, at one cursor.
+func ReshapeLanes(ctx context.Context, tx pgx.Tx, partition model.PartitionID, count int) error {
+	return exec(ctx, tx, `
+		with removed as (delete from tidemark.lanes where partition_id = $1 and lane > 0 returning finished),
+		first as (
+		    update tidemark.lanes set lane_count = $2::int, finished = finished + (select coalesce(sum(finished), 0) from removed)
+		    where partition_id = $1 and lane = 0 returning next_batch, next_index)
+		insert into tidemark.lanes (partition_id, lane, lane_count, next_batch, next_index)
+		select $1, lane, $2::int, next_batch, next_index from first, generate_series(1, $2::int - 1) lane`, partition, count)
+}
+
+// Pending is a partition with messages to process.
+type Pending struct {
+	ID  model.PartitionID
+	Bus model.BusID
+	model.TopicPartition
+	// Consumer read the message that is next.
+	Consumer model.ConsumerID
+	// Due is false if all that is left waits for a retry.
+	Due bool
+}
+
+// PendingPartitions lists the partitions of the buses that have new or retrying messages.
+func PendingPartitions(ctx context.Context, q Querier, buses []model.BusID) ([]Pending, error) {
+	return list(ctx, q, func(p *Pending) []any { return []any{&p.ID, &p.Bus, &p.Topic, &p.Partition, &p.Consumer, &p.Due} }, `
+		select p.id, p.bus_id, p.topic, p.partition, head.consumer_id, head.due
+		from tidemark.partitions p,
+		lateral (select min(next_batch) as batch from tidemark.lanes where partition_id = p.id) next,
+		lateral (
+		    select * from (
+		        (select 1 as rank, consumer_id, true as due from tidemark.exceptions
+		         where partition_id = p.id and status = 'new' order by batch, index limit 1)
+		        union all
+		        (select 2, consumer_id, true from tidemark.batches
+		         where next.batch <= p.last_batch and partition_id = p.id and number = next.batch)
+		        union all
+		        (select 3, consumer_id, retry_at <= now() from tidemark.exceptions
+		         where partition_id = p.id and status = 'retrying' order by retry_at limit 1)
+		    ) candidates order by rank limit 1) head
+		where p.bus_id = any ($1)`, buses)
+}

@@ -1,0 +1,65 @@
+package store
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/stdlib"
+	"github.com/pressly/goose/v3"
+	"github.com/pressly/goose/v3/lock"
+
+	"tidemark/internal/model"
+	"tidemark/migrations"
+)
+
+// migrationLock differs from goose's default, which the application's own migrations may use.
+const migrationLock = 0x746964656d61726b // "tidemark"
+
+func (db *DB) migrate(ctx context.Context) error {
+	locker, err := lock.NewPostgresSessionLocker(lock.WithLockID(migrationLock), lock.WithLockTimeout(1, 600))
+	if err != nil {
+		return err
+	}
+	conn := stdlib.OpenDBFromPool(db.Pool)
+	defer conn.Close()
+	provider, err := goose.NewProvider(goose.DialectPostgres, conn, migrations.Files,
+		goose.WithTableName("tidemark.migrations"), goose.WithSessionLocker(locker), goose.WithDisableGlobalRegistry(true))
+	if err != nil {
+		return err
+	}
+	sources := provider.ListSources()
+	newest := sources[len(sources)-1].Version
+
+	// A current schema needs no lock and no write, so commands also work on a standby.
+	current, err := one[int64](ctx, db, `select coalesce(max(version_id), 0) from tidemark.migrations`)
+	switch {
+	case err != nil && sqlState(err) != undefinedTable:
+		return model.Refuse(model.Unavailable, "cannot read the schema tidemark: %v", err)
+	case current == newest:
+		return nil
+	case current > newest:
+		return model.Refuse(model.Conflict, "the database's schema is version %v, and this Tidemark knows up to %v; upgrade Tidemark", current, newest)
+	}
+	if err := db.createSchema(ctx); err != nil {
+		return model.Refuse(model.Unavailable, "cannot create the schema tidemark; grant CREATE on the database, or create the schema for this user: %v", err)
+	}
+	if _, err := provider.Up(ctx); err != nil {
+		return fmt.Errorf("upgrade the schema: %w", err)
+	}
+	return nil
+}
+
+// createSchema looks first, because "if not exists" still demands the privilege to create.
+func (db *DB) createSchema(ctx context.Context) error {
+	return db.Tx(ctx, func(tx pgx.Tx) error {
+		if err := exec(ctx, tx, `select pg_advisory_xact_lock($1)`, int64(migrationLock+1)); err != nil {
+			return err
+		}
+		exists, err := one[bool](ctx, tx, `select exists (select from pg_namespace where nspname = 'tidemark')`)
+		if err != nil || exists {
+			return err
+		}
+		return exec(ctx, tx, `create schema tidemark`)
+	})
+}

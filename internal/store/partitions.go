@@ -1,0 +1,152 @@
+package store
+
+import (
+	"context"
+	"errors"
+
+	"github.com/jackc/pgx/v5"
+
+	"tidemark/internal/model"
+)
+
+// ErrFenced means that the partition was claimed by another worker, or its position moved by someone else.
+var ErrFenced = errors.New("the partition's claim or position was changed by someone else")
+
+// Claim is the right to store one partition's messages. Each claim revokes the one before.
+type Claim struct {
+	ID       model.PartitionID
+	Token    [16]byte
+	Bus      model.BusID
+	Consumer model.ConsumerID
+	model.TopicPartition
+}
+
+// ClaimPartition takes a new token, waiting for any transaction that holds the old one.
+func ClaimPartition(ctx context.Context, tx pgx.Tx, bus model.BusID, consumer model.ConsumerID, tp model.TopicPartition) (Claim, error) {
+	claim := Claim{Bus: bus, Consumer: consumer, TopicPartition: tp}
+	err := tx.QueryRow(ctx, `
+		insert into tidemark.partitions (bus_id, topic, partition, token, reader_id) values ($1, $2, $3, gen_random_uuid(), $4)
+		on conflict (bus_id, topic, partition) do update set token = excluded.token, reader_id = excluded.reader_id
+		returning id, token`, bus, tp.Topic, tp.Partition, consumer).Scan(&claim.ID, &claim.Token)
+	if err != nil {
+		return claim, err
+	}
+	return claim, exec(ctx, tx, `
+		insert into tidemark.lanes (partition_id, lane, lane_count)
+		select $1::bigint, 0, 1 where not exists (select from tidemark.lanes where partition_id = $1)`, claim.ID)
+}
+
+// ReleaseClaims gives up those of the claims that still hold.
+func ReleaseClaims(ctx context.Context, q Querier, claims []Claim) error {
+	batch := &pgx.Batch{}
+	for _, claim := range claims {
+		batch.Queue(`update tidemark.partitions set token = null where id = $1 and token = $2`, claim.ID, claim.Token)
+	}
+	return q.SendBatch(ctx, batch).Close()
+}
+
+// RevokeClaims stops a consumer from storing any more of a topic, and keeps it from claiming until the transaction ends.
+func RevokeClaims(ctx context.Context, tx pgx.Tx, consumer model.ConsumerID, topic string) error {
+	if err := exec(ctx, tx, `select from tidemark.consumers where id = $1 for no key update`, consumer); err != nil {
+		return err
+	}
+	return exec(ctx, tx, `update tidemark.partitions set token = null where reader_id = $1 and topic = $2`, consumer, topic)
+}
+
+// NoPosition is the From of a partition that has no row in the register.
+const NoPosition = -1
+
+// Advance moves a position from one offset to another, storing the messages between them.
+type Advance struct {
+	Claim Claim
+	From  int64
+	To    model.Position
+	// Batch is nil if only markers or gaps lie between. Store sets its Number and StoredAt.
+	Batch *model.Batch
+}
+
+// Store writes the advances, each to a different partition. It returns ErrFenced if any claim or position is stale.
+func Store(ctx context.Context, tx pgx.Tx, advances []Advance) error {
+	fences := &pgx.Batch{}
+	fences.Queue(ownWrite)
+	for _, advance := range advances {
+		queueFence(fences, advance)
+	}
+	if err := tx.SendBatch(ctx, fences).Close(); err != nil {
+		return err
+	}
+	writes := &pgx.Batch{}
+	for _, advance := range advances {
+		queuePosition(writes, advance.Claim.Bus, advance.Claim.TopicPartition, advance.To)
+		if advance.Batch != nil {
+			queueBatch(writes, advance.Batch)
+		}
+	}
+	return tx.SendBatch(ctx, writes).Close()
+}
+
+// queueFence checks the position in a statement of its own, whose snapshot is taken after the row lock is won.
+func queueFence(fences *pgx.Batch, advance Advance) {
+	claim := advance.Claim
+	var batches, messages int
+	if advance.Batch != nil {
+		batches, messages = 1, len(advance.Batch.Messages)
+	}
+	fences.Queue(`
+		update tidemark.partitions set last_batch = last_batch + $3, stored = stored + $4
+		where id = $1 and token = $2 returning last_batch`, claim.ID, claim.Token, batches, messages,
+	).QueryRow(func(row pgx.Row) error {
+		var number int64
+		err := row.Scan(&number)
+		if advance.Batch != nil {
+			advance.Batch.Number = number
+		}
+		return fencedIfNone(err)
+	})
+	fences.Queue(`
+		select where $4 = coalesce((select position from tidemark.positions where bus_id = $1 and topic = $2 and partition = $3
+		                            order by period desc limit 1), -1)`, claim.Bus, claim.Topic, claim.Partition, advance.From,
+	).QueryRow(func(row pgx.Row) error { return fencedIfNone(row.Scan()) })
+}
+
+func fencedIfNone(err error) error {
+	if errors.Is(err, pgx.ErrNoRows) {
+		return ErrFenced
+	}
+	return err
+}
+
+// Reader is the consumer that holds a partition's claim.
+type Reader struct {
+	model.TopicPartition
+	Consumer model.ConsumerID
+}
+
+// Readers lists the claimed partitions of a bus.
+func Readers(ctx context.Context, q Querier, bus model.BusID) ([]Reader, error) {
+	return list(ctx, q, func(r *Reader) []any { return []any{&r.Topic, &r.Partition, &r.Consumer} },
+		`select topic, partition, reader_id from tidemark.partitions where bus_id = $1 and token is not null`, bus)
+}
+
+// Backlog is the number of unfinished messages in the partitions that a consumer reads.
+type Backlog struct {
+	Consumer model.ConsumerID
+	Messages int64
+}
+
+// BacklogsOver lists the consumers whose backlog is above the limit.
+func BacklogsOver(ctx context.Context, q Querier, limit int64) ([]Backlog, error) {
+	return list(ctx, q, func(b *Backlog) []any { return []any{&b.Consumer, &b.Messages} }, `
+		select reader_id, sum(backlog)::bigint from tidemark.partition_totals
+		group by reader_id having sum(backlog) > $1`, limit)
+}
+
+// BusTotals counts a bus's messages.
+func BusTotals(ctx context.Context, q Querier, bus model.BusID) (model.Totals, error) {
+	var totals model.Totals
+	err := q.QueryRow(ctx, `
+		select totals.*, (select count(*) from tidemark.partitions p join tidemark.exceptions e on e.partition_id = p.id
+		                  where p.bus_id = $1 and e.status = 'failed')
+		from (`+busTotals("$1")+`) totals`, bus).Scan(&totals.Read, &totals.Finished, &totals.Failed)
+	return totals, err
+}

@@ -1,0 +1,25 @@
+package store
+
+import (
+	"context"
+
+	"tidemark/internal/model"
+)
+
+// LoadSettings reads the installation's settings.
+func LoadSettings(ctx context.Context, q Querier) (model.Settings, error) {
+	var s model.Settings
+	err := q.QueryRow(ctx, `
+		select directory_revision, backlog_limit, position_history, message_retention, journal_retention
+		from tidemark.settings`,
+	).Scan(&s.DirectoryRevision, &s.BacklogLimit, &s.PositionHistory, &s.MessageRetention, &s.JournalRetention)
+	return s, err
+}
+
+// BeginDirectoryEdit waits for other editors and raises the revision, so that workers reload after the commit.
+func BeginDirectoryEdit(ctx context.Context, q Querier) error {
+	if err := exec(ctx, q, `update tidemark.settings set directory_revision = directory_revision + 1`); err != nil {
+		return err
+	}
+	return Notify(ctx, q)
+}

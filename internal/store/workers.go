@@ -1,0 +1,33 @@
+package store
+
+import (
+	"context"
+
+	"tidemark/internal/model"
+)
+
+// Heartbeat renews a worker's lease, registering it if need be.
+func Heartbeat(ctx context.Context, q Querier, w model.Worker) error {
+	return exec(ctx, q, `
+		insert into tidemark.workers (id, host, pid, serves) values ($1, $2, $3, $4)
+		on conflict (id) do update set seen_at = now()`, w.ID, w.Host, w.PID, w.Serves)
+}
+
+// DeleteWorker removes a worker that is shutting down.
+func DeleteWorker(ctx context.Context, q Querier, id model.WorkerID) error {
+	return exec(ctx, q, `delete from tidemark.workers where id = $1`, id)
+}
+
+// DeleteDeadWorkers removes workers whose lease has run out.
+func DeleteDeadWorkers(ctx context.Context, q Querier) error {
+	return exec(ctx, q, `
+		delete from tidemark.workers
+		where id in (select id from tidemark.workers where seen_at < now() - $1::interval for update skip locked)`, model.WorkerLease)
+}
+
+// LiveWorkers lists workers whose lease is alive, oldest first.
+func LiveWorkers(ctx context.Context, q Querier) ([]model.Worker, error) {
+	return list(ctx, q, func(w *model.Worker) []any { return []any{&w.ID, &w.Host, &w.PID, &w.Serves, &w.StartedAt, &w.SeenAt} }, `
+		select id, host, pid, serves, started_at, seen_at from tidemark.workers
+		where seen_at > now() - $1::interval order by started_at`, model.WorkerLease)
+}

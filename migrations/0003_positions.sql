@@ -1,0 +1,63 @@
+-- +goose Up
+-- A row says that the bus has read the topic before, so the topic's start no longer applies.
+create table tidemark.bus_topics (
+    bus_id bigint not null references tidemark.buses,
+    topic  text   not null,
+    primary key (bus_id, topic)
+);
+
+create table tidemark.positions (
+    period       timestamptz not null default date_trunc('hour', now(), 'UTC'),
+    bus_id       bigint      not null references tidemark.buses,
+    topic        text        not null,
+    partition    integer     not null check (partition >= 0),
+    position     bigint      not null check (position >= 0),
+    set_at       timestamptz not null default now(),
+    topic_id     uuid,
+    leader_epoch integer,
+    primary key (bus_id, topic, partition, period)
+) with (fillfactor = 70);
+comment on table tidemark.positions is
+    'The next offset to read: a row per partition and hour, of which the greatest period counts. Edit only while the bus is stopped.';
+
+create view tidemark.current_positions as
+select distinct on (bus_id, topic, partition) *
+from tidemark.positions
+order by bus_id desc, topic desc, partition desc, period desc;
+
+-- +goose StatementBegin
+create function tidemark.journal_position_edit() returns trigger language plpgsql as $$
+declare
+    edited    tidemark.positions := case tg_op when 'DELETE' then old else new end;
+    sentence  constant text := 'The register was edited in SQL: topic %s, partition %s, period %s, from %s to %s';
+    arguments text[] := array[
+        edited.topic, edited.partition::text, to_char(edited.period at time zone 'UTC', 'YYYY-MM-DD HH24:MI "UTC"'),
+        coalesce(old.position::text, '-'), coalesce(new.position::text, '-')];
+begin
+    insert into tidemark.journal (level, kind, bus_id, author, message, phrase)
+    values ('info', 'change', edited.bus_id, session_user, format(sentence, variadic arguments),
+            jsonb_build_object('format', sentence, 'args',
+                (select jsonb_agg(jsonb_build_object('literal', a)) from unnest(arguments) a)));
+    -- The epoch belonged to the old offset, and would report a truncation that never happened.
+    edited.leader_epoch := null;
+    return edited;
+end $$;
+-- +goose StatementEnd
+
+create trigger journal_edit before insert or update or delete on tidemark.positions
+for each row when (current_setting('tidemark.own_write', true) is distinct from 'on')
+execute function tidemark.journal_position_edit();
+
+-- The fence. Only the holder of a partition's token may move its position or number its batches.
+create table tidemark.partitions (
+    id         bigint generated always as identity primary key,
+    bus_id     bigint  not null references tidemark.buses,
+    topic      text    not null,
+    partition  integer not null,
+    token      uuid,
+    -- The consumer that holds the token, or held it last.
+    reader_id  bigint,
+    last_batch bigint  not null default 0,
+    stored     bigint  not null default 0,
+    unique (bus_id, topic, partition)
+) with (fillfactor = 50);
