@@ -17,7 +17,7 @@ type Phrase struct {
 
 // Say builds a phrase. Every verb in format is %v; phrases and errors among args are translated with it.
 func Say(format string, args ...any) Phrase {
-	phrase := Phrase{Format: strings.ReplaceAll(format, "%v", "%s")}
+	phrase := Phrase{Format: format}
 	for _, arg := range args {
 		switch arg := arg.(type) {
 		case Phrase:

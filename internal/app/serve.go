@@ -1,0 +1,99 @@
+package app
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"net"
+	"net/http"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"tidemark/internal/exchange"
+	"tidemark/internal/inbox"
+	"tidemark/internal/monitor"
+	"tidemark/internal/store"
+	"tidemark/web"
+)
+
+// Console returns the console's handler.
+func (a *App) Console() http.Handler {
+	return (&web.Console{DB: a.DB, Clients: a.Clients, Log: a.Log}).Handler()
+}
+
+// Serve runs the console and the workers until ctx ends, then lets both finish what they have in hand.
+func (a *App) Serve(ctx context.Context, listener net.Listener, console http.Handler) error {
+	server := &http.Server{
+		Handler: console, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute,
+		ErrorLog: slog.NewLogLogger(a.Log.Handler(), slog.LevelDebug),
+	}
+	parts, ctx := errgroup.WithContext(ctx)
+	parts.Go(func() error {
+		if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
+			return err
+		}
+		return nil
+	})
+	parts.Go(func() error {
+		err := a.awaitEnd(ctx)
+		finishing, cancel := context.WithTimeout(context.WithoutCancel(ctx), 2*time.Second)
+		defer cancel()
+		if server.Shutdown(finishing) != nil {
+			server.Close()
+		}
+		return err
+	})
+	parts.Go(func() error { exchange.NewPool(a.DB, a.Clients, a.Log).Serve(ctx); return nil })
+	parts.Go(func() error {
+		return a.repeat(ctx, "sampling", store.SampleInterval, func(ctx context.Context) error { return monitor.Sample(ctx, a.DB, a.Clients) })
+	})
+	parts.Go(func() error { return a.repeat(ctx, "inbox retention", 15*time.Second, a.retain) })
+	parts.Go(func() error { return a.repeat(ctx, "pruning", time.Hour, a.prune) })
+	return parts.Wait()
+}
+
+// awaitEnd also returns if the embedded PostgreSQL dies, since nothing else would start it again.
+func (a *App) awaitEnd(ctx context.Context) error {
+	var databaseGone <-chan struct{}
+	if a.postgres != nil {
+		databaseGone = a.postgres.Exited()
+	}
+	select {
+	case <-ctx.Done():
+		return nil
+	case <-databaseGone:
+		return errors.New("the embedded PostgreSQL has stopped; postgres.log in the data directory says why")
+	}
+}
+
+// repeat runs a chore until ctx ends. A failure is logged once, and the chore is tried again at its next turn.
+func (a *App) repeat(ctx context.Context, name string, interval time.Duration, chore func(context.Context) error) error {
+	ticker := time.NewTicker(interval)
+	defer ticker.Stop()
+	for failing := false; ; {
+		err := chore(ctx)
+		if err != nil && !failing && ctx.Err() == nil {
+			a.Log.Warn(name+" failed, and will be tried again", "error", store.Describe(err))
+		}
+		failing = err != nil
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-ticker.C:
+		}
+	}
+}
+
+// Tidy does once the housekeeping that Serve repeats, for installations that only ever use `run`.
+func (a *App) Tidy(ctx context.Context) error { return errors.Join(a.retain(ctx), a.prune(ctx)) }
+
+func (a *App) retain(ctx context.Context) error {
+	settings, err := store.LoadSettings(ctx, a.DB)
+	if err != nil {
+		return err
+	}
+	return inbox.Retain(ctx, a.DB, settings.MessageRetention)
+}
+
+func (a *App) prune(ctx context.Context) error { return monitor.PruneHistory(ctx, a.DB) }

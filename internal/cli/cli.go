@@ -1,0 +1,140 @@
+// Package cli is the command line.
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"os"
+	"os/user"
+
+	"github.com/spf13/cobra"
+
+	"tidemark/internal/app"
+	"tidemark/internal/model"
+)
+
+// The exit statuses.
+const (
+	exitDone   = 0
+	exitFailed = 1
+	exitUsage  = 2
+)
+
+// Streams are a command's standard input, output and error.
+type Streams struct {
+	In       io.Reader
+	Out, Err io.Writer
+}
+
+// terminal is one invocation.
+type terminal struct {
+	Streams
+	databaseURL, dataDir string
+	// began is set once the arguments have been accepted; an error before that is wrong usage.
+	began bool
+}
+
+// Run runs a command line, without the program's name, and returns the exit status.
+func Run(ctx context.Context, args []string, streams Streams) int {
+	t := &terminal{Streams: streams}
+	root := &cobra.Command{
+		Use:   "tidemark",
+		Short: "Tidemark reads Kafka topics into PostgreSQL",
+		Long: "Tidemark reads Kafka topics into PostgreSQL. Read positions live in the same database and move in\n" +
+			"the same transaction as the messages. To look around, run: tidemark demo",
+		SilenceErrors: true, SilenceUsage: true,
+	}
+	root.PersistentFlags().StringVar(&t.databaseURL, "database-url", "", "PostgreSQL `URL`; without one the embedded server is used (TIDEMARK_DATABASE_URL)")
+	root.PersistentFlags().StringVar(&t.dataDir, "data-dir", "", "`DIR` for the embedded server and the secret key (TIDEMARK_DATA_DIR, default "+app.DefaultDataDir()+")")
+	root.AddCommand(
+		t.demoCommand(), t.serveCommand(), t.migrateCommand(), t.applyCommand(), t.exportCommand(),
+		t.startCommand(), t.stopCommand(), t.runCommand(), t.blockCommand(true), t.blockCommand(false),
+		t.positionsCommand(), t.journalCommand(), t.inboxCommand())
+	root.SetArgs(append([]string{}, args...))
+	root.SetIn(t.In)
+	root.SetOut(t.Out)
+	root.SetErr(t.Err)
+
+	command, err := root.ExecuteContextC(ctx)
+	switch {
+	case err == nil:
+		return exitDone
+	case !t.began:
+		fmt.Fprintf(t.Err, "tidemark: %v\nUsage: %s\nSee '%s --help'.\n", err, command.UseLine(), command.CommandPath())
+		return exitUsage
+	case errors.Is(err, context.Canceled):
+		t.tell("tidemark: interrupted")
+	default:
+		t.tell("tidemark: " + err.Error())
+	}
+	return exitFailed
+}
+
+func (t *terminal) tell(message string) { fmt.Fprintln(t.Err, message) }
+
+func (t *terminal) config() app.Config {
+	return app.Config{
+		DatabaseURL: cmp.Or(t.databaseURL, os.Getenv("TIDEMARK_DATABASE_URL")),
+		DataDir:     cmp.Or(t.dataDir, os.Getenv("TIDEMARK_DATA_DIR"), app.DefaultDataDir()),
+		SecretKey:   os.Getenv("TIDEMARK_SECRET_KEY"),
+		PostgresBin: os.Getenv("TIDEMARK_POSTGRES_BIN"),
+		Log:         slog.New(slog.NewTextHandler(t.Err, nil)),
+		Tell:        t.tell,
+	}
+}
+
+type runFunc = func(command *cobra.Command, args []string) error
+
+// does wraps a command's body.
+func (t *terminal) does(body func(ctx context.Context, args []string) error) runFunc {
+	return func(command *cobra.Command, args []string) error {
+		t.began = true
+		return body(command.Context(), args)
+	}
+}
+
+func withApp(ctx context.Context, config app.Config, need app.Need, body func(*app.App) error) error {
+	a, err := app.Open(ctx, config, need)
+	if err != nil {
+		return err
+	}
+	return errors.Join(body(a), a.Close())
+}
+
+// withDirectory wraps the body of a command that works on an existing installation.
+func (t *terminal) withDirectory(body func(ctx context.Context, a *app.App, d *model.Directory, args []string) error) runFunc {
+	return t.does(func(ctx context.Context, args []string) error {
+		return withApp(ctx, t.config(), app.NeedExisting, func(a *app.App) error {
+			directory, err := a.DB.Directory(ctx)
+			if err != nil {
+				return err
+			}
+			return body(ctx, a, directory, args)
+		})
+	})
+}
+
+// withBus wraps the body of a command whose argument names a bus.
+func (t *terminal) withBus(body func(ctx context.Context, a *app.App, d *model.Directory, bus *model.Bus) error) runFunc {
+	return t.withDirectory(func(ctx context.Context, a *app.App, d *model.Directory, args []string) error {
+		bus, err := d.RequireBus(args[0])
+		if err != nil {
+			return err
+		}
+		return body(ctx, a, d, bus)
+	})
+}
+
+// author names whoever ran the command, for the journal.
+func author() string {
+	name := "cli"
+	if current, err := user.Current(); err == nil {
+		name = current.Username
+	}
+	host, _ := os.Hostname() // The name is only shown.
+	return name + "@" + host
+}

@@ -1,0 +1,74 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"tidemark/internal/app"
+	"tidemark/internal/model"
+	"tidemark/internal/store"
+)
+
+type eventLine struct {
+	At      time.Time       `json:"at"`
+	Level   model.Level     `json:"level"`
+	Message string          `json:"message"`
+	Kind    model.EventKind `json:"kind"`
+	Bus     *string         `json:"bus"`
+	Author  *string         `json:"author"`
+	Count   int             `json:"count"`
+	Details model.Details   `json:"details"`
+}
+
+func (l eventLine) cells() []string {
+	message := l.Message
+	for _, field := range l.Details.Fields {
+		if field.Before != "" && field.After != "" {
+			message += "; " + describeField(field)
+		}
+	}
+	if l.Count > 1 {
+		message += fmt.Sprintf(" (%d times)", l.Count)
+	}
+	return []string{timeCell(&l.At), string(l.Level), textCell(l.Bus), textCell(l.Author), message}
+}
+
+func (t *terminal) journalCommand() *cobra.Command {
+	var (
+		busName string
+		limit   uint32
+		asJSON  bool
+	)
+	command := &cobra.Command{
+		Use: "journal", Short: "Show what has happened, newest first", Args: cobra.NoArgs,
+		RunE: t.withDirectory(func(ctx context.Context, a *app.App, d *model.Directory, _ []string) error {
+			var only model.BusID
+			if busName != "" {
+				bus, err := d.RequireBus(busName)
+				if err != nil {
+					return err
+				}
+				only = bus.ID
+			}
+			return list(t.Out, asJSON, []string{"AT", "LEVEL", "BUS", "AUTHOR", "MESSAGE"}, func(l *listing) error {
+				return store.EachEvent(ctx, a.DB, only, int(limit), func(e model.Event) error {
+					row := eventLine{
+						At: e.At.UTC(), Level: e.Level, Message: e.Phrase.String(), Kind: e.Kind,
+						Author: orNull(e.Author), Count: e.Repeats, Details: e.Details,
+					}
+					if bus := d.BusByID(e.Bus); bus != nil {
+						row.Bus = &bus.Name
+					}
+					return l.add(row)
+				})
+			})
+		}),
+	}
+	command.Flags().StringVar(&busName, "bus", "", "only entries about this `BUS`")
+	command.Flags().Uint32Var(&limit, "limit", 0, "at most `N` entries")
+	jsonFlag(command, &asJSON)
+	return command
+}

@@ -1,0 +1,108 @@
+package cli
+
+import (
+	"context"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"tidemark/internal/app"
+	"tidemark/internal/model"
+	"tidemark/internal/position"
+	"tidemark/internal/store"
+)
+
+type positionLine struct {
+	Topic     string         `json:"topic"`
+	Partition *int32         `json:"partition"`
+	Position  *int64         `json:"position"`
+	SetAt     *time.Time     `json:"set_at"`
+	Earliest  *int64         `json:"earliest"`
+	Latest    *int64         `json:"latest"`
+	Lag       *int64         `json:"lag"`
+	Reader    *string        `json:"reader"`
+	State     position.State `json:"state"`
+	Note      *string        `json:"note"`
+}
+
+func positionLineOf(row position.Row) positionLine {
+	l := positionLine{Topic: row.Topic, Lag: row.Lag, Reader: orNull(row.Reader), State: row.State, Note: orNull(row.Note.String())}
+	if row.Partition != position.WholeTopic {
+		l.Partition = &row.Partition
+	}
+	if row.Commit != nil {
+		l.Position, l.SetAt = &row.Commit.Offset, new(row.Commit.SetAt.UTC())
+	}
+	if row.Bounds != nil {
+		l.Earliest, l.Latest = &row.Bounds.Earliest, &row.Bounds.Latest
+	}
+	if row.Outsider != "" {
+		l.Reader = new(row.Outsider + " (outside)")
+	}
+	return l
+}
+
+func (l positionLine) cells() []string {
+	return []string{
+		l.Topic, numberCell(l.Partition), numberCell(l.Position), timeCell(l.SetAt),
+		numberCell(l.Earliest), numberCell(l.Latest), numberCell(l.Lag), textCell(l.Reader), textCell(l.Note),
+	}
+}
+
+type commitLine struct {
+	Period    time.Time `json:"period"`
+	Topic     string    `json:"topic"`
+	Partition int32     `json:"partition"`
+	Position  int64     `json:"position"`
+	SetAt     time.Time `json:"set_at"`
+}
+
+func (l commitLine) cells() []string {
+	return []string{timeCell(&l.Period), l.Topic, numberCell(&l.Partition), numberCell(&l.Position), timeCell(&l.SetAt)}
+}
+
+func (t *terminal) positionsCommand() *cobra.Command {
+	var history, asJSON bool
+	command := &cobra.Command{
+		Use: "positions BUS", Short: "Show each partition's position and lag", Args: cobra.ExactArgs(1),
+		RunE: t.withBus(func(ctx context.Context, a *app.App, d *model.Directory, bus *model.Bus) error {
+			if history {
+				return t.printHistory(ctx, a, bus, asJSON)
+			}
+			return t.printPositions(ctx, a, d, bus, asJSON)
+		}),
+	}
+	command.Flags().BoolVar(&history, "history", false, "show the register's hourly rows instead")
+	jsonFlag(command, &asJSON)
+	return command
+}
+
+func (t *terminal) printPositions(ctx context.Context, a *app.App, d *model.Directory, bus *model.Bus, asJSON bool) error {
+	table, err := position.Load(ctx, a.DB, d, bus)
+	if err != nil {
+		return err
+	}
+	table.Ask(ctx, a.Clients, d, bus)
+	table.FindOutsiders(ctx, a.Clients, d, bus)
+	if table.Unreachable != nil {
+		t.tell("Only stored positions are shown: " + table.Unreachable.Error())
+	}
+	headings := []string{"TOPIC", "PARTITION", "POSITION", "SET AT", "EARLIEST", "LATEST", "LAG", "READ BY", "NOTE"}
+	return list(t.Out, asJSON, headings, func(l *listing) (err error) {
+		for i := 0; err == nil && i < len(table.Rows); i++ {
+			err = l.add(positionLineOf(table.Rows[i]))
+		}
+		return err
+	})
+}
+
+func (t *terminal) printHistory(ctx context.Context, a *app.App, bus *model.Bus, asJSON bool) error {
+	return list(t.Out, asJSON, []string{"PERIOD", "TOPIC", "PARTITION", "POSITION", "SET AT"}, func(l *listing) error {
+		commits, err := store.PositionHistory(ctx, a.DB, bus.ID)
+		for i := 0; err == nil && i < len(commits); i++ {
+			c := commits[i]
+			err = l.add(commitLine{c.Period.UTC(), c.Topic, c.Partition, c.Offset, c.SetAt.UTC()})
+		}
+		return err
+	})
+}

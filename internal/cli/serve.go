@@ -1,0 +1,106 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+
+	"github.com/spf13/cobra"
+
+	"tidemark/internal/app"
+	"tidemark/internal/demo"
+	"tidemark/internal/directory"
+	"tidemark/web"
+)
+
+const defaultListen = "127.0.0.1:8080"
+
+func listen(address string) (net.Listener, error) {
+	listener, err := net.Listen("tcp", address)
+	if err != nil {
+		return nil, fmt.Errorf("%w; choose another address with --listen", err)
+	}
+	return listener, nil
+}
+
+func (t *terminal) serveCommand() *cobra.Command {
+	var address string
+	command := &cobra.Command{
+		Use: "serve", Short: "Run the console and the workers", Args: cobra.NoArgs,
+		RunE: t.does(func(ctx context.Context, _ []string) error {
+			listener, err := listen(address)
+			if err != nil {
+				return err
+			}
+			defer listener.Close()
+			return withApp(ctx, t.config(), app.NeedOwn, func(a *app.App) error {
+				if !web.IsLoopback(listener.Addr().String()) {
+					a.Log.Warn("the console has no sign-in: whoever can reach this address can start and stop the exchange")
+				}
+				fmt.Fprintf(t.Out, "The console is at http://%s\n", listener.Addr())
+				return a.Serve(ctx, listener, a.Console())
+			})
+		}),
+	}
+	command.Flags().StringVar(&address, "listen", defaultListen, "`ADDR` of the console")
+	return command
+}
+
+func (t *terminal) demoCommand() *cobra.Command {
+	var address string
+	command := &cobra.Command{
+		Use: "demo", Short: "Run Tidemark with its own PostgreSQL, Kafka and sample traffic", Args: cobra.NoArgs,
+		PreRunE: func(*cobra.Command, []string) error {
+			if address != "" && !web.IsLoopback(address) {
+				return errors.New("the demo has no sign-in, so it listens on loopback only; use an address such as " + defaultListen)
+			}
+			return nil
+		},
+		RunE: t.does(func(ctx context.Context, _ []string) error {
+			listener, err := listenForDemo(address)
+			if err != nil {
+				return err
+			}
+			defer listener.Close()
+			config := t.config()
+			if config.DatabaseURL != "" {
+				config.DatabaseURL = ""
+				t.tell("The demo leaves your database alone, and uses one of its own.")
+			}
+			return withApp(ctx, config, app.NeedDemo, func(a *app.App) error {
+				running, err := demo.Start(ctx, directory.Editor{DB: a.DB, Keyring: a.Keyring, Author: "demo"})
+				if err != nil {
+					return err
+				}
+				defer running.Stop()
+				fmt.Fprintf(t.Out, "The demo is at http://%s\nPress Ctrl-C to stop it.\n", listener.Addr())
+				return a.Serve(ctx, listener, web.LoopbackOnly(a.Console()))
+			})
+		}),
+	}
+	command.Flags().StringVar(&address, "listen", "", "`ADDR` of the console (default "+defaultListen+", or a free port if that is taken)")
+	return command
+}
+
+func listenForDemo(address string) (net.Listener, error) {
+	if address != "" {
+		return listen(address)
+	}
+	if listener, err := listen(defaultListen); err == nil {
+		return listener, nil
+	}
+	return listen("127.0.0.1:0")
+}
+
+func (t *terminal) migrateCommand() *cobra.Command {
+	return &cobra.Command{
+		Use: "migrate", Short: "Create or upgrade the schema, and nothing else", Args: cobra.NoArgs,
+		RunE: t.does(func(ctx context.Context, _ []string) error {
+			return withApp(ctx, t.config(), app.NeedAny, func(*app.App) error {
+				_, err := fmt.Fprintln(t.Out, "The schema is up to date.")
+				return err
+			})
+		}),
+	}
+}

@@ -1,0 +1,89 @@
+// Package demo sets up a sample exchange: an in-process Kafka, an application's tables, buses and live traffic.
+package demo
+
+import (
+	"context"
+	_ "embed"
+	"errors"
+	"strings"
+	"sync"
+
+	"github.com/twmb/franz-go/pkg/kfake"
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"tidemark/internal/control"
+	"tidemark/internal/directory"
+)
+
+var (
+	//go:embed schema.sql
+	schema string
+	//go:embed exchange.yaml
+	configuration string
+)
+
+// Demo is the sample Kafka and its producers.
+type Demo struct {
+	kafka     *kfake.Cluster
+	producer  *kgo.Client
+	stop      context.CancelFunc
+	producing sync.WaitGroup
+}
+
+// Start fills an empty database and begins the traffic. The bus named reporting is left stopped, to be tried by hand.
+func Start(ctx context.Context, editor directory.Editor) (_ *Demo, err error) {
+	d := &Demo{}
+	if d.kafka, err = kfake.NewCluster(kfake.NumBrokers(1)); err != nil {
+		return nil, err
+	}
+	ctx, d.stop = context.WithCancel(ctx)
+	if err := d.setUp(ctx, editor); err != nil {
+		d.Stop()
+		return nil, err
+	}
+	return d, nil
+}
+
+func (d *Demo) setUp(ctx context.Context, editor directory.Editor) (err error) {
+	retention := map[string]string{"retention.ms": "3600000"}
+	err = errors.Join(d.kafka.CreateTopic(topicOrders, 6, retention), d.kafka.CreateTopic(topicPayments, 3, retention),
+		d.kafka.CreateTopic(topicStock, 2, retention))
+	if err != nil {
+		return err
+	}
+	address := d.kafka.ListenAddrs()[0]
+	if d.producer, err = kgo.NewClient(kgo.SeedBrokers(address)); err != nil {
+		return err
+	}
+	if _, err := editor.DB.Exec(ctx, schema); err != nil {
+		return err
+	}
+	file, err := directory.ReadFile(strings.NewReader(strings.Replace(configuration, "KAFKA_ADDRESS", address, 1)))
+	if err != nil {
+		return err
+	}
+	if _, err := editor.Apply(ctx, file, false); err != nil {
+		return err
+	}
+	applied, err := editor.DB.Directory(ctx)
+	if err != nil {
+		return err
+	}
+	shop := newShop(d.producer)
+	if err := shop.backfill(ctx); err != nil {
+		return err
+	}
+	d.producing.Go(func() { shop.trade(ctx) })
+	return errors.Join(control.Start(ctx, editor.DB, applied.Bus("erp").ID, editor.Author),
+		control.Start(ctx, editor.DB, applied.Bus("warehouse").ID, editor.Author))
+}
+
+// Stop ends the traffic and Kafka.
+func (d *Demo) Stop() {
+	d.stop()
+	d.producing.Wait()
+	if d.producer != nil {
+		d.producer.Close()
+	}
+	d.kafka.Close()
+}

@@ -1,0 +1,50 @@
+// Package templates renders the console's pages.
+package templates
+
+import (
+	"context"
+	"time"
+
+	"tidemark/internal/i18n"
+	"tidemark/internal/model"
+)
+
+// Theme is a user's choice of colours.
+type Theme string
+
+// The themes.
+const (
+	ThemeSystem Theme = "system"
+	ThemeLight  Theme = "light"
+	ThemeDark   Theme = "dark"
+)
+
+// Viewer is who a page is rendered for.
+type Viewer struct {
+	Language i18n.Language
+	Theme    Theme
+	Zone     *time.Location
+	// URL is the page's own address, to come back to.
+	URL string
+}
+
+type viewerKey struct{}
+
+// WithViewer returns the context to render pages in.
+func WithViewer(ctx context.Context, v Viewer) context.Context {
+	return context.WithValue(ctx, viewerKey{}, v)
+}
+
+func viewer(ctx context.Context) Viewer {
+	if v, ok := ctx.Value(viewerKey{}).(Viewer); ok {
+		return v
+	}
+	return Viewer{Language: i18n.English, Theme: ThemeSystem, Zone: time.UTC}
+}
+
+// t translates a text of the page; its arguments are as for model.Say.
+func t(ctx context.Context, format string, args ...any) string {
+	return say(ctx, model.Say(format, args...))
+}
+
+func say(ctx context.Context, phrase model.Phrase) string { return viewer(ctx).Language.Render(phrase) }

@@ -1,0 +1,79 @@
+package web
+
+import (
+	"context"
+	"net"
+	"net/http"
+
+	"tidemark/internal/control"
+	"tidemark/internal/model"
+	"tidemark/internal/monitor"
+	"tidemark/internal/position"
+	"tidemark/internal/store"
+	"tidemark/templates"
+)
+
+const recentRuns = 5
+
+// bus renders stored data at once. Kafka is asked by the refresh that follows, or for ?offsets without JavaScript.
+func (c *Console) bus(w http.ResponseWriter, r *http.Request) error {
+	ctx := r.Context()
+	id, err := pathID[model.BusID](r, "bus")
+	if err != nil {
+		return err
+	}
+	report, err := monitor.Load(ctx, c.DB, id)
+	if err != nil {
+		return err
+	}
+	view := templates.BusView{BusReport: report.Buses[0], Directory: report.Directory}
+	if view.Runs, err = store.RecentRuns(ctx, c.DB, id, recentRuns); err != nil {
+		return err
+	}
+	if view.Positions, err = position.Load(ctx, c.DB, view.Directory, &view.Bus); err != nil {
+		return err
+	}
+	if wantsFragment(r) || r.URL.Query().Has("offsets") {
+		view.Positions.Ask(ctx, c.Clients, view.Directory, &view.Bus)
+		view.Positions.FindOutsiders(ctx, c.Clients, view.Directory, &view.Bus)
+	}
+	return render(w, r, either(r, templates.Bus(view), templates.BusPage(view)))
+}
+
+// steer does something to the bus in the address, then shows the page that asked for it.
+func (c *Console) steer(w http.ResponseWriter, r *http.Request, do func(context.Context, *store.DB, model.BusID, string) error) error {
+	id, err := pathID[model.BusID](r, "bus")
+	if err != nil {
+		return err
+	}
+	host, _, _ := net.SplitHostPort(r.RemoteAddr) // The server always sets host:port.
+	if err := do(r.Context(), c.DB, id, "console@"+host); err != nil {
+		return err
+	}
+	return goBack(w, r)
+}
+
+func (c *Console) startBus(w http.ResponseWriter, r *http.Request) error {
+	return c.steer(w, r, control.Start)
+}
+
+func (c *Console) runBus(w http.ResponseWriter, r *http.Request) error {
+	return c.steer(w, r, control.RequestRun)
+}
+
+func (c *Console) stopBus(w http.ResponseWriter, r *http.Request) error {
+	return c.steer(w, r, func(ctx context.Context, db *store.DB, bus model.BusID, author string) error {
+		_, err := control.Stop(ctx, db, bus, author)
+		return err
+	})
+}
+
+func (c *Console) acknowledgeWarning(w http.ResponseWriter, r *http.Request) error {
+	warning, err := pathID[int64](r, "warning")
+	if err != nil {
+		return err
+	}
+	return c.steer(w, r, func(ctx context.Context, db *store.DB, bus model.BusID, author string) error {
+		return control.Acknowledge(ctx, db, bus, warning, author)
+	})
+}

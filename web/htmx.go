@@ -1,0 +1,12 @@
+package web
+
+import "net/http"
+
+// wantsFragment reports whether htmx made the request, and so expects part of a page.
+func wantsFragment(r *http.Request) bool { return r.Header.Get("HX-Request") == "true" }
+
+// showAsNotice has htmx put the response above the page, in place of swapping it in.
+func showAsNotice(w http.ResponseWriter) {
+	w.Header().Set("HX-Retarget", "#notice")
+	w.Header().Set("HX-Reswap", "innerHTML")
+}
