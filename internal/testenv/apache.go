@@ -1,0 +1,121 @@
+package testenv
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
+)
+
+// KafkaVersion is the Apache Kafka that tests and benchmarks run.
+const KafkaVersion = "4.4.0"
+
+const brokerProperties = `process.roles=broker,controller
+node.id=1
+controller.quorum.voters=1@%[2]s
+listeners=PLAINTEXT://%[1]s,CONTROLLER://%[2]s
+controller.listener.names=CONTROLLER
+log.dirs=data
+offsets.topic.replication.factor=1
+offsets.topic.num.partitions=1
+transaction.state.log.replication.factor=1
+transaction.state.log.min.isr=1
+transaction.state.log.num.partitions=1
+group.initial.rebalance.delay.ms=0
+group.min.session.timeout.ms=1000
+log.cleaner.backoff.ms=200
+log.cleaner.dedupe.buffer.size=8388608
+auto.create.topics.enable=false
+`
+
+// ApacheKafka is one broker in KRaft mode, on loopback.
+type ApacheKafka struct {
+	Address string
+	process *Process
+}
+
+// StartApacheKafka starts a broker that keeps its files in dir.
+func StartApacheKafka(ctx context.Context, dir string) (*ApacheKafka, error) {
+	classPath, err := ClassPath(ctx, "org.apache.kafka:kafka_2.13:"+KafkaVersion, "org.apache.kafka:kafka-tools:"+KafkaVersion,
+		"org.slf4j:slf4j-simple:1.7.36")
+	if err != nil {
+		return nil, err
+	}
+	addresses, err := freeAddresses(2)
+	if err != nil {
+		return nil, err
+	}
+	if err := os.WriteFile(filepath.Join(dir, "server.properties"), fmt.Appendf(nil, brokerProperties, addresses[0], addresses[1]), 0o600); err != nil {
+		return nil, err
+	}
+	java := func(args ...string) *exec.Cmd {
+		command := exec.CommandContext(ctx, "java", append([]string{"-Xmx768m", "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn", "-cp", classPath}, args...)...)
+		command.Dir = dir
+		return command
+	}
+	if output, err := java("kafka.tools.StorageTool", "format", "-t", "dGlkZW1hcmstdGVzdGluZw", "-c", "server.properties").CombinedOutput(); err != nil {
+		return nil, fmt.Errorf("format Kafka's storage: %w\n%s", err, output)
+	}
+	broker := &ApacheKafka{Address: addresses[0]}
+	if broker.process, err = StartProcess(java("kafka.Kafka", "server.properties")); err != nil {
+		return nil, err
+	}
+	if err := broker.awaitReady(ctx); err != nil {
+		broker.Stop()
+		return nil, fmt.Errorf("start Kafka: %w\n%s", err, broker.process.Output())
+	}
+	return broker, nil
+}
+
+// awaitReady also has the broker create its coordinators' topics, which would otherwise slow the first user.
+func (k *ApacheKafka) awaitReady(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, 2*time.Minute)
+	defer cancel()
+	client, err := kgo.NewClient(kgo.SeedBrokers(k.Address), kgo.TransactionalID("warm-up"), kgo.MetadataMinAge(100*time.Millisecond))
+	if err != nil {
+		return err
+	}
+	defer client.Close()
+	for {
+		if err = client.Ping(ctx); err == nil {
+			if _, err = kadm.NewClient(client).FetchOffsets(ctx, "warm-up"); err == nil || isNoSuchGroup(err) {
+				if _, _, err = client.ProducerID(ctx); err == nil {
+					return nil
+				}
+			}
+		}
+		select {
+		case <-ctx.Done():
+			return err
+		case <-k.process.Exited():
+			return err
+		case <-time.After(100 * time.Millisecond):
+		}
+	}
+}
+
+func isNoSuchGroup(err error) bool { return errors.Is(err, kerr.GroupIDNotFound) }
+
+// Stop kills the broker.
+func (k *ApacheKafka) Stop() { k.process.Kill() }
+
+func freeAddresses(n int) ([]string, error) {
+	var addresses []string
+	for range n {
+		listener, err := net.Listen("tcp", "127.0.0.1:0")
+		if err != nil {
+			return nil, err
+		}
+		defer listener.Close()
+		addresses = append(addresses, listener.Addr().String())
+	}
+	return addresses, nil
+}

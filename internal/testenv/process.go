@@ -1,0 +1,62 @@
+package testenv
+
+import (
+	"bytes"
+	"os/exec"
+	"runtime"
+	"sync"
+)
+
+// Output collects text from several goroutines.
+type Output struct {
+	mu   sync.Mutex
+	text bytes.Buffer
+}
+
+func (o *Output) Write(p []byte) (int, error) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return o.text.Write(p)
+}
+
+func (o *Output) String() string {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return o.text.String()
+}
+
+// Process is a child that does not outlive this process, where the system can see to that.
+type Process struct {
+	*exec.Cmd
+	output Output
+	exited chan struct{}
+}
+
+// StartProcess starts a command and collects what it prints.
+func StartProcess(command *exec.Cmd) (*Process, error) {
+	p := &Process{Cmd: command, exited: make(chan struct{})}
+	command.Stdout, command.Stderr = &p.output, &p.output
+	killWithParent(command)
+	started := make(chan error)
+	go func() {
+		runtime.LockOSThread() // The parent whose death counts is the starting thread.
+		defer close(p.exited)
+		err := command.Start()
+		if started <- err; err == nil {
+			_ = command.Wait() // ProcessState has the result.
+		}
+	}()
+	return p, <-started
+}
+
+// Output returns what the process has printed so far.
+func (p *Process) Output() string { return p.output.String() }
+
+// Exited is closed once the process has ended.
+func (p *Process) Exited() <-chan struct{} { return p.exited }
+
+// Kill ends the process at once, and waits for it.
+func (p *Process) Kill() {
+	_ = p.Process.Kill() // It may have ended already.
+	<-p.exited
+}

@@ -1,0 +1,10 @@
+package testenv
+
+import (
+	"os/exec"
+	"syscall"
+)
+
+func killWithParent(command *exec.Cmd) {
+	command.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
+}
