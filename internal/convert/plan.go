@@ -5,6 +5,7 @@ import (
 	"context"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"tidemark/internal/model"
@@ -12,7 +13,7 @@ import (
 	"tidemark/internal/store"
 )
 
-// Plan is a rule set checked against the catalog. It does not change, so threads share it.
+// Plan is a rule set checked against the catalog. Threads share it.
 type Plan struct {
 	encoding payload.Encoding
 	location *time.Location
@@ -27,6 +28,9 @@ type target struct {
 	key []int
 	// byName is set if fields match columns by name; it is keyed by foldName.
 	byName map[string]int
+
+	plainTable  bool
+	copyRefused atomic.Bool
 }
 
 type column struct {
@@ -58,7 +62,7 @@ func Compile(ctx context.Context, q store.Querier, rules model.RuleSet, encoding
 }
 
 func compileTarget(rule model.ObjectRule, table store.Table) (*target, error) {
-	t := &target{table: table.Name}
+	t := &target{table: table.Name, plainTable: table.Plain}
 	var err error
 	if len(rule.Columns) == 0 {
 		err = t.matchByName(table)
@@ -74,7 +78,7 @@ func compileTarget(rule model.ObjectRule, table store.Table) (*target, error) {
 func (t *target) matchByName(table store.Table) error {
 	t.byName = map[string]int{}
 	for i, c := range table.Columns {
-		folded := string(foldName(nil, []byte(c.Name)))
+		folded := foldName(c.Name)
 		if twin, taken := t.byName[folded]; taken {
 			return model.Refuse(model.Invalid, "columns %v and %v would match the same field; list the rule's columns", table.Columns[twin].Name, c.Name)
 		}

@@ -1,6 +1,7 @@
 package convert
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"slices"
@@ -14,7 +15,8 @@ type Rows struct {
 	plan    *Plan
 	origin  model.Origin
 	scanner payload.Scanner
-	folded  []byte
+	// matches remembers, by a field's place in its object, the column that it matched last time.
+	matches []match
 	// rows are in message order. Their cells lie one after another in cells.
 	rows     []row
 	cells    []cell
@@ -36,8 +38,14 @@ type cell struct {
 	present bool
 }
 
-// Begin starts an empty set of rows.
-func (p *Plan) Begin(origin model.Origin) *Rows { return &Rows{plan: p, origin: origin} }
+// Begin starts an empty set of rows, with room for so many messages.
+func (p *Plan) Begin(origin model.Origin, messages int) *Rows {
+	columns := 0
+	for _, t := range p.targets {
+		columns += len(t.columns)
+	}
+	return &Rows{plan: p, origin: origin, rows: make([]row, 0, messages*len(p.targets)), cells: make([]cell, 0, messages*columns)}
+}
 
 // Add converts a message. An error is the message's own fault, and adds nothing.
 func (r *Rows) Add(m *model.Message) error {
@@ -62,11 +70,7 @@ func (r *Rows) Add(m *model.Message) error {
 func (r *Rows) addRow(t *target, isDelete bool) []cell {
 	first := len(r.cells)
 	r.rows = append(r.rows, row{target: t, message: r.messages, firstCell: first, delete: isDelete})
-	if cap(r.cells)-first < len(t.columns) {
-		r.cells = slices.Grow(r.cells, first+len(t.columns))
-	}
-	r.cells = r.cells[:first+len(t.columns)]
-	clear(r.cells[first:])
+	r.cells = append(r.cells, make([]cell, len(t.columns))...)
 	return r.cells[first:]
 }
 
@@ -121,10 +125,9 @@ func (r *Rows) addObjects(m *model.Message) error {
 
 func (r *Rows) fillByName(t *target, cells []cell, fields []payload.Field) error {
 	matched := false
-	for _, field := range fields {
-		r.folded = foldName(r.folded[:0], field.Name)
-		i, ok := t.byName[string(r.folded)]
-		if !ok {
+	for place, field := range fields {
+		i := r.match(t, place, field.Name)
+		if i < 0 {
 			continue
 		}
 		if cells[i].present {
@@ -140,6 +143,27 @@ func (r *Rows) fillByName(t *target, cells []cell, fields []payload.Field) error
 		return fmt.Errorf("no field of the message matches a column of %s", t.table)
 	}
 	return nil
+}
+
+type match struct {
+	target *target
+	field  []byte
+	column int
+}
+
+// match returns the column that a field fills, or -1. Messages of a topic mostly list their fields alike.
+func (r *Rows) match(t *target, place int, field []byte) int {
+	if place == len(r.matches) {
+		r.matches = append(r.matches, match{})
+	}
+	known := &r.matches[place]
+	if known.target != t || !bytes.Equal(known.field, field) {
+		*known = match{t, field, -1}
+		if column, ok := t.byName[foldName(string(field))]; ok {
+			known.column = column
+		}
+	}
+	return known.column
 }
 
 func (r *Rows) fillByPath(t *target, cells []cell, fields []payload.Field, in *input) error {

@@ -4,8 +4,6 @@ import (
 	"strconv"
 	"strings"
 	"time"
-	"unicode"
-	"unicode/utf8"
 
 	"tidemark/internal/model"
 	"tidemark/internal/payload"
@@ -76,12 +74,5 @@ func (s source) find(fields []payload.Field) payload.JSON {
 	return value
 }
 
-// foldName appends name without its case and underscores.
-func foldName(folded, name []byte) []byte {
-	for _, r := range string(name) {
-		if r != '_' {
-			folded = utf8.AppendRune(folded, unicode.ToLower(r))
-		}
-	}
-	return folded
-}
+// foldName drops a name's case and underscores.
+func foldName(name string) string { return strings.ToLower(strings.ReplaceAll(name, "_", "")) }

@@ -2,8 +2,8 @@ package convert
 
 import (
 	"context"
-	"encoding/binary"
 	"fmt"
+	"hash/maphash"
 	"slices"
 	"strings"
 
@@ -12,28 +12,41 @@ import (
 	"github.com/jackc/pgx/v5/pgtype"
 
 	"tidemark/internal/model"
+	"tidemark/internal/store"
 )
 
-// Apply writes the rows in one round trip, and returns the messages that had nothing to write.
+// Apply writes the rows, and returns the messages that had nothing to write.
 // The result equals that of applying the messages one by one.
 func (r *Rows) Apply(ctx context.Context, tx pgx.Tx) ([]model.Refusal, error) {
-	if len(r.rows) == 0 {
-		return r.refusals, nil
-	}
-	statements := &pgconn.Batch{}
+	// Statements are sent together, in one round trip.
+	var statements *pgconn.Batch
 	for rest := r.rows; len(rest) > 0; {
 		run := rest[:r.runLength(rest)]
-		r.queue(statements, run)
 		rest = rest[len(run):]
+		if statements == nil && r.suitsCopy(run) {
+			if copied, err := r.tryCopy(ctx, tx, run); err != nil {
+				return nil, err
+			} else if copied {
+				continue
+			}
+		}
+		if statements == nil {
+			statements = &pgconn.Batch{}
+		}
+		r.queue(statements, run)
+	}
+	if statements == nil {
+		return r.refusals, nil
 	}
 	return r.refusals, tx.Conn().PgConn().ExecBatch(ctx, statements).Close()
 }
 
 // runLength counts the leading rows that one statement can write: of one shape, and with no key twice.
+// Two keys with one hash only end a run early.
 func (r *Rows) runLength(rows []row) int {
 	first := rows[0]
-	seen := map[string]struct{}{}
-	var key []byte
+	seen := map[uint64]struct{}{}
+	var key maphash.Hash
 	for n, next := range rows {
 		if !r.sameShape(first, next) {
 			return n
@@ -41,14 +54,14 @@ func (r *Rows) runLength(rows []row) int {
 		if first.delete || len(first.target.key) == 0 {
 			continue
 		}
-		key = key[:0]
+		key.Reset()
 		for _, i := range first.target.key {
-			key = append(append(key, r.cells[next.firstCell+i].text...), 0)
+			key.Write(r.cells[next.firstCell+i].text)
+			key.WriteByte(0)
 		}
-		if _, repeated := seen[string(key)]; repeated {
+		if seen[key.Sum64()] = struct{}{}; len(seen) <= n {
 			return n
 		}
-		seen[string(key)] = struct{}{}
 	}
 	return len(rows)
 }
@@ -71,16 +84,21 @@ func (r *Rows) sends(row row, column int) bool {
 	return r.cells[row.firstCell+column].present || !row.delete && !row.target.columns[column].HasDefault
 }
 
-func (r *Rows) queue(statements *pgconn.Batch, run []row) {
-	t := run[0].target
-	var (
-		sent   []int
-		arrays [][]byte
-	)
-	for i := range t.columns {
-		if r.sends(run[0], i) {
-			sent, arrays = append(sent, i), append(arrays, r.textArray(run, i))
+func (r *Rows) sentColumns(row row) []int {
+	var sent []int
+	for i := range row.target.columns {
+		if r.sends(row, i) {
+			sent = append(sent, i)
 		}
+	}
+	return sent
+}
+
+func (r *Rows) queue(statements *pgconn.Batch, run []row) {
+	t, sent := run[0].target, r.sentColumns(run[0])
+	var arrays [][]byte
+	for _, i := range sent {
+		arrays = append(arrays, store.BytesArray(pgtype.TextOID, len(run), func(n int) []byte { return r.cells[run[n].firstCell+i].text }))
 	}
 	if len(sent) == 0 {
 		for range run {
@@ -95,27 +113,6 @@ func (r *Rows) queue(statements *pgconn.Batch, run []row) {
 		sql = t.upsertSQL(sent)
 	}
 	statements.ExecParams(sql, arrays, slices.Repeat([]uint32{pgtype.TextArrayOID}, len(sent)), []int16{pgx.BinaryFormatCode}, nil)
-}
-
-// textArray encodes one column of the rows as a text[] in PostgreSQL's binary format, in one allocation.
-func (r *Rows) textArray(run []row, column int) []byte {
-	const dimensions, mayHaveNulls, lowerBound, null = 1, 1, 1, 0xFFFFFFFF
-	size := 20
-	for _, row := range run {
-		size += 4 + len(r.cells[row.firstCell+column].text)
-	}
-	array := make([]byte, 0, size)
-	for _, word := range []uint32{dimensions, mayHaveNulls, pgtype.TextOID, uint32(len(run)), lowerBound} {
-		array = binary.BigEndian.AppendUint32(array, word)
-	}
-	for _, row := range run {
-		if text := r.cells[row.firstCell+column].text; text == nil {
-			array = binary.BigEndian.AppendUint32(array, null)
-		} else {
-			array = append(binary.BigEndian.AppendUint32(array, uint32(len(text))), text...)
-		}
-	}
-	return array
 }
 
 func (t *target) deleteSQL() string {

@@ -125,6 +125,13 @@ func (d *delivery) add(records []*kgo.Record, batchSize int) {
 	}
 }
 
+func (d *delivery) nextBytes() int {
+	if next := d.advances[0].Batch; next != nil {
+		return next.Bytes
+	}
+	return 0
+}
+
 func (d *delivery) reached() model.Position {
 	if len(d.advances) == 0 {
 		return d.position

@@ -2,6 +2,7 @@ package exchange
 
 import (
 	"container/list"
+	"context"
 	"sync"
 	"time"
 
@@ -10,7 +11,7 @@ import (
 )
 
 const (
-	handoverBytes = 32 << 20
+	handoverBytes = 24 << 20
 	// handoverLifetime frees batches that another process took, or that wait behind a block or an outage.
 	handoverLifetime = 10 * time.Second
 )
@@ -55,6 +56,20 @@ func (h *handover) offer(b *batch) {
 	defer h.mu.Unlock()
 	if h.bytes+b.Bytes <= handoverBytes {
 		h.add(b)
+	}
+}
+
+// awaitRoom gives processing a moment to catch up, since a batch that does not fit must be read back later.
+// The wait is short and spares small writes, so that a slow handler neither stops reading nor delays other consumers.
+func (h *handover) awaitRoom(ctx context.Context, bytes int) {
+	const patience, pause = 200 * time.Millisecond, 5 * time.Millisecond
+	for deadline := time.Now().Add(patience); bytes >= maxBatchBytes/4 && time.Now().Before(deadline); {
+		h.mu.Lock()
+		fits := h.bytes+bytes <= handoverBytes
+		h.mu.Unlock()
+		if fits || !sleep(ctx, pause) {
+			return
+		}
 	}
 }
 

@@ -25,9 +25,12 @@ type work interface {
 	Explain(ctx context.Context, q store.Querier, index int, err error) string
 }
 
+// beginWork starts empty work with room for so many messages.
+type beginWork func(origin model.Origin, messages int) work
+
 // route is how a consumer processes one topic.
 type route struct {
-	begin      func(model.Origin) work
+	begin      beginWork
 	batchSize  int
 	revision   int64
 	compiledAt time.Time
@@ -70,15 +73,15 @@ func (r *routes) get(ctx context.Context, q store.Querier, directory *model.Dire
 	return compiled, nil
 }
 
-func compile(ctx context.Context, q store.Querier, directory *model.Directory, consumer *model.Consumer, s *model.Subscription) (func(model.Origin) work, error) {
+func compile(ctx context.Context, q store.Querier, directory *model.Directory, consumer *model.Consumer, s *model.Subscription) (beginWork, error) {
 	encoding, err := payload.LookupEncoding(s.Encoding)
 	if err != nil {
 		return nil, err
 	}
 	if s.Rules != "" {
 		plan, err := convert.Compile(ctx, q, *directory.RuleSet(s.Rules), encoding)
-		return func(origin model.Origin) work { return plan.Begin(origin) }, err
+		return func(origin model.Origin, messages int) work { return plan.Begin(origin, messages) }, err
 	}
 	function, err := handler.NewSQL(ctx, q, s.Handler, consumer.Binary, encoding)
-	return func(origin model.Origin) work { return function.Begin(origin) }, err
+	return func(origin model.Origin, _ int) work { return function.Begin(origin) }, err
 }

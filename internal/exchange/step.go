@@ -31,13 +31,14 @@ type step struct {
 	*busRun
 	taskKey
 	consumer *model.Consumer
-	work     work
+	route    *route
 	limit    int
 	// verdicts are faults found by earlier steps, which were rolled back.
 	verdicts map[model.Place]verdict
 
 	lanes  []store.Lane
 	chosen selection
+	work   work
 	// applied holds, for each message given to work, its index in chosen.items.
 	applied    []int
 	exceptions []store.Exception
@@ -104,6 +105,7 @@ func (s *step) canReshape(count int) bool {
 
 // sort gives each message to work, or makes it an exception.
 func (s *step) sort(holds *holds) {
+	s.work = s.route.begin(model.Origin{Consumer: s.consumer.Name, TopicPartition: s.partition.TopicPartition}, len(s.chosen.items))
 	s.applied = make([]int, 0, len(s.chosen.items))
 	for i, it := range s.chosen.items {
 		if blocker, held := holds.blocker(it); held {

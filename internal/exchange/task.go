@@ -84,7 +84,7 @@ func (t *task) attempt(directory *model.Directory, consumer *model.Consumer) (mo
 	}
 	s := &step{
 		busRun: t.run, taskKey: t.taskKey, consumer: consumer, verdicts: t.verdicts, limit: t.window.limit(route.batchSize),
-		work: route.begin(model.Origin{Consumer: consumer.Name, TopicPartition: t.partition.TopicPartition}),
+		route: route,
 	}
 	if err := t.run.db.WorkTx(ctx, func(tx pgx.Tx) error { return s.run(ctx, tx) }); err != nil {
 		return consumer.ID, t.learn(s, err, began.Sub(route.compiledAt))

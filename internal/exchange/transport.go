@@ -19,6 +19,11 @@ func (s *session) storeAll(life lifetime, deliveries []*delivery) error {
 		if len(deliveries) == 0 {
 			break
 		}
+		bytes := 0
+		for _, d := range deliveries {
+			bytes += d.nextBytes()
+		}
+		s.handover.awaitRoom(life.intake, min(bytes, handoverBytes/2))
 		var round errgroup.Group
 		for _, together := range splitBySize(deliveries) {
 			if !limiter.acquire(life.intake, s.spec.consumer) {
@@ -41,10 +46,7 @@ func splitBySize(deliveries []*delivery) [][]*delivery {
 	var groups [][]*delivery
 	first, bytes := 0, 0
 	for i, d := range deliveries {
-		if b := d.advances[0].Batch; b != nil {
-			bytes += b.Bytes
-		}
-		if bytes >= maxBatchBytes/2 || i == len(deliveries)-1 {
+		if bytes += d.nextBytes(); bytes >= maxBatchBytes/2 || i == len(deliveries)-1 {
 			groups, first, bytes = append(groups, deliveries[first:i+1]), i+1, 0
 		}
 	}

@@ -33,7 +33,7 @@ func BatchSize(parameters model.Parameters) int {
 const (
 	// maxResponseBytes admits a message over the 64 MiB limit, which is stored and then fails with that reason.
 	maxResponseBytes = 256 << 20
-	fetchMaxBytes    = 8 << 20
+	fetchMaxBytes    = 2 << 20
 )
 
 // Parse reads parameters whose secrets are revealed.

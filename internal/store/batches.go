@@ -2,29 +2,38 @@ package store
 
 import (
 	"context"
+	"encoding/binary"
 	"time"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgtype"
 
 	"tidemark/internal/model"
 )
 
-func queueBatch(writes *pgx.Batch, b *model.Batch) {
+// postgresEpoch is where binary timestamps count from, in Unix microseconds.
+const postgresEpoch = 946_684_800_000_000
+
+// queueBatch puts the bodies last, so that the message to the server is grown only once.
+func queueBatch(writes *pgconn.Batch, b *model.Batch) {
 	count := len(b.Messages)
-	offsets, times := make([]int64, count), make([]time.Time, count)
-	keys, bodies, headers := make([][]byte, count), make([][]byte, count), make([][]byte, count)
-	for i := range b.Messages {
-		m := &b.Messages[i]
-		offsets[i], times[i], keys[i], bodies[i], headers[i] = m.Offset, m.ProducedAt, m.Key, m.Body, m.Headers.Pack()
+	headers := make([][]byte, count)
+	for i := range headers {
+		headers[i] = b.Messages[i].Headers.Pack()
 	}
-	writes.Queue(`
-		insert into tidemark.batches (partition_id, number, consumer_id, segment, messages, bytes, offsets, produced_at, keys, bodies, headers)
-		values ($1, $2, $3, (select max(id) from tidemark.segments), $4, $5, $6, $7, $8, $9, $10)
-		returning stored_at`,
-		b.Partition, b.Number, b.Consumer, count, b.Bytes, offsets, times,
-		pgtype.FlatArray[[]byte](keys), pgtype.FlatArray[[]byte](bodies), pgtype.FlatArray[[]byte](headers),
-	).QueryRow(func(row pgx.Row) error { return row.Scan(&b.StoredAt) })
+	number := func(n int64) []byte { return binary.BigEndian.AppendUint64(nil, uint64(n)) }
+	writes.ExecParams(`
+		insert into tidemark.batches (segment, partition_id, number, consumer_id, messages, bytes, offsets, produced_at, keys, headers, bodies)
+		values ((select max(id) from tidemark.segments), $1, $2, $3, $4::bigint, $5::bigint, $6, $7, $8, $9, $10)`,
+		[][]byte{
+			number(int64(b.Partition)), number(b.Number), number(int64(b.Consumer)), number(int64(count)), number(int64(b.Bytes)),
+			int64Array(pgtype.Int8OID, count, func(i int) int64 { return b.Messages[i].Offset }),
+			int64Array(pgtype.TimestamptzOID, count, func(i int) int64 { return b.Messages[i].ProducedAt.UnixMicro() - postgresEpoch }),
+			BytesArray(pgtype.ByteaOID, count, func(i int) []byte { return b.Messages[i].Key }),
+			BytesArray(pgtype.ByteaOID, count, func(i int) []byte { return headers[i] }),
+			BytesArray(pgtype.ByteaOID, count, func(i int) []byte { return b.Messages[i].Body }),
+		}, nil, []int16{pgx.BinaryFormatCode}, nil)
 }
 
 // BatchHead describes a batch without reading its messages.

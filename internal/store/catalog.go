@@ -15,6 +15,8 @@ type Table struct {
 	Columns []Column
 	// UniqueKeys lists the column names of each index that an upsert can use.
 	UniqueKeys [][]string
+	// Plain is set for an ordinary table with no rules, row security or triggers of the user's.
+	Plain bool
 }
 
 // Column is a column that can be written.
@@ -44,9 +46,11 @@ func LoadTable(ctx context.Context, q Querier, name string) (Table, error) {
 		        select jsonb_agg(a.attname) from pg_attribute a
 		        where a.attrelid = c.oid and a.attnum = any ((i.indkey::int2[])[0:i.indnkeyatts - 1]))), '[]')
 		    from pg_index i
-		    where i.indrelid = c.oid and i.indisunique and i.indimmediate and i.indisvalid and i.indpred is null and i.indexprs is null)
+		    where i.indrelid = c.oid and i.indisunique and i.indimmediate and i.indisvalid and i.indpred is null and i.indexprs is null),
+		    c.relkind = 'r' and not c.relhasrules and not c.relrowsecurity
+		    and not exists (select from pg_trigger where tgrelid = c.oid and not tgisinternal)
 		from pg_class c join pg_namespace n on n.oid = c.relnamespace
-		where c.oid = to_regclass($1) and c.relkind in ('r', 'p', 'v', 'f')`, name).Scan(&oid, &table.Name, &table.UniqueKeys)
+		where c.oid = to_regclass($1) and c.relkind in ('r', 'p', 'v', 'f')`, name).Scan(&oid, &table.Name, &table.UniqueKeys, &table.Plain)
 	if errors.Is(err, pgx.ErrNoRows) {
 		return table, model.Refuse(model.Invalid, "table %v does not exist; create it, or write its name as in SQL", name)
 	} else if err != nil {

@@ -5,6 +5,7 @@ import (
 	"errors"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
 
 	"tidemark/internal/model"
 )
@@ -65,24 +66,25 @@ type Advance struct {
 	Batch *model.Batch
 }
 
-// Store writes the advances, each to a different partition. It returns ErrFenced if any claim or position is stale.
+// Store writes the advances, each to a different partition. If any claim or position is stale
+// it returns ErrFenced, and the transaction must be rolled back.
 func Store(ctx context.Context, tx pgx.Tx, advances []Advance) error {
-	fences := &pgx.Batch{}
-	fences.Queue(ownWrite)
+	moves := &pgx.Batch{}
+	moves.Queue(ownWrite)
 	for _, advance := range advances {
-		queueFence(fences, advance)
+		queueFence(moves, advance)
+		queuePosition(moves, advance.Claim.Bus, advance.Claim.TopicPartition, advance.To)
 	}
-	if err := tx.SendBatch(ctx, fences).Close(); err != nil {
+	if err := tx.SendBatch(ctx, moves).Close(); err != nil {
 		return err
 	}
-	writes := &pgx.Batch{}
+	batches := &pgconn.Batch{}
 	for _, advance := range advances {
-		queuePosition(writes, advance.Claim.Bus, advance.Claim.TopicPartition, advance.To)
 		if advance.Batch != nil {
-			queueBatch(writes, advance.Batch)
+			queueBatch(batches, advance.Batch)
 		}
 	}
-	return tx.SendBatch(ctx, writes).Close()
+	return tx.Conn().PgConn().ExecBatch(ctx, batches).Close()
 }
 
 // queueFence checks the position in a statement of its own, whose snapshot is taken after the row lock is won.
@@ -94,14 +96,12 @@ func queueFence(fences *pgx.Batch, advance Advance) {
 	}
 	fences.Queue(`
 		update tidemark.partitions set last_batch = last_batch + $3, stored = stored + $4
-		where id = $1 and token = $2 returning last_batch`, claim.ID, claim.Token, batches, messages,
+		where id = $1 and token = $2 returning last_batch, now()`, claim.ID, claim.Token, batches, messages,
 	).QueryRow(func(row pgx.Row) error {
-		var number int64
-		err := row.Scan(&number)
-		if advance.Batch != nil {
-			advance.Batch.Number = number
+		if advance.Batch == nil {
+			return fencedIfNone(row.Scan(nil, nil))
 		}
-		return fencedIfNone(err)
+		return fencedIfNone(row.Scan(&advance.Batch.Number, &advance.Batch.StoredAt))
 	})
 	fences.Queue(`
 		select where $4 = coalesce((select position from tidemark.positions where bus_id = $1 and topic = $2 and partition = $3

@@ -1,0 +1,42 @@
+package store
+
+import "encoding/binary"
+
+// pgx grows its buffer step by step while it encodes an array, which for batches costs more than all
+// other work on them. These write PostgreSQL's binary array format in one allocation.
+
+func arrayHeader(elementType uint32, count, elementBytes int) []byte {
+	const dimensions, mayHaveNulls, lowerBound = 1, 1, 1
+	array := make([]byte, 0, 20+4*count+elementBytes)
+	for _, word := range []uint32{dimensions, mayHaveNulls, elementType, uint32(count), lowerBound} {
+		array = binary.BigEndian.AppendUint32(array, word)
+	}
+	return array
+}
+
+// BytesArray encodes a text[] or bytea[] parameter. A nil element is null.
+func BytesArray(elementType uint32, count int, element func(i int) []byte) []byte {
+	const null = 0xFFFFFFFF
+	size := 0
+	for i := range count {
+		size += len(element(i))
+	}
+	array := arrayHeader(elementType, count, size)
+	for i := range count {
+		if value := element(i); value == nil {
+			array = binary.BigEndian.AppendUint32(array, null)
+		} else {
+			array = append(binary.BigEndian.AppendUint32(array, uint32(len(value))), value...)
+		}
+	}
+	return array
+}
+
+// int64Array encodes an array of a type that is sent as eight bytes.
+func int64Array(elementType uint32, count int, element func(i int) int64) []byte {
+	array := arrayHeader(elementType, count, 8*count)
+	for i := range count {
+		array = binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint32(array, 8), uint64(element(i)))
+	}
+	return array
+}
