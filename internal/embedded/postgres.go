@@ -12,6 +12,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"runtime"
 	"strings"
 	"time"
@@ -114,7 +115,7 @@ func (p *Postgres) start(ctx context.Context, options Options) (err error) {
 	}
 	if _, orphaned := RunningURL(ctx, options.Dir); orphaned {
 		if err := p.cluster.stop(ctx); err != nil {
-			return err
+			return errors.Join(ErrInUse, err) // It may have been stopping by itself.
 		}
 	}
 	address, err := chooseAddress(options.Dir)
@@ -193,6 +194,9 @@ func (p *Postgres) launch(options Options, address string) error {
 	return nil
 }
 
+// predecessorAlive matches the log while the server of a killed process is still shutting down.
+var predecessorAlive = regexp.MustCompile(`"postmaster.pid" already exists|pre-existing shared memory block`)
+
 func (p *Postgres) awaitReady(ctx context.Context, address, logPath string) error {
 	ctx, cancel := context.WithTimeout(ctx, startTimeout)
 	defer cancel()
@@ -200,6 +204,9 @@ func (p *Postgres) awaitReady(ctx context.Context, address, logPath string) erro
 		select {
 		case <-p.exited:
 			log, _ := os.ReadFile(logPath) // Without it, the error still says what happened.
+			if predecessorAlive.Match(log) {
+				return ErrInUse
+			}
 			return fmt.Errorf("PostgreSQL stopped while starting:\n%s", log)
 		case <-ctx.Done():
 			return fmt.Errorf("PostgreSQL did not start; see %s: %w", logPath, ctx.Err())

@@ -5,7 +5,7 @@ import (
 	"time"
 )
 
-// Identifiers of directory entries. Zero means not saved yet.
+// ClusterID and its kin identify directory entries. Zero means not saved yet.
 type (
 	ClusterID    int64
 	BusID        int64

@@ -107,7 +107,7 @@ func (db *DB) tx(ctx context.Context, pool *pgxpool.Pool, fn func(pgx.Tx) error)
 	err := pgx.BeginTxFunc(ctx, pool, pgx.TxOptions{BeginQuery: "begin isolation level read committed; " + limits}, fn)
 	if IsReadOnly(err) {
 		// A session stays read-only after the cause is gone, and a standby stays one after a failover.
-		db.Pool.Reset()
+		db.Reset()
 		db.Work.Reset()
 	}
 	return err

@@ -1,0 +1,59 @@
+version: "2"
+
+formatters:
+  enable: [gofmt, goimports]
+  settings:
+    goimports:
+      local-prefixes: [tidemark]
+
+linters:
+  enable:
+    - bodyclose
+    - containedctx
+    - copyloopvar
+    - depguard
+    - errorlint
+    - exhaustive
+    - forcetypeassert
+    - gocritic
+    - intrange
+    - nolintlint
+    - revive
+    - unconvert
+    - unparam
+    - usestdlibvars
+  exclusions:
+    presets: [std-error-handling]
+  settings:
+    errcheck:
+      exclude-functions:
+        - (hash.Hash).Write
+        - (*hash/maphash.Hash).Write
+        - (*hash/maphash.Hash).WriteByte
+    exhaustive:
+      default-signifies-exhaustive: true
+    nolintlint:
+      require-explanation: true
+      require-specific: true
+    depguard:
+      rules:
+        model:
+          files: ["**/internal/model/*.go"]
+          deny: [{pkg: tidemark/, desc: the model imports nothing of ours}]
+        adapters:
+          files: ["**/internal/store/*.go", "**/internal/kafka/*.go", "**/internal/payload/*.go", "!$test"]
+          list-mode: lax
+          allow: [tidemark/internal/model, tidemark/internal/secret, tidemark/migrations]
+          deny: [{pkg: tidemark/, desc: an adapter knows only the model}]
+        workers:
+          files: ["$all", "!**/internal/app/*.go", "!**/internal/cli/*.go", "!$test"]
+          deny: [{pkg: tidemark/internal/exchange, desc: workers are steered only through the database}]
+        features:
+          files: ["**/internal/**", "!**/internal/app/*.go", "!**/internal/cli/*.go", "!$test"]
+          deny:
+            - {pkg: tidemark/web, desc: features serve both the console and the command line}
+            - {pkg: tidemark/templates, desc: features serve both the console and the command line}
+            - {pkg: tidemark/internal/app, desc: wiring is imported only by commands}
+        product:
+          files: ["$all", "!**/internal/bench/*.go", "!$test"]
+          deny: [{pkg: tidemark/internal/testenv, desc: test servers stay out of the product}]

@@ -1,0 +1,52 @@
+version: "3"
+
+# Tools are pinned here and installed into .tools, which keeps them out of go.mod.
+vars:
+  TEMPL: github.com/a-h/templ/cmd/templ@v0.3.1118
+  GOLANGCI_LINT: github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
+
+env:
+  GOBIN: "{{.ROOT_DIR}}/.tools"
+
+tasks:
+  demo:
+    desc: Run the demo
+    cmd: go run ./cmd/tidemark demo
+
+  build:
+    desc: Build bin/tidemark
+    env: {CGO_ENABLED: "0"}
+    cmd: go build -o bin/ ./cmd/tidemark
+
+  test:
+    desc: Run every test
+    cmd: go test ./...
+
+  bench:
+    desc: Compare Tidemark with Flink SQL on the orders workload
+    cmd: go run ./internal/bench {{.CLI_ARGS}}
+
+  generate:
+    desc: Turn templates into Go
+    cmds:
+      - go install {{.TEMPL}}
+      - .tools/templ fmt -log-level warn templates
+      - .tools/templ generate -log-level warn -path templates
+
+  generated:
+    desc: Fail if go.mod, a template's formatting or its Go is out of date
+    cmds:
+      - go mod tidy -diff
+      - rm -rf .tools/templates && mkdir -p .tools && cp -r templates .tools/templates
+      - defer: rm -rf .tools/templates
+      - task: generate
+      - diff -r .tools/templates templates
+
+  lint:
+    desc: Run go vet and golangci-lint, and compile for the other systems
+    cmds:
+      - go vet ./...
+      - go install {{.GOLANGCI_LINT}}
+      - .tools/golangci-lint run
+      - GOOS=windows go vet ./internal/embedded
+      - GOOS=darwin go vet ./internal/embedded

@@ -1,0 +1,39 @@
+package model
+
+import (
+	"testing"
+	"time"
+)
+
+func TestTimesAreReadAsPeopleTypeThem(t *testing.T) {
+	want := time.Date(2026, 3, 2, 6, 15, 0, 0, time.UTC)
+	for _, text := range []string{
+		"2026-03-02T06:15:00.000", "2026-03-02 06:15", "2026-03-02T06:15Z", "2026-03-02T09:15:00.000+03", "2026-03-02T09:15:00+0300", "2026-03-02 09:15:00 +03:00",
+	} {
+		if got, ok := ParseTime(text, time.UTC); !ok || !got.Equal(want) {
+			t.Errorf("%s: got %v, %v", text, got, ok)
+		}
+	}
+	for _, text := range []string{"", "01/02/2026", "2026-02-30", "yesterday", "1700000000"} {
+		if got, ok := ParseTime(text, time.UTC); ok {
+			t.Errorf("%s: got %v", text, got)
+		}
+	}
+}
+
+func TestSchedules(t *testing.T) {
+	now := time.Date(2026, 3, 2, 9, 1, 0, 0, time.FixedZone("elsewhere", 5*3600))
+	for schedule, want := range map[Schedule]string{
+		"90s": "2026-03-02T04:02:30Z", "*/5 * * * *": "2026-03-02T04:05:00Z", "0 3 * * *": "2026-03-03T03:00:00Z",
+		"CRON_TZ=Europe/Moscow 0 3 * * *": "2026-03-03T00:00:00Z",
+	} {
+		if got, err := schedule.Next(now); err != nil || got.UTC().Format(time.RFC3339) != want {
+			t.Errorf("%s: got %v, %v; want %s", schedule, got, err, want)
+		}
+	}
+	for _, schedule := range []Schedule{"0s", "-5m", "0 0 30 2 *", "CRON_TZ=Nowhere 0 3 * * *", "CRON_TZ=UTC"} {
+		if got, err := schedule.Next(now); err == nil {
+			t.Errorf("%s: got %v", schedule, got)
+		}
+	}
+}
