@@ -6,6 +6,7 @@ create table tidemark.settings (
     backlog_limit      bigint   not null default 1000000 check (backlog_limit > 0),
     position_history   integer  not null default 100 check (position_history > 0),
     message_retention  interval not null default '3 days' check (message_retention >= '0'),
+    hash_retention     interval not null default '3 days' check (hash_retention >= '0'),
     journal_retention  interval not null default '90 days' check (journal_retention >= '0')
 );
 insert into tidemark.settings default values;

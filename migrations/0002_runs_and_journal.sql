@@ -5,6 +5,7 @@ create table tidemark.workers (
     pid        integer     not null,
     -- False for `tidemark run`, which works on its one run only.
     serves     boolean     not null,
+    busy       jsonb       not null,
     started_at timestamptz not null default now(),
     seen_at    timestamptz not null default now()
 );
@@ -49,13 +50,14 @@ create table tidemark.journal (
     repeats integer     not null default 1,
     acknowledged_at timestamptz
 );
-create index on tidemark.journal (at);
+create index on tidemark.journal (at, id);
 create index on tidemark.journal (bus_id, kind, at);
 
 create table tidemark.samples (
     bus_id   bigint      not null references tidemark.buses on delete cascade,
     at       timestamptz not null,
     lag      bigint,
+    time_lag interval,
     partial  boolean     not null,
     read     bigint      not null,
     finished bigint      not null,

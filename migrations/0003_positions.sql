@@ -1,7 +1,7 @@
 -- +goose Up
 -- A row says that the bus has read the topic before, so the topic's start no longer applies.
 create table tidemark.bus_topics (
-    bus_id bigint not null references tidemark.buses,
+    bus_id bigint not null references tidemark.buses on delete cascade,
     topic  text   not null,
     primary key (bus_id, topic)
 );
@@ -29,15 +29,21 @@ order by bus_id desc, topic desc, partition desc, period desc;
 create function tidemark.journal_position_edit() returns trigger language plpgsql as $$
 declare
     edited    tidemark.positions := case tg_op when 'DELETE' then old else new end;
-    sentence  constant text := 'The register was edited in SQL: topic %s, partition %s, period %s, from %s to %s';
+    sentence  constant text := 'The register was edited: topic %s, partition %s, period %s, from %s to %s';
     arguments text[] := array[
         edited.topic, edited.partition::text, to_char(edited.period at time zone 'UTC', 'YYYY-MM-DD HH24:MI "UTC"'),
         coalesce(old.position::text, '-'), coalesce(new.position::text, '-')];
 begin
     insert into tidemark.journal (level, kind, bus_id, author, message, phrase)
-    values ('info', 'change', edited.bus_id, session_user, format(sentence, variadic arguments),
+    values ('info', 'change', edited.bus_id, coalesce(nullif(current_setting('tidemark.author', true), ''), session_user),
+            format(sentence, variadic arguments),
             jsonb_build_object('format', sentence, 'args',
                 (select jsonb_agg(jsonb_build_object('literal', a)) from unnest(arguments) a)));
+    update tidemark.partitions p
+    set replay_mark = gen_random_uuid(), replay_until = greatest(replay_until, c.position)
+    from tidemark.current_positions c
+    where (p.bus_id, p.topic, p.partition) = (edited.bus_id, edited.topic, edited.partition)
+      and (c.bus_id, c.topic, c.partition) = (edited.bus_id, edited.topic, edited.partition);
     -- The epoch belonged to the old offset, and would report a truncation that never happened.
     edited.leader_epoch := null;
     return edited;
@@ -51,7 +57,7 @@ execute function tidemark.journal_position_edit();
 -- The fence. Only the holder of a partition's token may move its position or number its batches.
 create table tidemark.partitions (
     id         bigint generated always as identity primary key,
-    bus_id     bigint  not null references tidemark.buses,
+    bus_id     bigint  not null references tidemark.buses on delete cascade,
     topic      text    not null,
     partition  integer not null,
     token      uuid,
@@ -59,5 +65,8 @@ create table tidemark.partitions (
     reader_id  bigint,
     last_batch bigint  not null default 0,
     stored     bigint  not null default 0,
+    -- Offsets before replay_until are being read again on purpose. The mark gives them new idempotency keys.
+    replay_mark  uuid   not null default '00000000-0000-0000-0000-000000000000',
+    replay_until bigint not null default 0,
     unique (bus_id, topic, partition)
 ) with (fillfactor = 50);

@@ -11,6 +11,9 @@ create table tidemark.batches (
     number       bigint        not null,
     consumer_id  bigint        not null,
     stored_at    timestamptz   not null default now(),
+    topic_id     uuid          not null,
+    replay_mark  uuid          not null,
+    replay_until bigint        not null,
     segment      integer       not null,
     messages     integer       not null,
     bytes        integer       not null,
@@ -46,7 +49,7 @@ insert into tidemark.segments (id) values (1);
 
 -- A cursor: the lane's messages before it are processed, unless an exception says otherwise.
 create table tidemark.lanes (
-    partition_id bigint   not null references tidemark.partitions,
+    partition_id bigint   not null references tidemark.partitions on delete cascade,
     lane         smallint not null,
     lane_count   smallint not null,
     next_batch   bigint   not null default 1,

@@ -12,7 +12,7 @@ function isSelecting(region) {
 
 document.addEventListener("htmx:beforeRequest", (event) => {
   if (isPoll(event) && document.hidden) event.preventDefault();
-  if (!isPoll(event)) document.getElementById("notice").replaceChildren();
+  if (event.detail.requestConfig.verb === "post") document.getElementById("notice").replaceChildren();
 });
 
 // A refresh must not change the digits that someone is copying.
@@ -30,3 +30,24 @@ document.addEventListener("htmx:timeout", () => markStale(true));
 document.addEventListener("htmx:afterOnLoad", (event) => {
   if (isPoll(event)) markStale(event.detail.xhr.status >= 400);
 });
+
+// A refresh leaves alone an editor that is open, and whatever loads its own content.
+Idiomorph.defaults.callbacks.beforeNodeMorphed = (node) => !node.matches?.("details[open], [data-keep]");
+
+document.addEventListener("input", ({ target }) => {
+  // Typing a strategy's value chooses that strategy.
+  const strategy = target.closest(".strategy")?.querySelector("[type=radio]");
+  if (strategy) strategy.checked = true;
+
+  // The server masks a secret only once it has seen the parameter's name.
+  const row = target.closest(".parameter");
+  row?.querySelector("textarea")?.classList.toggle("masked", /(password|secret|key\.pem)\s*$/.test(row.querySelector("input").value));
+});
+
+document.addEventListener("toggle", ({ target }) => target.open && target.querySelector("input:not([type=hidden])")?.focus(), true);
+
+// A long action shows that it is under way, also after Back.
+document.addEventListener("submit", ({ submitter }) => submitter?.matches("[data-busy]") && submitter.classList.add("busy"));
+addEventListener("pageshow", () => document.querySelector(".busy")?.classList.remove("busy"));
+
+document.querySelector("[aria-invalid=true]")?.focus();

@@ -3,7 +3,6 @@ package templates
 import (
 	"context"
 	"fmt"
-	"strings"
 	"time"
 
 	"tidemark/internal/i18n"
@@ -13,7 +12,7 @@ import (
 // unknown stands where a figure is not known. It is never a zero.
 const unknown = "—"
 
-func count(ctx context.Context, n int64) string { return viewer(ctx).Language.Count(n) }
+func count(ctx context.Context, n int64) string { return ViewerOf(ctx).Language.Count(n) }
 
 // lagText shows a partial total as a lower bound.
 func lagText(ctx context.Context, lag *int64, partial bool) string {
@@ -28,18 +27,18 @@ func lagText(ctx context.Context, lag *int64, partial bool) string {
 
 func latestRate(ctx context.Context, bus monitor.BusReport) string {
 	points := bus.Throughput()
-	if _, current := bus.Latest(); !current || len(points) == 0 {
+	if bus.Latest().At.IsZero() || len(points) == 0 {
 		return unknown
 	}
-	return viewer(ctx).Language.Rate(points[len(points)-1].Value)
+	return ViewerOf(ctx).Language.Rate(points[len(points)-1].Value)
 }
 
 func localTime(ctx context.Context, at time.Time) string {
 	layout := time.DateTime
-	if viewer(ctx).Language == i18n.Russian {
+	if ViewerOf(ctx).Language == i18n.Russian {
 		layout = "02.01.2006 15:04:05"
 	}
-	return at.In(viewer(ctx).Zone).Format(layout)
+	return at.In(ViewerOf(ctx).Zone).Format(layout)
 }
 
 func span(ctx context.Context, d time.Duration) string {
@@ -54,6 +53,21 @@ func span(ctx context.Context, d time.Duration) string {
 	return t(ctx, "%v d", int(d.Hours()/24))
 }
 
+func optionalSpan(ctx context.Context, d *time.Duration) string {
+	if d == nil {
+		return unknown
+	}
+	return span(ctx, *d)
+}
+
+// offset shows an offset whole, so that it copies cleanly.
+func offset(n *int64) string {
+	if n == nil {
+		return unknown
+	}
+	return fmt.Sprint(*n)
+}
+
 func relative(ctx context.Context, at time.Time) string {
 	switch age := time.Since(at); {
 	case age < -time.Second:
@@ -65,25 +79,4 @@ func relative(ctx context.Context, at time.Time) string {
 	}
 }
 
-// The sparkline's coordinate space.
-const plotWidth, plotHeight = 100, 30
-
-// plot lays points out from zero up, and returns them as a line and as the area under it.
-func plot(points []monitor.Point) (line, area string) {
-	if len(points) < 2 {
-		return "", ""
-	}
-	top := 1.0
-	for _, p := range points {
-		top = max(top, p.Value)
-	}
-	first, width := points[0].At, points[len(points)-1].At.Sub(points[0].At).Seconds()
-	var coordinates strings.Builder
-	for _, p := range points {
-		fmt.Fprintf(&coordinates, "%.1f,%.1f ", plotWidth*p.At.Sub(first).Seconds()/width, plotHeight*(1-p.Value/top))
-	}
-	line = coordinates.String()
-	return line, fmt.Sprintf("%s%d,%d 0,%[3]d", line, plotWidth, plotHeight)
-}
-
-func zoneNote(ctx context.Context) string { return t(ctx, "Times are in %v", viewer(ctx).Zone) }
+func zoneNote(ctx context.Context) string { return t(ctx, "Times are in %v", ViewerOf(ctx).Zone) }

@@ -1,8 +1,6 @@
 package templates
 
 import (
-	"fmt"
-
 	"tidemark/internal/model"
 	"tidemark/internal/monitor"
 	"tidemark/internal/position"
@@ -83,6 +81,3 @@ func noteClass(state position.State) string {
 		return "muted"
 	}
 }
-
-// BusURL is the address of a bus's form.
-func BusURL(id model.BusID) string { return fmt.Sprintf("/buses/%d", id) }

@@ -26,6 +26,11 @@ type Viewer struct {
 	Zone     *time.Location
 	// URL is the page's own address, to come back to.
 	URL string
+	// User is zero on a page that needs no sign-in, and has no ID in the demo.
+	User model.User
+	// Buses are for the sidebar, and Notice says what the last form did.
+	Buses  []model.Bus
+	Notice string
 }
 
 type viewerKey struct{}
@@ -35,7 +40,8 @@ func WithViewer(ctx context.Context, v Viewer) context.Context {
 	return context.WithValue(ctx, viewerKey{}, v)
 }
 
-func viewer(ctx context.Context) Viewer {
+// ViewerOf returns who the request is from.
+func ViewerOf(ctx context.Context) Viewer {
 	if v, ok := ctx.Value(viewerKey{}).(Viewer); ok {
 		return v
 	}
@@ -47,4 +53,11 @@ func t(ctx context.Context, format string, args ...any) string {
 	return say(ctx, model.Say(format, args...))
 }
 
-func say(ctx context.Context, phrase model.Phrase) string { return viewer(ctx).Language.Render(phrase) }
+func say(ctx context.Context, phrase model.Phrase) string {
+	return ViewerOf(ctx).Language.Render(phrase)
+}
+
+func isAdmin(ctx context.Context) bool { return ViewerOf(ctx).User.Role.Includes(model.RoleAdmin) }
+func isOperator(ctx context.Context) bool {
+	return ViewerOf(ctx).User.Role.Includes(model.RoleOperator)
+}

@@ -2,10 +2,12 @@ package web
 
 import (
 	"context"
-	"net"
 	"net/http"
 
+	"github.com/a-h/templ"
+
 	"tidemark/internal/control"
+	"tidemark/internal/form"
 	"tidemark/internal/model"
 	"tidemark/internal/monitor"
 	"tidemark/internal/position"
@@ -13,12 +15,12 @@ import (
 	"tidemark/templates"
 )
 
-const recentRuns = 5
+const recentRuns, recentResets = 5, 3
 
 // bus renders stored data at once. Kafka is asked by the refresh that follows, or for ?offsets without JavaScript.
 func (c *Console) bus(w http.ResponseWriter, r *http.Request) error {
 	ctx := r.Context()
-	id, err := pathID[model.BusID](r, "bus")
+	id, err := pathID[model.BusID](r, "id")
 	if err != nil {
 		return err
 	}
@@ -30,11 +32,19 @@ func (c *Console) bus(w http.ResponseWriter, r *http.Request) error {
 	if view.Runs, err = store.RecentRuns(ctx, c.DB, id, recentRuns); err != nil {
 		return err
 	}
+	if view.Resets, err = store.Events(ctx, c.DB, store.JournalFilter{Bus: id, Kind: model.EventReset, Limit: recentResets}); err != nil {
+		return err
+	}
+	view.Span = templates.ChartSpan(r.URL.Query().Get("span"))
+	if view.History, err = store.RecentSamples(ctx, c.DB, id, view.Span.Duration); err != nil {
+		return err
+	}
 	if view.Positions, err = position.Load(ctx, c.DB, view.Directory, &view.Bus); err != nil {
 		return err
 	}
 	if wantsFragment(r) || r.URL.Query().Has("offsets") {
 		view.Positions.Ask(ctx, c.Clients, view.Directory, &view.Bus)
+		view.Positions.AskAges(ctx, c.Clients, view.Directory, &view.Bus)
 		view.Positions.FindOutsiders(ctx, c.Clients, view.Directory, &view.Bus)
 	}
 	return render(w, r, either(r, templates.Bus(view), templates.BusPage(view)))
@@ -42,12 +52,11 @@ func (c *Console) bus(w http.ResponseWriter, r *http.Request) error {
 
 // steer does something to the bus in the address, then shows the page that asked for it.
 func (c *Console) steer(w http.ResponseWriter, r *http.Request, do func(context.Context, *store.DB, model.BusID, string) error) error {
-	id, err := pathID[model.BusID](r, "bus")
+	id, err := pathID[model.BusID](r, "id")
 	if err != nil {
 		return err
 	}
-	host, _, _ := net.SplitHostPort(r.RemoteAddr) // The server always sets host:port.
-	if err := do(r.Context(), c.DB, id, "console@"+host); err != nil {
+	if err := do(r.Context(), c.DB, id, author(r)); err != nil {
 		return err
 	}
 	return goBack(w, r)
@@ -75,5 +84,24 @@ func (c *Console) acknowledgeWarning(w http.ResponseWriter, r *http.Request) err
 	}
 	return c.steer(w, r, func(ctx context.Context, db *store.DB, bus model.BusID, author string) error {
 		return control.Acknowledge(ctx, db, bus, warning, author)
+	})
+}
+
+func (c *Console) busSettings(w http.ResponseWriter, r *http.Request) error {
+	_, bus, err := entryAt(c, r, (*model.Directory).BusByID)
+	if err != nil {
+		return err
+	}
+	return render(w, r, templates.BusSettings(*bus, form.BusOf(*bus, viewerOf(r).Zone)))
+}
+
+func (c *Console) saveBus(w http.ResponseWriter, r *http.Request) error {
+	_, stored, err := entryAt(c, r, (*model.Directory).BusByID)
+	if err != nil {
+		return err
+	}
+	var f form.Bus
+	return submit(c, w, r, &f, c.editor(r).SaveBus, templates.BusURL(stored.ID), func() (templ.Component, error) {
+		return templates.BusSettings(*stored, f), nil
 	})
 }

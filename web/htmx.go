@@ -10,3 +10,6 @@ func showAsNotice(w http.ResponseWriter) {
 	w.Header().Set("HX-Retarget", "#notice")
 	w.Header().Set("HX-Reswap", "innerHTML")
 }
+
+// redirectPage has htmx leave the page, in place of swapping the new one into it.
+func redirectPage(w http.ResponseWriter, url string) { w.Header().Set("HX-Redirect", url) }

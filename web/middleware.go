@@ -26,8 +26,8 @@ func IsLoopback(host string) bool {
 	return host == "localhost" || net.ParseIP(strings.Trim(host, "[]")).IsLoopback()
 }
 
-// LoopbackOnly refuses other host names, so that a web page cannot reach the console by pointing its own name at 127.0.0.1.
-func LoopbackOnly(next http.Handler) http.Handler {
+// loopbackOnly refuses other host names, so that a web page cannot reach the console by pointing its own name at 127.0.0.1.
+func loopbackOnly(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if !IsLoopback(r.Host) {
 			http.Error(w, "This console answers only at localhost or 127.0.0.1.", http.StatusMisdirectedRequest)

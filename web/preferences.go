@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"tidemark/internal/i18n"
+	"tidemark/internal/model"
 	"tidemark/templates"
 )
 
@@ -15,19 +16,26 @@ func cookie(r *http.Request, name string) string {
 	return ""
 }
 
+// setCookie removes the cookie if lifetime is negative.
+func setCookie(w http.ResponseWriter, r *http.Request, name, value string, lifetime time.Duration) {
+	http.SetCookie(w, &http.Cookie{
+		Name: name, Value: value, Path: "/", MaxAge: int(lifetime.Seconds()), HttpOnly: true, SameSite: http.SameSiteLaxMode,
+		Secure: r.TLS != nil || r.Header.Get("X-Forwarded-Proto") == "https",
+	})
+}
+
+func viewerOf(r *http.Request) templates.Viewer { return templates.ViewerOf(r.Context()) }
+
 func withViewer(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		viewer := templates.Viewer{
 			Language: i18n.Choose(cookie(r, "language"), r.Header.Get("Accept-Language")),
 			Theme:    templates.ThemeSystem, Zone: time.UTC, URL: r.URL.RequestURI(),
 		}
-		if r.Method != http.MethodGet {
-			viewer.URL = "/"
-		}
 		if theme := templates.Theme(cookie(r, "theme")); theme == templates.ThemeLight || theme == templates.ThemeDark {
 			viewer.Theme = theme
 		}
-		if zone, err := time.LoadLocation(cookie(r, "zone")); err == nil {
+		if zone, err := model.LoadZone(cookie(r, "zone")); err == nil {
 			viewer.Zone = zone
 		}
 		next.ServeHTTP(w, r.WithContext(templates.WithViewer(r.Context(), viewer)))
@@ -35,10 +43,9 @@ func withViewer(next http.Handler) http.Handler {
 }
 
 func savePreferences(w http.ResponseWriter, r *http.Request) error {
-	const year = 365 * 24 * 60 * 60
 	for _, name := range []string{"language", "theme"} {
 		if value := r.PostFormValue(name); value != "" {
-			http.SetCookie(w, &http.Cookie{Name: name, Value: value, Path: "/", MaxAge: year, HttpOnly: true, SameSite: http.SameSiteLaxMode})
+			setCookie(w, r, name, value, 365*model.Day)
 		}
 	}
 	return goBack(w, r)

@@ -2,8 +2,11 @@ package web
 
 import (
 	"bytes"
+	"cmp"
 	"context"
+	"encoding/base64"
 	"errors"
+	"mime"
 	"net/http"
 	"strconv"
 	"strings"
@@ -18,33 +21,52 @@ import (
 
 const pageTimeout = 15 * time.Second
 
-func (c *Console) handle(serve page) http.HandlerFunc {
-	return func(w http.ResponseWriter, r *http.Request) {
-		ctx, cancel := context.WithTimeout(r.Context(), pageTimeout)
+func (c *Console) handle(route route) http.HandlerFunc {
+	return func(w http.ResponseWriter, original *http.Request) {
+		ctx, cancel := context.WithTimeout(original.Context(), pageTimeout)
 		defer cancel()
-		if err := serve(w, r.WithContext(ctx)); err != nil && r.Context().Err() == nil {
+		r, err := c.admit(w, original.WithContext(ctx), route.role)
+		if err == nil && r.Method == http.MethodPost {
+			err = parseBody(r)
+		}
+		if err == nil {
+			err = route.page(w, r)
+		}
+		if errors.Is(err, errSignedOut) {
+			askToSignIn(w, r)
+		} else if err != nil && original.Context().Err() == nil {
 			c.fail(w, r, err)
 		}
 	}
+}
+
+func parseBody(r *http.Request) error {
+	err := cmp.Or(r.ParseForm(), r.ParseMultipartForm(maxRequestBytes))
+	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
+		return model.Refuse(model.Invalid, "the request is larger than 10 MiB; send less at once")
+	} else if err != nil && !errors.Is(err, http.ErrNotMultipart) {
+		return model.Refuse(model.Invalid, "the form cannot be read; open the page again")
+	}
+	return nil
 }
 
 // fail is the one place where errors become responses. An internal error's text goes to the log, not the page.
 func (c *Console) fail(w http.ResponseWriter, r *http.Request, err error) {
 	status := http.StatusInternalServerError
 	cause := model.Say("Tidemark could not read or write its database. The server's log has the details.")
-	var frame templates.Frame
 	if known, ok := errors.AsType[*model.Error](err); ok {
 		status, cause = statusOf(known.Code), known.Phrase
-		if directory, err := c.DB.Directory(r.Context()); err == nil {
-			frame.Buses = directory.Buses
-		}
 	} else {
 		c.Log.Error("a request failed", "method", r.Method, "path", r.URL.Path, "error", err)
+	}
+	if viewer := viewerOf(r); r.Method != http.MethodGet {
+		viewer.URL = "/"
+		r = r.WithContext(templates.WithViewer(r.Context(), viewer))
 	}
 	if wantsFragment(r) {
 		showAsNotice(w)
 	}
-	if err := renderStatus(w, r, status, either(r, templates.Refusal(cause), templates.ErrorPage(frame, cause))); err != nil {
+	if err := renderStatus(w, r, status, either(r, templates.Refusal(cause), templates.ErrorPage(cause))); err != nil {
 		c.Log.Debug("an error page was not sent", "error", err)
 	}
 }
@@ -57,6 +79,10 @@ func statusOf(code model.ErrorCode) int {
 		return http.StatusConflict
 	case model.Unavailable:
 		return http.StatusServiceUnavailable
+	case model.Forbidden:
+		return http.StatusForbidden
+	case model.Throttled:
+		return http.StatusTooManyRequests
 	case model.Invalid:
 	}
 	return http.StatusUnprocessableEntity
@@ -86,14 +112,40 @@ func renderStatus(w http.ResponseWriter, r *http.Request, status int, component 
 	return nil
 }
 
-// goBack returns to the page that the form was on, if that is one of ours.
-func goBack(w http.ResponseWriter, r *http.Request) error {
-	back := r.PostFormValue("back")
-	if !strings.HasPrefix(back, "/") || strings.HasPrefix(back, "//") || strings.ContainsAny(back, "\\\t\r\n") {
-		back = "/"
+// local returns an address if it is one of ours, and the overview's if not.
+func local(url string) string {
+	if !strings.HasPrefix(url, "/") || strings.HasPrefix(url, "//") || strings.ContainsAny(url, "\\\t\r\n") {
+		return "/"
 	}
-	http.Redirect(w, r, back, http.StatusSeeOther)
+	return url
+}
+
+// goBack returns to the page that the form was on.
+func goBack(w http.ResponseWriter, r *http.Request) error {
+	http.Redirect(w, r, local(r.PostFormValue("back")), http.StatusSeeOther)
 	return nil
+}
+
+const noticeCookie = "tidemark_notice"
+
+// finish goes on to another page, which says once what has been done.
+func finish(w http.ResponseWriter, r *http.Request, url string, done model.Phrase) error {
+	setCookie(w, r, noticeCookie, base64.RawURLEncoding.EncodeToString([]byte(viewerOf(r).Language.Render(done))), time.Minute)
+	http.Redirect(w, r, url, http.StatusSeeOther)
+	return nil
+}
+
+func takeNotice(w http.ResponseWriter, r *http.Request) string {
+	notice, _ := base64.RawURLEncoding.DecodeString(cookie(r, noticeCookie)) // A damaged one is not shown.
+	if len(notice) > 0 {
+		setCookie(w, r, noticeCookie, "", -time.Second)
+	}
+	return string(notice)
+}
+
+func offerDownload(w http.ResponseWriter, contentType, name string) {
+	w.Header().Set("Content-Type", contentType)
+	w.Header().Set("Content-Disposition", mime.FormatMediaType("attachment", map[string]string{"filename": name}))
 }
 
 // pathID reads a numeric part of the address.

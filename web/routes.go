@@ -10,6 +10,7 @@ import (
 
 	"tidemark/internal/kafka"
 	"tidemark/internal/model"
+	"tidemark/internal/secret"
 	"tidemark/internal/store"
 	"tidemark/static"
 )
@@ -18,7 +19,11 @@ import (
 type Console struct {
 	DB      *store.DB
 	Clients *kafka.Clients
+	Keyring secret.Keyring
 	Log     *slog.Logger
+
+	// demo lets everyone in as an administrator.
+	demo bool
 }
 
 // page handles a request; an error that it returns is shown by Console.fail.
@@ -26,36 +31,109 @@ type page func(w http.ResponseWriter, r *http.Request) error
 
 type route struct {
 	method, pattern string
-	page            page
+	// role is the weakest that may ask. A route that names none is denied to everyone.
+	role model.Role
+	page page
 }
 
-func (c *Console) routes() []route {
-	return []route{
-		{http.MethodGet, "/healthz", healthz},
-		{http.MethodPost, "/preferences", savePreferences},
+// anyone marks a route that needs no sign-in.
+const anyone model.Role = "anyone"
 
-		{http.MethodGet, "/", c.overview},
-		{http.MethodGet, "/buses/{bus}", c.bus},
-		{http.MethodPost, "/buses/{bus}/start", c.startBus},
-		{http.MethodPost, "/buses/{bus}/stop", c.stopBus},
-		{http.MethodPost, "/buses/{bus}/run", c.runBus},
-		{http.MethodPost, "/buses/{bus}/warnings/{warning}/acknowledge", c.acknowledgeWarning},
+func (c *Console) routes() []route {
+	const (
+		get, post               = http.MethodGet, http.MethodPost
+		viewer, operator, admin = model.RoleViewer, model.RoleOperator, model.RoleAdmin
+	)
+	return []route{
+		{get, "/healthz", anyone, healthz},
+		{post, "/preferences", anyone, savePreferences},
+		{get, "/sign-in", anyone, c.signInForm},
+		{post, "/sign-in", anyone, c.signIn},
+		{get, "/setup", anyone, c.setupForm},
+		{post, "/setup", anyone, c.setUp},
+		{post, "/sign-out", viewer, c.signOut},
+		{get, "/account", viewer, accountForm},
+		{post, "/account", viewer, c.changePassword},
+
+		{get, "/", viewer, c.overview},
+		{get, "/buses/{id}", viewer, c.bus},
+		{post, "/buses/{id}/start", operator, c.startBus},
+		{post, "/buses/{id}/stop", operator, c.stopBus},
+		{post, "/buses/{id}/run", operator, c.runBus},
+		{post, "/buses/{id}/warnings/{warning}/acknowledge", operator, c.acknowledgeWarning},
+		{get, "/buses/{id}/settings", viewer, c.busSettings},
+		{post, "/buses/{id}/settings", admin, c.saveBus},
+		{get, "/buses/{id}/delete", admin, deletion(c, (*model.Directory).BusByID, "/")},
+		{post, "/buses/{id}/delete", admin, deletion(c, (*model.Directory).BusByID, "/")},
+
+		{get, "/buses/{id}/reset", operator, c.resetForm},
+		{post, "/buses/{id}/reset", operator, c.previewUpload},
+		{post, "/buses/{id}/reset/apply", operator, c.applyReset},
+		{post, "/buses/{id}/reset/export", operator, c.exportReset},
+		{get, "/register", viewer, c.register},
+		{get, "/register.csv", viewer, c.registerCSV},
+		{get, "/buses/{id}/register", operator, c.registerRow},
+		{post, "/buses/{id}/register", operator, c.registerRow},
+
+		{get, "/consumers", viewer, c.consumers},
+		{get, "/consumers/new", admin, c.newConsumer},
+		{post, "/consumers/new", admin, c.saveConsumer},
+		{get, "/consumers/topics", admin, c.suggestTopics},
+		{get, "/consumers/{id}", viewer, c.consumer},
+		{post, "/consumers/{id}", admin, c.saveConsumer},
+		{post, "/consumers/{id}/block", operator, c.blockConsumer},
+		{post, "/consumers/{id}/move", admin, c.moveConsumer},
+		{get, "/consumers/{id}/delete", admin, deletion(c, (*model.Directory).ConsumerByID, "/consumers")},
+		{post, "/consumers/{id}/delete", admin, deletion(c, (*model.Directory).ConsumerByID, "/consumers")},
+
+		{get, "/dispatchers/new", admin, newDispatcher},
+		{post, "/dispatchers/new", admin, c.saveDispatcher},
+		{get, "/dispatchers/{id}", viewer, c.dispatcher},
+		{post, "/dispatchers/{id}", admin, c.saveDispatcher},
+		{get, "/dispatchers/{id}/delete", admin, deletion(c, (*model.Directory).DispatcherByID, "/consumers")},
+		{post, "/dispatchers/{id}/delete", admin, deletion(c, (*model.Directory).DispatcherByID, "/consumers")},
+
+		{get, "/clusters", viewer, c.clusters},
+		{get, "/clusters/new", admin, newCluster},
+		{post, "/clusters/new", admin, c.saveCluster},
+		{get, "/clusters/{id}", viewer, c.cluster},
+		{post, "/clusters/{id}", admin, c.saveCluster},
+		{get, "/clusters/{id}/delete", admin, deletion(c, (*model.Directory).ClusterByID, "/clusters")},
+		{post, "/clusters/{id}/delete", admin, deletion(c, (*model.Directory).ClusterByID, "/clusters")},
+
+		{get, "/journal", viewer, c.journal},
+		{get, "/settings", viewer, c.settings},
+		{post, "/settings", admin, c.saveSettings},
+		{get, "/settings/export", admin, c.exportDirectory},
+		{get, "/users", admin, c.users},
+		{get, "/users/new", admin, newUser},
+		{post, "/users/new", admin, c.saveUser},
+		{get, "/users/{id}", admin, c.user},
+		{post, "/users/{id}", admin, c.saveUser},
+		{get, "/users/{id}/delete", admin, c.deleteUser},
+		{post, "/users/{id}/delete", admin, c.deleteUser},
 	}
 }
 
 const maxRequestBytes = 10 << 20
 
 // Handler returns the whole console.
-func (c *Console) Handler() http.Handler {
+func (c *Console) Handler() chi.Router {
 	router := chi.NewRouter()
 	router.Use(middleware.Recoverer, middleware.GetHead, middleware.RequestSize(maxRequestBytes), middleware.Compress(5),
 		securityHeaders, http.NewCrossOriginProtection().Handler, withViewer)
 	router.Get(static.Prefix+"*", static.Serve)
 	for _, route := range c.routes() {
-		router.Method(route.method, route.pattern, c.handle(route.page))
+		router.Method(route.method, route.pattern, c.handle(route))
 	}
-	router.NotFound(c.handle(func(http.ResponseWriter, *http.Request) error { return errNoPage }))
+	router.NotFound(c.handle(route{role: model.RoleViewer, page: func(http.ResponseWriter, *http.Request) error { return errNoPage }}))
 	return router
+}
+
+// DemoHandler returns the console with no sign-in, for loopback only.
+func (c *Console) DemoHandler() http.Handler {
+	c.demo = true
+	return loopbackOnly(c.Handler())
 }
 
 var errNoPage = model.Refuse(model.NotFound, "there is no page at this address")

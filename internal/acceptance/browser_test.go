@@ -113,26 +113,58 @@ func (b *browser) click(selector string) {
 	b.on(selector+":not(:disabled)", `e.checkVisibility() ? (addEventListener("beforeunload", () => window.leaving = true), e.click()) : null.hidden`)
 }
 
+// fill types into controls, given as name, value, name, value. A select takes the value of an option.
+func (b *browser) fill(pairs ...string) {
+	b.Helper()
+	for i := 0; i < len(pairs); i += 2 {
+		typed := b.on(fmt.Sprintf(`[name=%q]:not(:disabled)`, pairs[i]), fmt.Sprintf(
+			`(e.checkVisibility() || null.hidden, e.value = %q, ["input", "change"].map(kind => e.dispatchEvent(new Event(kind, {bubbles: true}))), e.value)`, pairs[i+1]))
+		if typed != pairs[i+1] {
+			b.Fatalf("%s does not take %q", pairs[i], pairs[i+1])
+		}
+	}
+}
+
+// follow opens the link that has a text.
+func (b *browser) follow(text string) {
+	b.Helper()
+	b.open(b.on("body", fmt.Sprintf(`[...e.querySelectorAll("a")].find(a => a.innerText.trim() == %q || a.title == %[1]q).href`, text)))
+}
+
+// save submits the page's form, and waits for the page that answers.
+func (b *browser) save(answer ...string) {
+	b.Helper()
+	b.click("[data-action=save]")
+	b.awaitText("main", answer...)
+}
+
 func (b *browser) awaitText(selector string, parts ...string) {
 	b.Helper()
 	testenv.Eventually(b, func() error { return missing(b.text(selector), parts...) })
 }
 
-// inspect checks the page at both widths in both languages. On request it also takes pictures, in both themes.
+// inspect checks that the page fits both widths, and on request takes pictures. It reloads the page in Russian, and
+// then in English again.
 func (b *browser) inspect(name string) {
 	b.Helper()
-	b.text("body")
-	for _, look := range []struct{ language, theme string }{{"ru", "dark"}, {"en", "light"}} {
-		b.click(`button[name=language][value=` + look.language + `]`)
-		b.on(`html[lang=`+look.language+`]`, "e")
-		b.click(`button[name=theme][value=` + look.theme + `]`)
-		b.on(`html[data-theme=`+look.theme+`]:not(:has(.htmx-request))`, "e")
-		for _, width := range []int64{390, 1280} {
-			b.do(chromedp.EmulateViewport(width, 800))
-			if overflow := b.on("html", "e.scrollWidth - e.clientWidth"); overflow != "0" {
-				b.Errorf("%s in %s at %d px is %s px too wide", name, look.language, width, overflow)
-			}
-			b.photograph(fmt.Sprintf("%s-%s-%s-%d", name, look.language, look.theme, width))
+	for _, language := range []string{"ru", "en"} {
+		b.click(`button[name=language][value=` + language + `]`)
+		b.on(`html[lang=`+language+`]`, "e")
+		b.inspectAsItIs(name + "-" + language)
+	}
+}
+
+// inspectAsItIs is inspect for a page that reloading would change, such as a refused form.
+func (b *browser) inspectAsItIs(name string) {
+	b.Helper()
+	for _, width := range []int64{390, 1280} {
+		b.do(chromedp.EmulateViewport(width, 800))
+		if overflow := b.on("html:not(:has(.htmx-request))", "e.scrollWidth - e.clientWidth"); overflow != "0" {
+			b.Errorf("%s at %d px is %s px too wide", name, width, overflow)
+		}
+		for _, theme := range []string{"dark", "light"} {
+			b.on("html", fmt.Sprintf("e.dataset.theme = %q", theme))
+			b.photograph(fmt.Sprintf("%s-%s-%d", name, theme, width))
 		}
 	}
 }

@@ -16,9 +16,10 @@ type answer struct {
 // request returns a response's head and body, without following a redirect. Headers are name, value, name, value.
 func (r *rig) request(method, url, form string, headers ...string) (answer, string) {
 	r.Helper()
-	request, err := http.NewRequestWithContext(r.Context(), method, url, strings.NewReader(form))
+	request, err := http.NewRequestWithContext(r.Context(), method, url, strings.NewReader(r.named(form)))
 	r.check(err)
 	request.Close = true
+	request.AddCookie(&http.Cookie{Name: "tidemark_session", Value: r.session})
 	request.Header.Set("Content-Type", "application/x-www-form-urlencoded")
 	for i := 0; i < len(headers); i += 2 {
 		request.Header.Set(headers[i], headers[i+1])

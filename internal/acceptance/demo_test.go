@@ -87,6 +87,7 @@ func TestInTheDemoLagRisesOnStopAndFallsOnStart(t *testing.T) {
 	b.awaitLag(func(lag int) bool { return lag > 200 })
 	b.inspect("bus-stopped")
 	b.click("[data-action=refresh]")
+	b.awaitText("#catch-up", "Lag is not falling")
 	b.click("[data-action=start]")
 	b.awaitText("#state", "Running")
 	b.awaitLag(caughtUp)
@@ -99,6 +100,12 @@ func TestInTheDemoLagRisesOnStopAndFallsOnStart(t *testing.T) {
 	b.awaitText("#state", "Running")
 	b.open(demo.url)
 	b.inspect("overview")
+	b.click("button[name=theme][value=dark]")
+	b.on("html[data-theme=dark]", "e")
+	for _, page := range []string{"Register", "Journal", "Clusters", "Consumers", "sales"} {
+		b.follow(page)
+		b.inspect("demo-" + strings.ToLower(page))
+	}
 	b.open("about:blank")
 	demo.interrupt(t)
 }

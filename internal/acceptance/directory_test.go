@@ -86,9 +86,9 @@ func TestABadFileIsRefusedWholeWithItsCause(t *testing.T) {
 	r := withOrdersTable(t)
 	for _, c := range []struct{ from, to, cause string }{
 		{"order: key", "ordre: key", `line 16: unknown field "ordre"`},
-		{"order: key", "order: any", "order is any; choose from: partition, strict, key"},
+		{"order: key", "order: any", "order: any is not allowed; choose from: partition, strict, key"},
 		{"threads: 8", "threads: many", "line 11: many is not a whole number"},
-		{"threads: 8", "threads: 257", "it must be from 1 to 256"},
+		{"threads: 8", "threads: 257", "257 is not a number from 1 to 256"},
 		{password, `"${TIDEMARK_NOT_SET}"`, "line 5: the environment variable TIDEMARK_NOT_SET is not set"},
 		{"linger.ms: 5", "sesion.timeout.ms: 5", "the nearest is session.timeout.ms"},
 		{"linger.ms: 5", "auto.offset.reset: earliest", "use the topic's start"},
@@ -146,6 +146,8 @@ func TestWrongUsageExitsWithTwoAndARefusalWithOne(t *testing.T) {
 	for _, line := range []string{
 		"nonsense", "run", "run a b", "run ~g --patience 0s", "run ~g --nonsense", "apply", "block c", "inbox", "inbox list",
 		"inbox list --consumer c --status lost", "inbox list --consumer c --id 7", "demo --listen 0.0.0.0:0",
+		"reset ~g --to-earliest", "reset ~g --all-topics", "reset ~g --all-topics --to-earliest --to-latest", "reset ~g --all-topics --to-offset x",
+		"reset ~g --topic ~t:a --to-latest", "reset ~g --all-topics --by-duration P1W", "user", "user add x", "user add x --role king",
 	} {
 		if got := r.try(line, ""); got.status != 2 || !strings.Contains(got.err, "--help") {
 			t.Errorf("%s: %+v", line, got)

@@ -2,13 +2,16 @@ package acceptance
 
 import (
 	"context"
+	"crypto/rand"
 	"fmt"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
 )
 
 const bodies = `select string_agg(body, ' ' order by n) from app.calls`
@@ -195,7 +198,7 @@ func TestR12_AQuietTopicIsHealthy(t *testing.T) {
 		r.exec(`set local tidemark.own_write = on; update tidemark.positions set period = period - interval '1 day', set_at = set_at - interval '1 day'`)
 
 		console := r.serveStarted()
-		r.awaitEqual("the row", func() string { return r.positions("position", "lag", "state", "reader") }, "1 0 ok c")
+		r.awaitEqual("the row", func() string { return r.positions("position", "lag", "time_lag_seconds", "state", "reader") }, "1 0 0 ok c")
 		form := r.busForm(console)
 		r.contains(form, "Running", "no new messages", "24 h ago")
 		if strings.Contains(form, "tone-bad") || strings.Contains(form, "tone-warn") {
@@ -256,4 +259,51 @@ func TestLargeMessagesGetBatchesOfTheirOwn(t *testing.T) {
 	r.expect(`select length(body) from app.calls order by n`, "1; 5242880; 1; 1")
 	r.expect(`select max(messages), count(*) from tidemark.batches`, "1 5")
 	r.contains(r.listed("inbox list --consumer c --status failed", "offset", "reason"), "3 the body is 68157440 bytes, over the limit of 64 MiB")
+}
+
+func TestTimeLagIsTheAgeOfTheFirstUnreadRecord(t *testing.T) {
+	onBothKafkas(t, func(r *rig) {
+		r.createTopic("~t", 3)
+		aged := func(partition int32, hours time.Duration) *kgo.Record {
+			// Too large for several to come in one answer.
+			return &kgo.Record{Partition: partition, Value: []byte(rand.Text() + strings.Repeat(rand.Text(), 2000)), Timestamp: time.Now().Add(-hours * time.Hour)}
+		}
+		r.produceWith(r.newClient(r.T, kgo.ProducerBatchCompression(kgo.NoCompression())), []*kgo.Record{aged(0, 9), aged(0, 5), aged(0, 1), aged(1, 3)})
+		r.consume(appends)
+		r.tidemark("reset ~g --topic ~t:0 --to-offset 1 --execute")
+
+		var hours []string
+		for seconds := range strings.SplitSeq(r.positions("time_lag_seconds"), "; ") {
+			age, err := time.ParseDuration(seconds + "s")
+			r.check(err)
+			hours = append(hours, fmt.Sprint(int(age.Hours())))
+		}
+		r.equal("the time lags in hours", strings.Join(hours, " "), "5 3 0")
+		r.contains(r.busForm(r.serve()), `id="time-lag">5 h<`)
+	})
+}
+
+func TestR7_ALeaderlessPartitionMarksOnlyItself(t *testing.T) {
+	r := onKfake(t)
+	r.createTopic("~t", 3)
+	r.fill("~t", 3, 4)
+	r.consume(appends)
+	described, err := (&kmsg.MetadataRequest{Topics: []kmsg.MetadataRequestTopic{{Topic: new(r.named("~t"))}}}).RequestWith(t.Context(), r.client)
+	r.check(err)
+	for i := range described.Topics[0].Partitions {
+		if p := &described.Topics[0].Partitions[i]; p.Partition == 1 {
+			p.Leader, p.ErrorCode = -1, kerr.LeaderNotAvailable.Code
+		}
+	}
+	r.fake.ControlKey(kmsg.Metadata.Int16(), func(request kmsg.Request) (kmsg.Response, error, bool) {
+		r.fake.KeepControl()
+		answer := *described
+		answer.SetVersion(request.GetVersion())
+		return &answer, nil, true
+	})
+
+	r.equal("the rows", r.positions("lag", "state"), "4 never_read; null unknown; 4 never_read")
+	r.contains(r.busForm(r.serve()), `<span id="lag">≥ 8</span>`, "partial", "LEADER_NOT_AVAILABLE")
+	r.refused(r.try("reset ~g --all-topics --to-latest", ""), "partition 1: Bounds unknown", "leave it out")
+	r.equal("a reset of the others", r.listed("reset ~g --topic ~t:0,2 --to-latest", "to"), "4; 4")
 }

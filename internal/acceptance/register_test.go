@@ -152,7 +152,7 @@ func TestTheRegisterHasARowAnHourAndIsPruned(t *testing.T) {
 	r.send("a")
 	r.tidemark("run ~g")
 	r.expect(`select position, period = '2999-01-01 00:00Z' from tidemark.current_positions`, "4 t")
-	r.expect(`select count(*) from tidemark.journal where message like '%edited in SQL%'`, "0")
+	r.expect(`select count(*) from tidemark.journal where message like '%register was edited%'`, "0")
 }
 
 func TestRegisterEditsInSQLAreObeyedAndJournalled(t *testing.T) {
@@ -172,6 +172,6 @@ func TestRegisterEditsInSQLAreObeyedAndJournalled(t *testing.T) {
 		r.exec(`delete from tidemark.positions`)
 		r.tidemark("run ~g")
 		r.expect(bodies, "d c d a b c d")
-		r.contains(r.listed("journal", "author", "message"), r.database.Name+" The register was edited in SQL: topic ~t, partition 0", "from 4 to 2", "from 4 to -")
+		r.contains(r.listed("journal", "author", "message"), r.database.Name+" The register was edited: topic ~t, partition 0", "from 4 to 2", "from 4 to -")
 	})
 }

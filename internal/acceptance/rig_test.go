@@ -37,6 +37,8 @@ type rig struct {
 	// admin is a superuser's; own is the user's that Tidemark runs as.
 	admin, own *pgxpool.Pool
 	dataDir    string
+	// session is the token that requests carry.
+	session string
 }
 
 // onBothKafkas runs a test on kfake and on Apache Kafka.
@@ -276,7 +278,22 @@ type server struct {
 
 var consoleURL = regexp.MustCompile(`http://\S+`)
 
+// serve also signs the rig in as an administrator.
 func (r *rig) serve() server {
+	r.Helper()
+	r.signInAs("admin")
+	return r.serveSignedOut()
+}
+
+// signInAs makes a session directly, which spares most tests the hashing of a password.
+func (r *rig) signInAs(role string) {
+	r.Helper()
+	r.session = testenv.UniqueName()
+	r.exec(fmt.Sprintf(`insert into tidemark.users (name, role, password_hash) values ('the %[1]s', '%[1]s', '') on conflict do nothing;
+		insert into tidemark.sessions select sha256('%[2]s'), id, 'infinity' from tidemark.users where name = 'the %[1]s'`, role, r.session))
+}
+
+func (r *rig) serveSignedOut() server {
 	r.Helper()
 	s := server{log: &testenv.Output{}}
 	ctx, cancel := context.WithCancel(context.Background())

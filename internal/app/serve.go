@@ -17,9 +17,9 @@ import (
 	"tidemark/web"
 )
 
-// Console returns the console's handler.
-func (a *App) Console() http.Handler {
-	return (&web.Console{DB: a.DB, Clients: a.Clients, Log: a.Log}).Handler()
+// Console returns the console.
+func (a *App) Console() *web.Console {
+	return &web.Console{DB: a.DB, Clients: a.Clients, Keyring: a.Keyring, Log: a.Log}
 }
 
 // Serve runs the console and the workers until ctx ends, then lets both finish what they have in hand.

@@ -74,7 +74,7 @@ func run(ctx context.Context, contenders []contender, messages, rounds int) (err
 		return err
 	}
 	defer func() { err = errors.Join(err, b.postgres.Stop()) }()
-	if b.kafka, err = testenv.StartApacheKafka(ctx, b.dir); err != nil {
+	if b.kafka, err = testenv.StartApacheKafka(ctx, b.dir, false); err != nil {
 		return err
 	}
 	defer b.kafka.Stop()

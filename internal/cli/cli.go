@@ -53,7 +53,7 @@ func Run(ctx context.Context, args []string, streams Streams) int {
 	root.AddCommand(
 		t.demoCommand(), t.serveCommand(), t.migrateCommand(), t.applyCommand(), t.exportCommand(),
 		t.startCommand(), t.stopCommand(), t.runCommand(), t.blockCommand(true), t.blockCommand(false),
-		t.positionsCommand(), t.journalCommand(), t.inboxCommand())
+		t.positionsCommand(), t.resetCommand(), t.userCommand(), t.journalCommand(), t.inboxCommand())
 	root.SetArgs(append([]string{}, args...))
 	root.SetIn(t.In)
 	root.SetOut(t.Out)
@@ -137,4 +137,18 @@ func author() string {
 	}
 	host, _ := os.Hostname() // The name is only shown.
 	return name + "@" + host
+}
+
+// readInput parses a file, or standard input for -.
+func readInput[T any](t *terminal, path string, parse func(io.Reader) (T, error)) (parsed T, err error) {
+	if path == "-" {
+		return parse(t.In)
+	}
+	opened, err := os.Open(path)
+	if err != nil {
+		return parsed, err
+	}
+	defer opened.Close()
+	parsed, err = parse(opened)
+	return parsed, model.Within(model.Verbatim(path), err)
 }

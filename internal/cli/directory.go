@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 
 	"github.com/spf13/cobra"
 
@@ -26,7 +25,7 @@ func (t *terminal) applyCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use: "apply -f FILE", Short: "Make the directory match a file", Args: cobra.NoArgs,
 		RunE: t.does(func(ctx context.Context, _ []string) error {
-			file, err := t.readFile(path)
+			file, err := readInput(t, path, directory.ReadFile)
 			if err != nil {
 				return err
 			}
@@ -53,19 +52,6 @@ func (t *terminal) applyCommand() *cobra.Command {
 	command.Flags().BoolVar(&prune, "prune", false, "also delete what the file does not have")
 	cobra.CheckErr(command.MarkFlagRequired("file"))
 	return command
-}
-
-func (t *terminal) readFile(path string) (*directory.File, error) {
-	if path == "-" {
-		return directory.ReadFile(t.In)
-	}
-	opened, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer opened.Close()
-	file, err := directory.ReadFile(opened)
-	return file, model.Within(model.Verbatim(path), err)
 }
 
 func (t *terminal) printChanges(changes []directory.Change) {

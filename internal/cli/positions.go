@@ -20,6 +20,7 @@ type positionLine struct {
 	Earliest  *int64         `json:"earliest"`
 	Latest    *int64         `json:"latest"`
 	Lag       *int64         `json:"lag"`
+	TimeLag   *float64       `json:"time_lag_seconds"`
 	Reader    *string        `json:"reader"`
 	State     position.State `json:"state"`
 	Note      *string        `json:"note"`
@@ -36,6 +37,9 @@ func positionLineOf(row position.Row) positionLine {
 	if row.Bounds != nil {
 		l.Earliest, l.Latest = &row.Bounds.Earliest, &row.Bounds.Latest
 	}
+	if row.TimeLag != nil {
+		l.TimeLag = new(row.TimeLag.Round(time.Second).Seconds())
+	}
 	if row.Outsider != "" {
 		l.Reader = new(row.Outsider + " (outside)")
 	}
@@ -43,9 +47,13 @@ func positionLineOf(row position.Row) positionLine {
 }
 
 func (l positionLine) cells() []string {
+	timeLag := unknown
+	if l.TimeLag != nil {
+		timeLag = (time.Duration(*l.TimeLag) * time.Second).String()
+	}
 	return []string{
 		l.Topic, numberCell(l.Partition), numberCell(l.Position), timeCell(l.SetAt),
-		numberCell(l.Earliest), numberCell(l.Latest), numberCell(l.Lag), textCell(l.Reader), textCell(l.Note),
+		numberCell(l.Earliest), numberCell(l.Latest), numberCell(l.Lag), timeLag, textCell(l.Reader), textCell(l.Note),
 	}
 }
 
@@ -83,11 +91,12 @@ func (t *terminal) printPositions(ctx context.Context, a *app.App, d *model.Dire
 		return err
 	}
 	table.Ask(ctx, a.Clients, d, bus)
+	table.AskAges(ctx, a.Clients, d, bus)
 	table.FindOutsiders(ctx, a.Clients, d, bus)
 	if table.Unreachable != nil {
 		t.tell("Only stored positions are shown: " + table.Unreachable.Error())
 	}
-	headings := []string{"TOPIC", "PARTITION", "POSITION", "SET AT", "EARLIEST", "LATEST", "LAG", "READ BY", "NOTE"}
+	headings := []string{"TOPIC", "PARTITION", "POSITION", "SET AT", "EARLIEST", "LATEST", "LAG", "TIME LAG", "READ BY", "NOTE"}
 	return list(t.Out, asJSON, headings, func(l *listing) (err error) {
 		for i := 0; err == nil && i < len(table.Rows); i++ {
 			err = l.add(positionLineOf(table.Rows[i]))

@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"tidemark/internal/app"
+	"tidemark/internal/auth"
 	"tidemark/internal/demo"
 	"tidemark/internal/directory"
 	"tidemark/web"
@@ -24,6 +25,14 @@ func listen(address string) (net.Listener, error) {
 	return listener, nil
 }
 
+// consoleURL is an address that a browser can open, also when the listener takes every address.
+func consoleURL(listener net.Listener) string {
+	if address, ok := listener.Addr().(*net.TCPAddr); ok && address.IP.IsUnspecified() {
+		return fmt.Sprint("http://localhost:", address.Port)
+	}
+	return "http://" + listener.Addr().String()
+}
+
 func (t *terminal) serveCommand() *cobra.Command {
 	var address string
 	command := &cobra.Command{
@@ -35,11 +44,16 @@ func (t *terminal) serveCommand() *cobra.Command {
 			}
 			defer listener.Close()
 			return withApp(ctx, t.config(), app.NeedOwn, func(a *app.App) error {
-				if !web.IsLoopback(listener.Addr().String()) {
-					a.Log.Warn("the console has no sign-in: whoever can reach this address can start and stop the exchange")
+				token, err := auth.NewSetupToken(ctx, a.DB)
+				if err != nil {
+					return err
 				}
-				fmt.Fprintf(t.Out, "The console is at http://%s\n", listener.Addr())
-				return a.Serve(ctx, listener, a.Console())
+				greeting := "The console is at " + consoleURL(listener) + "\n"
+				if token != "" {
+					greeting += "Create the first administrator at " + consoleURL(listener) + "/setup?token=" + token + "\n"
+				}
+				fmt.Fprint(t.Out, greeting)
+				return a.Serve(ctx, listener, a.Console().Handler())
 			})
 		}),
 	}
@@ -75,7 +89,7 @@ func (t *terminal) demoCommand() *cobra.Command {
 				}
 				defer running.Stop()
 				fmt.Fprintf(t.Out, "The demo is at http://%s\nPress Ctrl-C to stop it.\n", listener.Addr())
-				return a.Serve(ctx, listener, web.LoopbackOnly(a.Console()))
+				return a.Serve(ctx, listener, a.Console().DemoHandler())
 			})
 		}),
 	}

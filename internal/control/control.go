@@ -3,6 +3,7 @@
 package control
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -103,6 +104,40 @@ func pause(ctx context.Context) error {
 	case <-time.After(pollInterval):
 		return nil
 	}
+}
+
+// WhileStopped runs fn in a transaction during which the bus cannot start. It refuses if the bus is started or still finishing.
+func WhileStopped(ctx context.Context, db *store.DB, bus model.BusID, fn func(pgx.Tx) error) error {
+	return withBus(ctx, db, bus, func(tx pgx.Tx, state store.BusState) error {
+		if state.Started || state.Run != 0 {
+			return model.Refuse(model.Conflict, "the bus is started or still finishing, so its positions cannot be changed; stop it first")
+		}
+		return fn(tx)
+	})
+}
+
+// Interrupt stops the bus, calls fn, and starts the bus again if it was started, whatever fn returns.
+// It goes on when ctx ends, so that a closed browser tab cannot leave the bus stopped.
+func Interrupt(ctx context.Context, db *store.DB, bus model.BusID, author string, fn func(context.Context) error) error {
+	const patience = 2 * time.Minute
+	lasting := context.WithoutCancel(ctx)
+	ctx, cancel := context.WithTimeout(lasting, patience)
+	defer cancel()
+	before, err := store.LoadBusState(ctx, db, bus)
+	if err != nil {
+		return err
+	}
+	run, err := Stop(ctx, db, bus, author)
+	if err == nil {
+		err = AwaitEnd(ctx, db, bus, run)
+	}
+	if err == nil {
+		err = fn(ctx)
+	}
+	if before.Started {
+		err = cmp.Or(Start(lasting, db, bus, author), err)
+	}
+	return err
 }
 
 // RequestRun asks for one run, which the first serving process to see it takes.

@@ -149,7 +149,7 @@ func (e Editor) resolveConsumer(entry consumerEntry, dispatcher string, present 
 			Handler: model.Handler{Module: string(handler.Module), Method: string(handler.Method)},
 			Rules:   string(valueOr(topic.Conversion, conversionEntry{}).Rules),
 		}
-		if subscription.Start, err = model.ParseStart(cmp.Or(string(topic.Start), string(model.StartEarliest))); err != nil {
+		if subscription.Start, err = model.ParseStart(cmp.Or(string(topic.Start), string(model.StartEarliest)), time.UTC); err != nil {
 			return consumer, model.Within(subscription.Title(), err)
 		}
 		consumer.Topics = append(consumer.Topics, subscription)

@@ -21,6 +21,7 @@ func (e Editor) check(ctx context.Context, tx pgx.Tx, before, after *model.Direc
 	return firstError(
 		after.Validate,
 		func() error { return e.prepareParameters(after) },
+		func() error { return e.checkClusters(before, after) },
 		func() error { return checkRules(ctx, tx, before, after) },
 		func() error { return e.checkConsumers(ctx, tx, before, after) },
 		func() error { return protectMessages(ctx, tx, before, after) },
@@ -47,19 +48,35 @@ func (e Editor) prepareParameters(d *model.Directory) error {
 }
 
 func (e Editor) checkAndSeal(parameters model.Parameters) error {
+	var errs []error
 	for i, parameter := range parameters {
+		var err error
 		if parameter.Sealed != nil {
+			// A form may have sealed it unchecked. Without the key it is left for whoever has that.
+			if parameter.Value, err = e.Keyring.Open(parameter.Sealed); err != nil {
+				continue
+			}
+		}
+		err = kafka.CheckParameter(parameter)
+		if err == nil && parameter.IsSecret() && parameter.Sealed == nil {
+			parameters[i].Value = ""
+			parameters[i].Sealed, err = e.Keyring.Seal(parameter.Value)
+		}
+		errs = append(errs, model.Under("parameters", err))
+	}
+	return model.All(errs...)
+}
+
+// checkClusters looks at a cluster's files. Its parameters need not be complete: a login may be set on a consumer.
+func (e Editor) checkClusters(before, after *model.Directory) error {
+	for _, cluster := range after.Clusters {
+		if old := before.ClusterByID(cluster.ID); old != nil && reflect.DeepEqual(old.Parameters.With(nil), cluster.Parameters.With(nil)) {
 			continue
 		}
-		if err := kafka.CheckParameter(parameter); err != nil {
-			return err
-		}
-		if parameter.IsSecret() {
-			sealed, err := e.Keyring.Seal(parameter.Value)
-			if err != nil {
-				return err
+		if settings, err := kafka.Unseal(e.Keyring, cluster.Nodes, cluster.Parameters); err == nil {
+			if err := settings.Check(); err != nil {
+				return model.Within(cluster.Title(), model.InField("parameters", err))
 			}
-			parameters[i] = model.Parameter{Key: parameter.Key, Sealed: sealed}
 		}
 	}
 	return nil
@@ -86,19 +103,19 @@ func (e Editor) checkConsumers(ctx context.Context, tx pgx.Tx, before, after *mo
 				err = settings.Check()
 			}
 			if err != nil {
-				return model.Within(consumer.Title(), err)
+				return model.Within(consumer.Title(), model.InField("parameters", err))
 			}
 		}
-		for _, subscription := range consumer.Topics {
+		for i, subscription := range consumer.Topics {
 			if old != nil && slices.Contains(old.Topics, subscription) {
 				continue
 			}
 			encoding, err := payload.LookupEncoding(subscription.Encoding)
-			if err == nil && subscription.Rules == "" {
+			if err = model.InField("encoding", err); err == nil && subscription.Rules == "" {
 				_, err = handler.NewSQL(ctx, tx, subscription.Handler, consumer.Binary, encoding)
 			}
 			if err != nil {
-				return model.Within(consumer.Title(), model.Within(subscription.Title(), err))
+				return model.Within(consumer.Title(), consumer.InTopic(i, model.InField("method", err)))
 			}
 		}
 	}
@@ -113,7 +130,7 @@ func protectMessages(ctx context.Context, tx pgx.Tx, before, after *model.Direct
 		for _, subscription := range old.Topics {
 			var err error
 			switch {
-			case now == nil || now.Group != old.Group || now.Subscription(subscription.Topic) == nil:
+			case now == nil || after.BusOf(now.Group).ID != before.BusOf(old.Group).ID || now.Subscription(subscription.Topic) == nil:
 				err = requireFinished(ctx, tx, old.ID, subscription.Topic)
 			case now.Order != old.Order:
 				err = store.ReleaseTopic(ctx, tx, before.BusOf(old.Group).ID, subscription.Topic)

@@ -17,8 +17,6 @@ type field struct {
 	sealed string
 }
 
-const mask = "********"
-
 // compare lists the fields that differ. A field that is absent counts as empty.
 func compare(before, after []field) []model.FieldChange {
 	var changes []model.FieldChange
@@ -47,7 +45,7 @@ func withParameters(parameters model.Parameters, fields ...field) []field {
 	for _, parameter := range parameters {
 		f := plain("parameter "+parameter.Key, parameter.Value)
 		if parameter.IsSecret() {
-			f.value, f.sealed = mask, string(parameter.Sealed)
+			f.value, f.sealed = model.Mask, string(parameter.Sealed)
 		} else if kafka.HasNoEffect(parameter.Key) {
 			f.name += " (no effect)"
 		}

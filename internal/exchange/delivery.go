@@ -78,7 +78,11 @@ func (s *session) inspect(h *holding, topicID model.TopicID, fetched *kgo.FetchP
 		}
 	case isTooLarge:
 		h.trouble = troubleStuck
-		s.complainOf(h, model.Say("the batch at offset %v is too large to read; to pass it, set the position to %v", tooLarge.Offset, tooLarge.NextOffset))
+		s.problems.set(source{consumer: s.spec.consumer, concern: concernPartition, TopicPartition: h.TopicPartition}, model.Problem{
+			Consumer: s.spec.name, Remedy: &model.Move{TopicPartition: h.TopicPartition, To: &tooLarge.NextOffset},
+			Cause: model.Say("%v: %v", h.Title(),
+				model.Say("the batch at offset %v is too large to read; to pass it, set the position to %v", tooLarge.Offset, tooLarge.NextOffset)),
+		})
 	case err != nil:
 		h.trouble = troublePaused
 		s.client.PauseFetchPartitions(h.only())

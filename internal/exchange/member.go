@@ -86,7 +86,7 @@ func (m *member) run(life lifetime) {
 }
 
 func (m *member) complain(about concern, tp model.TopicPartition, cause model.Phrase) {
-	m.problems.set(source{consumer: m.spec.consumer, concern: about, TopicPartition: tp}, m.spec.name, cause)
+	m.problems.set(source{consumer: m.spec.consumer, concern: about, TopicPartition: tp}, model.Problem{Consumer: m.spec.name, Cause: cause})
 }
 
 func (m *member) resolve(about concern, tp model.TopicPartition) {

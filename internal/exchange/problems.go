@@ -53,8 +53,7 @@ func newProblemBoard(log *slog.Logger) *problemBoard {
 	return &problemBoard{log: log, problems: map[source]model.Problem{}}
 }
 
-func (b *problemBoard) set(from source, consumer string, cause model.Phrase) {
-	problem := model.Problem{Consumer: consumer, Cause: cause}
+func (b *problemBoard) set(from source, problem model.Problem) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	text := problem.Phrase().String()
@@ -62,7 +61,7 @@ func (b *problemBoard) set(from source, consumer string, cause model.Phrase) {
 		return
 	}
 	if !slices.ContainsFunc(b.distinct(), func(p model.Problem) bool { return p.Phrase().String() == text }) {
-		b.log.Warn("a consumer waits", "consumer", consumer, "cause", cause.String())
+		b.log.Warn("a consumer waits", "consumer", problem.Consumer, "cause", problem.Cause.String())
 		b.journal(model.LevelWarning, problem.Phrase())
 	}
 	b.problems[from], b.changed = problem, true

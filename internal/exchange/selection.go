@@ -67,16 +67,23 @@ func (s *step) selectQueued(ctx context.Context, tx pgx.Tx) (selection, error) {
 }
 
 // selectFresh takes the messages at the cursors of the step's lanes.
-func (s *step) selectFresh(ctx context.Context, tx pgx.Tx, lastBatch int64) (selection, error) {
+func (s *step) selectFresh(ctx context.Context, tx pgx.Tx, outlook store.Outlook) (selection, error) {
 	from := slices.MinFunc(s.lanes, func(a, b store.Lane) int { return a.Next.Compare(b.Next) }).Next
 	var numbers []int64
-	for number := from.Batch; number <= lastBatch && len(numbers) < maxStepBatches; number++ {
+	for number := from.Batch; number <= outlook.LastBatch && len(numbers) < maxStepBatches; number++ {
 		numbers = append(numbers, number)
 	}
 	if len(numbers) == 0 {
 		return selection{}, nil
 	}
 	batches, consumer, err := s.loadBatches(ctx, tx, numbers, int64(from.Index+s.limit*s.slots))
+	var cancelled map[model.Place]bool
+	if outlook.ExceptionsAhead && len(batches) > 0 {
+		cancelled, err = store.CancelledIn(ctx, tx, s.partition.id, from.Batch, batches[len(batches)-1].Number)
+	}
+	if err != nil {
+		return selection{}, err
+	}
 	chosen := selection{consumer: consumer, next: from}
 	for _, b := range batches {
 		chosen.items = slices.Grow(chosen.items, min(s.limit-len(chosen.items), len(b.Messages)))
@@ -84,7 +91,7 @@ func (s *step) selectFresh(ctx context.Context, tx pgx.Tx, lastBatch int64) (sel
 			if len(chosen.items) == s.limit {
 				return chosen, nil
 			}
-			if it := (item{Place: chosen.next, batch: b}); s.awaits(it) {
+			if it := (item{Place: chosen.next, batch: b}); s.awaits(it) && !cancelled[it.Place] {
 				chosen.items = append(chosen.items, it)
 			}
 		}

@@ -66,7 +66,7 @@ func (s *step) run(ctx context.Context, tx pgx.Tx) (err error) {
 		s.chosen, err = s.selectQueued(ctx, tx)
 	}
 	if err == nil && s.chosen.consumer == 0 {
-		s.chosen, err = s.selectFresh(ctx, tx, outlook.LastBatch)
+		s.chosen, err = s.selectFresh(ctx, tx, outlook)
 	}
 	if err != nil || s.chosen.consumer != s.consumer.ID {
 		return err

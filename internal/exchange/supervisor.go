@@ -43,8 +43,10 @@ func (p *Pool) step(ctx, intake context.Context) error {
 }
 
 func (p *Pool) heartbeat(ctx context.Context) error {
+	worker := p.worker
+	worker.Busy = p.threads.report()
 	return p.db.Tx(ctx, func(tx pgx.Tx) error {
-		if err := store.Heartbeat(ctx, tx, p.worker); err != nil {
+		if err := store.Heartbeat(ctx, tx, worker); err != nil {
 			return err
 		}
 		return store.DeleteDeadWorkers(ctx, tx)

@@ -56,7 +56,7 @@ func (t *task) drain(id model.ConsumerID) {
 		if err != nil {
 			if t.life.work.Err() == nil && (!store.IsDeadlock(err) || outages >= quietDeadlocks) {
 				waiting = source{id, concernProcessing, t.partition.TopicPartition, t.slot}
-				t.run.problems.set(waiting, consumer.Name, causeOf(err))
+				t.run.problems.set(waiting, model.Problem{Consumer: consumer.Name, Cause: causeOf(err)})
 			}
 			sleep(t.life.intake, backoff(outages))
 			outages++

@@ -36,11 +36,23 @@ func (t *threads) of(id model.DispatcherID) *dispatcherThreads {
 	return t.byDispatcher[id]
 }
 
+// report lists how busy each dispatcher has been since the last report.
+func (t *threads) report() (busy []model.BusyThreads) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for id, limits := range t.byDispatcher {
+		busy = append(busy, model.BusyThreads{Dispatcher: id, Transport: limits.transport.takePeak(), Processing: limits.processing.takePeak()})
+	}
+	return busy
+}
+
 // limiter is a semaphore that can be resized while in use. Consumers take turns, so that one with
 // a thousand partitions does not crowd out one with a single partition.
 type limiter struct {
 	mu         sync.Mutex
 	size, busy int
+	// peak is the most that were busy since takePeak.
+	peak int
 	// turns lists the consumers that wait, next first.
 	turns []*turn
 }
@@ -95,6 +107,13 @@ func (l *limiter) release() {
 	l.admit()
 }
 
+func (l *limiter) takePeak() (peak int) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	peak, l.peak = l.peak, l.busy
+	return peak
+}
+
 func (l *limiter) admit() {
 	for l.busy < l.size && len(l.turns) > 0 {
 		next := l.turns[0]
@@ -103,6 +122,7 @@ func (l *limiter) admit() {
 			continue
 		}
 		l.busy++
+		l.peak = max(l.peak, l.busy)
 		close(next.waiters[0])
 		if next.waiters = next.waiters[1:]; len(next.waiters) > 0 {
 			l.turns = append(l.turns, next)

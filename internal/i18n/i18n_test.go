@@ -18,7 +18,7 @@ import (
 )
 
 // formatArgument says which argument of a function is a phrase's format.
-var formatArgument = map[string]int{"Say": 0, "Refuse": 1, "t": 1}
+var formatArgument = map[string]int{"Say": 0, "Refuse": 1, "RefuseField": 1, "t": 1}
 
 var sqlSentence = regexp.MustCompile(`sentence\s+constant text := '(.*)';`)
 

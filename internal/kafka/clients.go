@@ -31,6 +31,11 @@ func (c *Clients) ForBus(directory *model.Directory, bus *model.Bus) (*Client, e
 	if consumers := directory.ConsumersOf(bus.Group); len(consumers) > 0 {
 		parameters = directory.ParametersOf(&consumers[0])
 	}
+	return c.For(nodes, parameters)
+}
+
+// For connects with parameters as they are stored.
+func (c *Clients) For(nodes []string, parameters model.Parameters) (*Client, error) {
 	identity, err := json.Marshal(model.Cluster{Nodes: nodes, Parameters: parameters})
 	if err != nil {
 		return nil, err

@@ -4,8 +4,11 @@ import (
 	"context"
 	"errors"
 	"net"
+	"strings"
 	"sync/atomic"
 	"time"
+
+	"tidemark/internal/model"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 )
@@ -27,4 +30,8 @@ func (f *connectFailure) or(err error) error {
 		return *last
 	}
 	return err
+}
+
+func (c *Client) unanswered(err error) error {
+	return model.Refuse(model.Unavailable, "Kafka at %v does not answer: %v", strings.Join(c.settings.nodes, ", "), c.lastFailure.or(err))
 }

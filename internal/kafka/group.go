@@ -1,7 +1,9 @@
 package kafka
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"strings"
 
 	"github.com/twmb/franz-go/pkg/kadm"
@@ -60,4 +62,21 @@ func (c *Client) Publish(ctx context.Context, positions map[model.TopicPartition
 		}
 	})
 	return failure
+}
+
+// Committed reads the offsets that a group has committed to Kafka.
+func (c *Client) Committed(ctx context.Context, group string) (map[model.TopicPartition]int64, error) {
+	ctx, cancel := context.WithTimeout(ctx, askTimeout)
+	defer cancel()
+	responses, err := kadm.NewClient(c.Client).FetchOffsets(ctx, group)
+	if err = cmp.Or(err, responses.Error()); err != nil && !errors.Is(err, kerr.GroupIDNotFound) {
+		return nil, model.Refuse(model.Unavailable, "the offsets of group %v cannot be read: %v", group, c.lastFailure.or(err))
+	}
+	offsets := map[model.TopicPartition]int64{}
+	responses.Each(func(r kadm.OffsetResponse) {
+		if r.At >= 0 {
+			offsets[model.TopicPartition{Topic: r.Topic, Partition: r.Partition}] = r.At
+		}
+	})
+	return offsets, nil
 }

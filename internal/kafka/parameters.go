@@ -40,16 +40,37 @@ var effects = map[string]effect{
 	"partition.assignment.strategy": setBalancers,
 	"enable.auto.commit":            refuseAutoCommit,
 
-	"security.protocol":        choice(func(s *Settings) *string { return &s.security.protocol }, "plaintext", "ssl", "sasl_plaintext", "sasl_ssl"),
-	"sasl.mechanism":           choice(func(s *Settings) *string { return &s.security.mechanism }, "plain", "scram-sha-256", "scram-sha-512"),
-	"sasl.username":            text(func(s *Settings) *string { return &s.security.username }),
-	"sasl.password":            text(func(s *Settings) *string { return &s.security.password }),
-	"ssl.ca.location":          text(func(s *Settings) *string { return &s.security.authority.location }),
-	"ssl.ca.pem":               text(func(s *Settings) *string { return &s.security.authority.pasted }),
-	"ssl.certificate.location": text(func(s *Settings) *string { return &s.security.certificate.location }),
-	"ssl.certificate.pem":      text(func(s *Settings) *string { return &s.security.certificate.pasted }),
-	"ssl.key.location":         text(func(s *Settings) *string { return &s.security.key.location }),
-	"ssl.key.pem":              text(func(s *Settings) *string { return &s.security.key.pasted }),
+	"check.crcs":           flag(func(s *Settings) *bool { return &s.checkCRCs }),
+	"retry.backoff.ms":     millis(func(s *Settings, d time.Duration) error { s.firstBackoff = d; return nil }),
+	"retry.backoff.max.ms": millis(func(s *Settings, d time.Duration) error { s.longestBackoff = d; return nil }),
+	"group.protocol":       func(_ *Settings, p model.Parameter) error { return model.RequireOneOf(p.Key, p.Value, "classic") },
+
+	"security.protocol": choice(func(s *Settings) *string { return &s.security.protocol }, "plaintext", "ssl", "sasl_plaintext", "sasl_ssl"),
+	"sasl.mechanism":    choice(func(s *Settings) *string { return &s.security.mechanism }, "plain", "scram-sha-256", "scram-sha-512", "oauthbearer"),
+	"sasl.username":     text(func(s *Settings) *string { return &s.security.username }),
+	"sasl.password":     text(func(s *Settings) *string { return &s.security.password }),
+
+	"sasl.oauthbearer.method": func(_ *Settings, p model.Parameter) error {
+		return model.RequireOneOf(p.Key, strings.ToLower(p.Value), "oidc")
+	},
+	"sasl.oauthbearer.token.endpoint.url": text(func(s *Settings) *string { return &s.security.oidc.url }),
+	"sasl.oauthbearer.client.id":          text(func(s *Settings) *string { return &s.security.oidc.client }),
+	"sasl.oauthbearer.client.secret":      text(func(s *Settings) *string { return &s.security.oidc.secret }),
+	"sasl.oauthbearer.scope":              text(func(s *Settings) *string { return &s.security.oidc.scope }),
+	"sasl.oauthbearer.extensions":         text(func(s *Settings) *string { return &s.security.oidc.extensions }),
+
+	"ssl.ca.location":          text(func(s *Settings) *string { return &s.security.tls.authority.location }),
+	"ssl.ca.pem":               pasted(func(s *Settings) *string { return &s.security.tls.authority.pasted }),
+	"ssl.certificate.location": text(func(s *Settings) *string { return &s.security.tls.certificate.location }),
+	"ssl.certificate.pem":      pasted(func(s *Settings) *string { return &s.security.tls.certificate.pasted }),
+	"ssl.key.location":         text(func(s *Settings) *string { return &s.security.tls.key.location }),
+	"ssl.key.pem":              pasted(func(s *Settings) *string { return &s.security.tls.key.pasted }),
+	"ssl.key.password":         text(func(s *Settings) *string { return &s.security.tls.keyPassword }),
+	"ssl.keystore.location":    text(func(s *Settings) *string { return &s.security.tls.keystore }),
+	"ssl.keystore.password":    text(func(s *Settings) *string { return &s.security.tls.keystorePassword }),
+
+	"enable.ssl.certificate.verification":   flag(func(s *Settings) *bool { return &s.security.tls.verify }),
+	"ssl.endpoint.identification.algorithm": choice(func(s *Settings) *string { return &s.security.tls.identification }, "https", "none"),
 }
 
 // aliases lead to one name each, so that layers override one another whichever name they use.
@@ -62,12 +83,12 @@ var aliases = map[string]string{
 
 // idle lists librdkafka's keys that are kept but change nothing here.
 var idle = strings.Fields(`
-	acks allow.auto.create.topics api.version.request auto.commit.interval.ms batch.num.messages batch.size check.crcs
+	acks allow.auto.create.topics api.version.request auto.commit.interval.ms batch.num.messages batch.size
 	compression.codec compression.type debug delivery.timeout.ms enable.auto.offset.store enable.idempotence
 	enable.partition.eof fetch.error.backoff.ms linger.ms log_level message.max.bytes message.send.max.retries
 	message.timeout.ms partitioner queue.buffering.max.kbytes queue.buffering.max.messages queue.buffering.max.ms
 	queued.max.messages.kbytes queued.min.messages reconnect.backoff.max.ms reconnect.backoff.ms request.required.acks
-	request.timeout.ms retries retry.backoff.max.ms retry.backoff.ms socket.keepalive.enable socket.nagle.disable
+	request.timeout.ms retries socket.keepalive.enable socket.nagle.disable
 	ssl.providers statistics.interval.ms`)
 
 // owned gives the reason for keys that Tidemark sets itself.
@@ -79,6 +100,12 @@ func owned(key string) model.Phrase {
 		return model.Say("use the field %v", "nodes")
 	case "fetch.wait.max.ms":
 		return model.Say("use the field %v", "wait_timeout_ms")
+	case "group.instance.id":
+		return model.Say("every process runs a member for each consumer, and members cannot share a static id")
+	case "sasl.jaas.config":
+		return model.Say("this is a setting of Java clients; use sasl.username and sasl.password")
+	case "ssl.truststore.location", "ssl.truststore.password":
+		return model.Say("this is a setting of Java clients; export the CA with keytool -list -rfc -keystore FILE, and paste it into ssl.ca.pem")
 	case "auto.offset.reset":
 		return model.Say("positions live in the database; use the topic's start and the bus's past_end")
 	}
@@ -92,7 +119,10 @@ func Canonical(key string) string { return cmp.Or(aliases[key], key) }
 func HasNoEffect(key string) bool { return slices.Contains(idle, key) }
 
 // CheckParameter checks one parameter by itself.
-func CheckParameter(p model.Parameter) error { return new(Settings).set(p) }
+func CheckParameter(p model.Parameter) error { return model.InField(p.Key, new(Settings).set(p)) }
+
+// Keys lists the parameters that have an effect.
+func Keys() []string { return slices.Sorted(maps.Keys(effects)) }
 
 func (s *Settings) set(p model.Parameter) error {
 	if apply, ok := effects[p.Key]; ok {
@@ -104,83 +134,16 @@ func (s *Settings) set(p model.Parameter) error {
 	if reason := owned(p.Key); !reason.IsZero() {
 		return model.Refuse(model.Invalid, "parameter %v cannot be set: %v", p.Key, reason)
 	}
-	nearest := slices.MinFunc(append(slices.Sorted(maps.Keys(effects)), idle...), func(a, b string) int {
+	nearest := slices.MinFunc(append(Keys(), idle...), func(a, b string) int {
 		return levenshtein.ComputeDistance(a, p.Key) - levenshtein.ComputeDistance(b, p.Key)
 	})
 	return model.Refuse(model.Invalid, "parameter %v is not one that Tidemark knows; the nearest is %v", p.Key, nearest)
 }
 
-func (s *Settings) connect(option kgo.Opt) error {
-	s.connection = append(s.connection, option)
-	return nil
-}
-
-func (s *Settings) consume(option kgo.Opt) error {
-	s.consuming = append(s.consuming, option)
-	return nil
-}
-
-func text(field func(*Settings) *string) effect {
-	return func(s *Settings, p model.Parameter) error {
-		*field(s) = p.Value
-		return nil
+// Defaults lists the values that differ from librdkafka's own, or that people ask about.
+func Defaults() model.Parameters {
+	return model.Parameters{
+		{Key: "isolation.level", Value: "read_committed"}, {Key: "max.poll.records", Value: strconv.Itoa(defaultBatchSize)},
+		{Key: "session.timeout.ms", Value: strconv.FormatInt(defaultSessionTimeout.Milliseconds(), 10)},
 	}
-}
-
-func choice(field func(*Settings) *string, allowed ...string) effect {
-	return func(s *Settings, p model.Parameter) error {
-		*field(s) = strings.ToLower(p.Value)
-		return model.RequireOneOf(p.Key, *field(s), allowed...)
-	}
-}
-
-func number(low, high int64, apply func(*Settings, int32) error) effect {
-	return func(s *Settings, p model.Parameter) error {
-		n, err := strconv.ParseInt(p.Value, 10, 64)
-		if err != nil {
-			return model.Refuse(model.Invalid, "%v is %v; it must be from %v to %v", p.Key, p.Value, low, high)
-		}
-		if err := model.RequireBetween(p.Key, n, low, high); err != nil {
-			return err
-		}
-		return apply(s, int32(n))
-	}
-}
-
-func millis(apply func(*Settings, time.Duration) error) effect {
-	return number(0, math.MaxInt32, func(s *Settings, n int32) error { return apply(s, time.Duration(n)*time.Millisecond) })
-}
-
-// setIdleTimeout maps librdkafka's 0, which means never, to the longest that franz-go allows.
-func setIdleTimeout(s *Settings, d time.Duration) error {
-	const longest = 15 * time.Minute
-	return s.connect(kgo.ConnIdleTimeout(min(cmp.Or(d, longest), longest)))
-}
-
-func setIsolation(s *Settings, p model.Parameter) error {
-	s.readUncommitted = p.Value == "read_uncommitted"
-	return model.RequireOneOf(p.Key, p.Value, "read_committed", "read_uncommitted")
-}
-
-func setBalancers(s *Settings, p model.Parameter) error {
-	known := map[string]kgo.GroupBalancer{
-		"cooperative-sticky": kgo.CooperativeStickyBalancer(), "range": kgo.RangeBalancer(), "roundrobin": kgo.RoundRobinBalancer(),
-	}
-	var balancers []kgo.GroupBalancer
-	for name := range strings.SplitSeq(p.Value, ",") {
-		name = strings.TrimSpace(name)
-		if err := model.RequireOneOf(p.Key, name, slices.Sorted(maps.Keys(known))...); err != nil {
-			return err
-		}
-		balancers = append(balancers, known[name])
-	}
-	return s.consume(kgo.Balancers(balancers...))
-}
-
-func refuseAutoCommit(_ *Settings, p model.Parameter) error {
-	if commits, err := strconv.ParseBool(p.Value); err == nil && !commits {
-		return nil
-	}
-	return model.Refuse(model.Invalid, "parameter %v cannot be set: %v", p.Key,
-		model.Say("positions live in the database; to copy them to Kafka, use the bus's publish_positions"))
 }

@@ -1,15 +1,20 @@
 package kafka
 
 import (
-	"crypto/tls"
-	"crypto/x509"
-	"os"
+	"cmp"
+	"context"
+	"errors"
+	"net/http"
 	"strings"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/sasl"
+	"github.com/twmb/franz-go/pkg/sasl/oauth"
 	"github.com/twmb/franz-go/pkg/sasl/plain"
 	"github.com/twmb/franz-go/pkg/sasl/scram"
+	"golang.org/x/oauth2"
+	"golang.org/x/oauth2/clientcredentials"
 
 	"tidemark/internal/model"
 )
@@ -17,30 +22,25 @@ import (
 // security holds its protocol and mechanism in lower case.
 type security struct {
 	protocol, mechanism, username, password string
-	authority, certificate, key             pemSource
+
+	oidc oidc
+	tls  tlsSettings
 }
 
-// pemSource is read when a client is made, since the file may exist only where the workers run.
-type pemSource struct{ location, pasted string }
-
-func (p pemSource) given() bool { return p != pemSource{} }
-
-func (p pemSource) read() ([]byte, error) {
-	if p.pasted != "" || p.location == "" {
-		return []byte(p.pasted), nil
-	}
-	data, err := os.ReadFile(p.location)
-	if err != nil {
-		return nil, model.Refuse(model.Invalid, "a certificate or key file cannot be read: %v", err)
-	}
-	return data, nil
-}
+// oidc fetches OAUTHBEARER tokens with client credentials.
+type oidc struct{ url, client, secret, scope, extensions string }
 
 func (s security) usesSASL() bool { return strings.HasPrefix(s.protocol, "sasl_") }
 func (s security) usesTLS() bool  { return strings.HasSuffix(s.protocol, "ssl") }
 
 func (s security) check() error {
-	if s.usesSASL() && (s.mechanism == "" || s.username == "" || s.password == "") {
+	switch {
+	case !s.usesSASL():
+	case s.mechanism == "oauthbearer":
+		if s.oidc.url == "" || s.oidc.client == "" || s.oidc.secret == "" {
+			return model.Refuse(model.Invalid, "OAUTHBEARER needs sasl.oauthbearer.token.endpoint.url, sasl.oauthbearer.client.id and sasl.oauthbearer.client.secret")
+		}
+	case s.mechanism == "" || s.username == "" || s.password == "":
 		return model.Refuse(model.Invalid, "security.protocol %v needs sasl.mechanism, sasl.username and sasl.password", s.protocol)
 	}
 	return nil
@@ -52,7 +52,7 @@ func (s security) options() ([]kgo.Opt, error) {
 		options = append(options, kgo.SASL(s.saslMechanism()))
 	}
 	if s.usesTLS() {
-		config, err := s.tlsConfig()
+		config, err := s.tls.config()
 		if err != nil {
 			return nil, err
 		}
@@ -67,37 +67,31 @@ func (s security) saslMechanism() sasl.Mechanism {
 		return login.AsSha256Mechanism()
 	case "scram-sha-512":
 		return login.AsSha512Mechanism()
+	case "oauthbearer":
+		return s.oidc.mechanism()
 	}
 	return plain.Auth{User: s.username, Pass: s.password}.AsMechanism()
 }
 
-func (s security) tlsConfig() (*tls.Config, error) {
-	config := &tls.Config{MinVersion: tls.VersionTLS12}
-	if s.authority.given() {
-		authority, err := s.authority.read()
+func (o oidc) mechanism() sasl.Mechanism {
+	config := clientcredentials.Config{ClientID: o.client, ClientSecret: o.secret, TokenURL: o.url, Scopes: strings.Fields(o.scope)}
+	client := &http.Client{Timeout: 10 * time.Second, Transport: &http.Transport{Proxy: http.ProxyFromEnvironment, DisableKeepAlives: true}}
+	tokens := config.TokenSource(context.WithValue(context.Background(), oauth2.HTTPClient, client))
+	extensions := map[string]string{}
+	for pair := range strings.SplitSeq(o.extensions, ",") {
+		if name, value, ok := strings.Cut(strings.TrimSpace(pair), "="); ok {
+			extensions[name] = value
+		}
+	}
+	return oauth.Oauth(func(context.Context) (oauth.Auth, error) {
+		token, err := tokens.Token()
+		// The library's own message quotes the whole answer, which may repeat the secret.
+		if refused, ok := errors.AsType[*oauth2.RetrieveError](err); ok {
+			err = errors.New(cmp.Or(refused.ErrorCode, refused.Response.Status))
+		}
 		if err != nil {
-			return nil, err
+			return oauth.Auth{}, model.Refuse(model.Unavailable, "the token endpoint gave no token: %v", err)
 		}
-		config.RootCAs = x509.NewCertPool()
-		if !config.RootCAs.AppendCertsFromPEM(authority) {
-			return nil, model.Refuse(model.Invalid, "the CA is not a PEM certificate; one begins with -----BEGIN CERTIFICATE-----")
-		}
-	}
-	if !s.certificate.given() && !s.key.given() {
-		return config, nil
-	}
-	certificate, err := s.certificate.read()
-	if err != nil {
-		return nil, err
-	}
-	key, err := s.key.read()
-	if err != nil {
-		return nil, err
-	}
-	pair, err := tls.X509KeyPair(certificate, key)
-	if err != nil {
-		return nil, model.Refuse(model.Invalid, "the client certificate and key must be a matching pair in unencrypted PEM: %v", err)
-	}
-	config.Certificates = []tls.Certificate{pair}
-	return config, nil
+		return oauth.Auth{Token: token.AccessToken, Extensions: extensions}, nil
+	})
 }

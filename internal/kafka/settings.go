@@ -15,15 +15,17 @@ type Settings struct {
 	nodes     []string
 	security  security
 	// connection and consuming hold the options that parameters ask for; they override the defaults.
-	connection      []kgo.Opt
-	consuming       []kgo.Opt
-	dialTimeout     time.Duration
-	readUncommitted bool
+	connection                   []kgo.Opt
+	consuming                    []kgo.Opt
+	dialTimeout                  time.Duration
+	readUncommitted              bool
+	checkCRCs                    bool
+	firstBackoff, longestBackoff time.Duration
 }
 
 // BatchSize returns the most messages that are stored or processed in one go.
 func BatchSize(parameters model.Parameters) int {
-	s := Settings{batchSize: 5000}
+	s := Settings{batchSize: defaultBatchSize}
 	if p := parameters.Get("max.poll.records"); p != nil {
 		_ = s.set(*p) // Checked when it was saved.
 	}
@@ -32,13 +34,16 @@ func BatchSize(parameters model.Parameters) int {
 
 const (
 	// maxResponseBytes admits a message over the 64 MiB limit, which is stored and then fails with that reason.
-	maxResponseBytes = 256 << 20
-	fetchMaxBytes    = 2 << 20
+	maxResponseBytes      = 256 << 20
+	defaultBatchSize      = 5000
+	defaultSessionTimeout = 10 * time.Second
+	fetchMaxBytes         = 2 << 20
 )
 
 // Parse reads parameters whose secrets are revealed.
 func Parse(nodes []string, parameters model.Parameters) (Settings, error) {
-	s := Settings{nodes: nodes, dialTimeout: 10 * time.Second}
+	s := Settings{nodes: nodes, dialTimeout: 10 * time.Second, checkCRCs: true, firstBackoff: 250 * time.Millisecond, longestBackoff: 5 * time.Second}
+	s.security.tls.verify = true
 	for _, parameter := range parameters {
 		if err := s.set(parameter); err != nil {
 			return s, err
@@ -49,6 +54,9 @@ func Parse(nodes []string, parameters model.Parameters) (Settings, error) {
 
 // Check reports what franz-go would refuse in the parameters taken together.
 func (s Settings) Check() error {
+	if err := s.security.tls.checkLocalFiles(); err != nil {
+		return err
+	}
 	if err := kgo.ValidateOpts(append(s.memberOptions("check", time.Second), kgo.ConsumeTopics("check"))...); err != nil {
 		return model.Refuse(model.Invalid, "the parameters do not fit together: %v", err)
 	}
@@ -82,6 +90,9 @@ func (s Settings) connectionOptions() []kgo.Opt {
 		kgo.ClientID("tidemark"),
 		kgo.DialTimeout(s.dialTimeout),
 		kgo.MetadataMinAge(time.Second),
+		kgo.RetryBackoffFn(func(failures int) time.Duration {
+			return min(s.firstBackoff<<min(max(failures-1, 0), 10), s.longestBackoff)
+		}),
 		kgo.BrokerMaxReadBytes(maxResponseBytes),
 		kgo.MaxDecompressBatchBytes(maxResponseBytes),
 	}, s.connection...)
@@ -98,10 +109,13 @@ func (s Settings) memberOptions(group string, wait time.Duration) []kgo.Opt {
 		kgo.FetchIsolationLevel(s.isolation()),
 		kgo.FetchMaxWait(wait),
 		kgo.FetchMaxBytes(fetchMaxBytes),
-		kgo.SessionTimeout(10*time.Second),
+		kgo.SessionTimeout(defaultSessionTimeout),
 		// Members learn of a rebalance from a heartbeat, so this bounds how long a hand-over takes.
 		kgo.HeartbeatInterval(time.Second),
 	)
+	if !s.checkCRCs {
+		options = append(options, kgo.DisableFetchCRCValidation())
+	}
 	return append(options, s.consuming...)
 }
 
@@ -117,4 +131,5 @@ type Client struct {
 	*kgo.Client
 	settings    Settings
 	lastFailure *connectFailure
+	stamps      stampCache
 }

@@ -3,7 +3,6 @@ package kafka
 import (
 	"context"
 	"errors"
-	"strings"
 	"sync"
 	"time"
 
@@ -95,7 +94,7 @@ func (c *Client) describe(ctx context.Context, topics []string) (Survey, error) 
 	}
 	response, err := request.RequestWith(ctx, c)
 	if err != nil {
-		return nil, model.Refuse(model.Unavailable, "Kafka at %v does not answer: %v", strings.Join(c.settings.nodes, ", "), c.lastFailure.or(err))
+		return nil, c.unanswered(err)
 	}
 	for _, described := range response.Topics {
 		if described.Topic == nil {
@@ -182,6 +181,20 @@ func offsetRequests(survey Survey, timestamp int64) map[int32][]kmsg.ListOffsets
 		}
 	}
 	return byLeader
+}
+
+// OffsetsAt finds the first record at or after a time, or else the end, in each partition whose leader answers.
+func (c *Client) OffsetsAt(ctx context.Context, survey Survey, at time.Time) map[model.TopicPartition]int64 {
+	offsets := map[model.TopicPartition]int64{}
+	for tp, answer := range c.listOffsets(ctx, survey, max(at.UnixMilli(), 0), readUncommitted) {
+		if answer.err != nil {
+			continue
+		}
+		if offsets[tp] = answer.offset; answer.offset < 0 {
+			offsets[tp] = survey.Partition(tp).Latest
+		}
+	}
+	return offsets
 }
 
 // Starts finds where a first reading of the topic would begin, in each partition for which that can be told.

@@ -19,6 +19,8 @@ type EventKind string
 const (
 	EventChange     EventKind = "change"
 	EventCorrection EventKind = "correction"
+	EventReset      EventKind = "reset"
+	EventAccess     EventKind = "access"
 	EventRun        EventKind = "run"
 	EventOutage     EventKind = "outage"
 )
@@ -41,7 +43,17 @@ type Event struct {
 // Details are the facts behind an event, for programs.
 type Details struct {
 	Correction *Correction   `json:"correction,omitempty"`
+	Moves      []Move        `json:"moves,omitempty"`
+	Passages   []Passage     `json:"messages,omitempty"`
 	Fields     []FieldChange `json:"fields,omitempty"`
+}
+
+// Passage is inbox entries of one partition.
+type Passage struct {
+	TopicPartition
+	Messages int64 `json:"count"`
+	// Offsets is a PostgreSQL multirange, such as {[3,5),[9,10)}.
+	Offsets string `json:"offsets"`
 }
 
 // FieldChange is one edited field. Secrets are masked.

@@ -88,9 +88,17 @@ type Batch struct {
 	Number    int64
 	Consumer  ConsumerID
 	StoredAt  time.Time
+	TopicID   TopicID
+	Replay    Replay
 	Messages  []Message
 	// Bytes is the sum of the messages' sizes.
 	Bytes int
+}
+
+// Replay marks the offsets before Until as read again on purpose. Each rewind makes a new Mark.
+type Replay struct {
+	Mark  [16]byte
+	Until int64
 }
 
 // Origin is where a group of messages came from.

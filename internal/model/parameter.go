@@ -13,9 +13,12 @@ type Parameter struct {
 	Sealed []byte `json:"sealed,omitempty"`
 }
 
+// Mask stands wherever a secret would be shown.
+const Mask = "********"
+
 // IsSecret reports whether the value must never be shown.
 func (p Parameter) IsSecret() bool {
-	return strings.HasSuffix(p.Key, ".password") || strings.HasSuffix(p.Key, ".secret") || p.Key == "ssl.key.pem"
+	return strings.HasSuffix(p.Key, "password") || strings.HasSuffix(p.Key, "secret") || p.Key == "ssl.key.pem" || p.Key == "sasl.jaas.config"
 }
 
 // Parameters is a list with unique keys, sorted by key.
@@ -36,4 +39,40 @@ func (ps Parameters) With(overrides Parameters) Parameters {
 	}
 	slices.SortFunc(merged, func(a, b Parameter) int { return strings.Compare(a.Key, b.Key) })
 	return merged
+}
+
+// ParametersOf layers a consumer's parameters over its bus's and its cluster's.
+func (d *Directory) ParametersOf(consumer *Consumer) Parameters {
+	return d.BusParameters(d.BusOf(consumer.Group)).With(consumer.Parameters)
+}
+
+// BusParameters layers a bus's parameters over its cluster's.
+func (d *Directory) BusParameters(bus *Bus) Parameters {
+	return d.Cluster(bus.Cluster).Parameters.With(bus.Parameters)
+}
+
+// Layer is a parameter with the entry that sets it.
+type Layer struct {
+	Parameter
+	Origin Phrase
+}
+
+// Layers lists a consumer's effective parameters with their origins. Its bus and cluster need not exist.
+func (d *Directory) Layers(consumer Consumer) (layers []Layer) {
+	add := func(origin Phrase, parameters Parameters) {
+		for _, p := range parameters {
+			if !slices.ContainsFunc(layers, func(l Layer) bool { return l.Key == p.Key }) {
+				layers = append(layers, Layer{p, origin})
+			}
+		}
+	}
+	add(Say("this consumer"), consumer.Parameters)
+	if bus := d.BusOf(consumer.Group); bus != nil {
+		add(bus.Title(), bus.Parameters)
+	}
+	if cluster := d.Cluster(consumer.Cluster); cluster != nil {
+		add(cluster.Title(), cluster.Parameters)
+	}
+	slices.SortFunc(layers, func(a, b Layer) int { return strings.Compare(a.Key, b.Key) })
+	return layers
 }

@@ -7,8 +7,8 @@ import (
 
 // TopicPartition names a Kafka partition.
 type TopicPartition struct {
-	Topic     string
-	Partition int32
+	Topic     string `json:"topic"`
+	Partition int32  `json:"partition"`
 }
 
 // Compare orders by topic, then partition.
@@ -58,4 +58,28 @@ type Bounds struct {
 // At returns a position in the log that these bounds describe.
 func (b Bounds) At(offset int64) Position {
 	return Position{Offset: offset, TopicID: b.TopicID, Epoch: NoEpoch}
+}
+
+// Move is a change of one position by a person. A nil offset is no position.
+type Move struct {
+	TopicPartition
+	From *int64 `json:"from"`
+	To   *int64 `json:"to"`
+}
+
+// RegisterKey identifies a row of the register.
+type RegisterKey struct {
+	Bus BusID
+	TopicPartition
+	Period time.Time
+}
+
+// RegisterRow is a row of the register among those of all buses.
+type RegisterRow struct {
+	RegisterKey
+	Offset int64
+	SetAt  time.Time
+	// Current is set for a partition's newest row, and Previous is the position in the row before this one.
+	Current  bool
+	Previous *int64
 }

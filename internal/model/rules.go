@@ -27,10 +27,4 @@ type ColumnRule struct {
 }
 
 // Location resolves Timezone.
-func (r RuleSet) Location() (*time.Location, error) {
-	location, err := time.LoadLocation(r.Timezone)
-	if err != nil || r.Timezone == "Local" {
-		return nil, Refuse(Invalid, "%v is not a time zone; use a name such as Europe/Moscow", r.Timezone)
-	}
-	return location, nil
-}
+func (r RuleSet) Location() (*time.Location, error) { return LoadZone(r.Timezone) }

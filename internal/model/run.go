@@ -17,6 +17,14 @@ type Worker struct {
 	Serves    bool
 	StartedAt time.Time
 	SeenAt    time.Time
+	Busy      []BusyThreads
+}
+
+// BusyThreads is the most of a dispatcher's threads that were at work since a worker last reported.
+type BusyThreads struct {
+	Dispatcher DispatcherID `json:"dispatcher"`
+	Transport  int          `json:"transport"`
+	Processing int          `json:"processing"`
 }
 
 // RunID identifies a run.
@@ -64,6 +72,8 @@ type Run struct {
 type Problem struct {
 	Consumer string `json:"consumer"`
 	Cause    Phrase `json:"cause"`
+	// Remedy is a reset that would end the wait.
+	Remedy *Move `json:"remedy,omitempty"`
 }
 
 // Phrase names the consumer and the cause.
@@ -85,17 +95,9 @@ type Sample struct {
 	// Lag is nil if no partition's lag was known, and Partial is set if some were not.
 	Lag      *int64
 	Partial  bool
+	TimeLag  *time.Duration
 	Read     int64
 	Finished int64
-}
-
-// Settings apply to the whole installation.
-type Settings struct {
-	DirectoryRevision int64
-	BacklogLimit      int64
-	PositionHistory   int
-	MessageRetention  time.Duration
-	JournalRetention  time.Duration
 }
 
 // Phrase names the outcome.

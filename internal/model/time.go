@@ -29,6 +29,15 @@ var timeLayouts = []string{
 	"2006-01-02T15:04", "2006-01-02T15:04Z07:00", "2006-01-02T15:04Z0700", "2006-01-02T15:04Z07",
 }
 
+// LoadZone finds a time zone by name. Empty means UTC.
+func LoadZone(name string) (*time.Location, error) {
+	location, err := time.LoadLocation(name)
+	if err != nil || name == "Local" {
+		return nil, Refuse(Invalid, "%v is not a time zone; use a name such as Europe/Moscow", name)
+	}
+	return location, nil
+}
+
 // Start says where a bus begins the first time it reads a topic: a constant below, or a time in RFC 3339.
 type Start string
 
@@ -39,11 +48,11 @@ const (
 )
 
 // ParseStart returns the one spelling of a start, so that equal starts compare equal.
-func ParseStart(text string) (Start, error) {
+func ParseStart(text string, location *time.Location) (Start, error) {
 	if start := Start(text); start == StartEarliest || start == StartLatest {
 		return start, nil
 	}
-	at, ok := ParseTime(text, time.UTC)
+	at, ok := ParseTime(text, location)
 	if !ok {
 		return "", Refuse(Invalid, "start is %v; use earliest, latest or a time such as 2026-03-02T09:00:00+03:00", text)
 	}
@@ -56,6 +65,26 @@ func (s Start) Time() (time.Time, bool) { return ParseTime(string(s), time.UTC) 
 // Schedule is a cron expression or an interval such as 5m. Empty means a continuous run.
 // Cron is in UTC unless it begins with CRON_TZ=<zone>.
 type Schedule string
+
+// NewSchedule gives a zone to a cron expression that has none of its own.
+func NewSchedule(spec, zone string) Schedule {
+	if _, own := Schedule(spec).Split(); own != "UTC" || zone == "" || zone == "UTC" || strings.Contains(spec, "TZ=") {
+		return Schedule(spec)
+	}
+	return Schedule("CRON_TZ=" + zone + " " + spec)
+}
+
+// Split reverses NewSchedule. Only cron has a zone.
+func (s Schedule) Split() (spec, zone string) {
+	if _, err := time.ParseDuration(string(s)); err == nil || s == "" {
+		return string(s), ""
+	}
+	if named, zoned := strings.CutPrefix(strings.TrimPrefix(string(s), "CRON_"), "TZ="); zoned {
+		zone, spec, _ = strings.Cut(named, " ")
+		return spec, zone
+	}
+	return string(s), "UTC"
+}
 
 // Next returns the first run time after now.
 func (s Schedule) Next(now time.Time) (time.Time, error) {

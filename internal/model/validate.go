@@ -2,8 +2,10 @@ package model
 
 import (
 	"cmp"
+	"fmt"
 	"net"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -55,150 +57,162 @@ func (r RuleSet) Title() Phrase { return Say("rule set %v", r.Name) }
 // Title implements Entry.
 func (s Subscription) Title() Phrase { return Say("topic %v", s.Topic) }
 
-// RequireDistinct refuses two entries with one name.
-func RequireDistinct[E Entry](entries []E) error {
+// validateEach reports the first entry that is wrong. Put the edited one first, so that a shared rule blames it.
+func validateEach[E Entry](entries []E, validate func(E) error) error {
 	seen := make(map[string]bool, len(entries))
 	for _, entry := range entries {
 		title := entry.Title()
+		if err := validate(entry); err != nil {
+			return Within(title, err)
+		}
 		if seen[title.String()] {
-			return Refuse(Invalid, "%v appears twice; remove or rename one", title)
+			return InField("name", Refuse(Invalid, "%v appears twice; remove or rename one", title))
 		}
 		seen[title.String()] = true
 	}
 	return nil
 }
 
-func validateEach[E Entry](entries []E, validate func(E) error) error {
-	for _, entry := range entries {
-		if err := validate(entry); err != nil {
-			return Within(entry.Title(), err)
-		}
-	}
-	return RequireDistinct(entries)
-}
-
-func validateName(field, name string) error {
-	switch {
-	case name == "":
-		return Refuse(Invalid, "%v is required", field)
-	case utf8.RuneCountInString(name) > maxNameLength:
-		return Refuse(Invalid, "%v is longer than %v characters", field, maxNameLength)
-	case strings.TrimSpace(name) != name || !utf8.ValidString(name) || strings.ContainsFunc(name, unicode.IsControl):
-		return Refuse(Invalid, "%v has spaces at its ends or unprintable characters; remove them", field)
+// Require refuses a field that was left empty.
+func Require(field string, given bool) error {
+	if !given {
+		return RefuseField(field, "this is required")
 	}
 	return nil
 }
 
-func (c Cluster) validate() error {
-	if len(c.Nodes) == 0 {
-		return Refuse(Invalid, "%v is required", "nodes")
+func validateName(field, name string) error {
+	switch {
+	case utf8.RuneCountInString(name) > maxNameLength:
+		return RefuseField(field, "this is longer than %v characters", maxNameLength)
+	case strings.TrimSpace(name) != name || !utf8.ValidString(name) || strings.ContainsFunc(name, unicode.IsControl):
+		return RefuseField(field, "remove the spaces at its ends, and any unprintable characters")
 	}
-	for _, node := range c.Nodes {
-		host, port, err := net.SplitHostPort(node)
-		number, portErr := strconv.ParseUint(port, 10, 16)
-		if err != nil || portErr != nil || number == 0 || host == "" || strings.ContainsAny(host, " /,") {
-			return Refuse(Invalid, "node %v is not host:port, such as kafka1:9092", node)
-		}
-	}
-	return validateName("name", c.Name)
-}
-
-func (d Dispatcher) validate() error {
-	return cmp.Or(
-		validateName("name", d.Name),
-		RequireBetween("transport_threads", int64(d.TransportThreads), 1, maxThreads),
-		RequireBetween("processing_threads", int64(d.ProcessingThreads), 1, maxThreads),
-	)
+	return Require(field, name != "")
 }
 
 // RequireBetween refuses a number outside low to high, both included.
 func RequireBetween(field string, value, low, high int64) error {
 	if value < low || value > high {
-		return Refuse(Invalid, "%v is %v; it must be from %v to %v", field, value, low, high)
+		return RefuseField(field, "%v is not a number from %v to %v", value, low, high)
 	}
 	return nil
 }
 
 // RequireOneOf refuses a value that is not among those allowed.
 func RequireOneOf[S ~string](field string, value S, allowed ...S) error {
-	if find(allowed, func(s S) bool { return s == value }) == nil {
-		return Refuse(Invalid, "%v is %v; %v", field, value, choices(allowed, func(s S) string { return string(s) }))
+	if !slices.Contains(allowed, value) {
+		return RefuseField(field, "%v is not allowed; %v", value, choices(allowed, func(s S) string { return string(s) }))
 	}
 	return nil
+}
+
+func (c Cluster) validate() error {
+	return All(validateName("name", c.Name), InField("nodes", ValidateNodes(c.Nodes)))
+}
+
+// ValidateNodes checks a cluster's addresses.
+func ValidateNodes(nodes []string) error {
+	for _, node := range nodes {
+		host, port, err := net.SplitHostPort(node)
+		number, portErr := strconv.ParseUint(port, 10, 16)
+		if err != nil || portErr != nil || number == 0 || host == "" || strings.ContainsAny(host, " /,") {
+			return Refuse(Invalid, "node %v is not host:port, such as kafka1:9092", node)
+		}
+	}
+	return Require("nodes", len(nodes) > 0)
+}
+
+func (d Dispatcher) validate() error {
+	return All(
+		validateName("name", d.Name),
+		RequireBetween("transport_threads", int64(d.TransportThreads), 1, maxThreads),
+		RequireBetween("processing_threads", int64(d.ProcessingThreads), 1, maxThreads),
+	)
 }
 
 func (r RuleSet) validate() error {
-	if len(r.Objects) == 0 {
-		return Refuse(Invalid, "%v is required", "objects")
-	}
 	for _, object := range r.Objects {
 		if object.Table == "" {
-			return Refuse(Invalid, "%v is required", "table")
+			return Require("table", false)
 		}
 	}
 	_, err := r.Location()
-	return cmp.Or(validateName("name", r.Name), err)
+	return All(validateName("name", r.Name), InField("timezone", err), Require("objects", len(r.Objects) > 0))
 }
 
 func (d *Directory) validateGroup(group Group) error {
-	if err := cmp.Or(validateName("cluster", group.Cluster), validateName("group_id", group.GroupID)); err != nil {
-		return err
+	err := validateName("cluster", group.Cluster)
+	if err == nil && d.Cluster(group.Cluster) == nil {
+		err = Refuse(Invalid, "there is no cluster named %v; %v", group.Cluster, choices(d.Clusters, func(c Cluster) string { return c.Name }))
 	}
-	if d.Cluster(group.Cluster) == nil {
-		return Refuse(Invalid, "there is no cluster named %v; %v", group.Cluster, choices(d.Clusters, func(c Cluster) string { return c.Name }))
-	}
-	return nil
+	return All(InField("cluster", err), validateName("group_id", group.GroupID))
 }
 
 func (d *Directory) validateBus(b Bus) error {
 	if first := d.BusOf(b.Group); first.Name != b.Name {
 		return Refuse(Invalid, "bus %v already has this cluster and group id; remove one of the two", first.Name)
 	}
+	var err error
 	if b.Schedule != "" {
-		if _, err := b.Schedule.Next(time.Now()); err != nil {
-			return err
-		}
+		_, err = b.Schedule.Next(time.Now())
 	}
-	return cmp.Or(
+	return All(
 		validateName("name", b.Name),
 		d.validateGroup(b.Group),
+		InField("schedule", err),
 		RequireOneOf("past_end", b.PastEnd, PastEndToEnd, PastEndToBeginning),
 	)
 }
 
 func (d *Directory) validateConsumer(c Consumer) error {
-	if d.Dispatcher(c.Dispatcher) == nil {
-		return Refuse(Invalid, "there is no dispatcher named %v; %v", c.Dispatcher, choices(d.Dispatchers, func(p Dispatcher) string { return p.Name }))
+	err := Require("dispatcher", c.Dispatcher != "")
+	if err == nil && d.Dispatcher(c.Dispatcher) == nil {
+		err = Refuse(Invalid, "there is no dispatcher named %v; %v", c.Dispatcher, choices(d.Dispatchers, func(p Dispatcher) string { return p.Name }))
 	}
-	return cmp.Or(
+	errs := []error{
 		validateName("name", c.Name),
+		InField("dispatcher", err),
 		d.validateGroup(c.Group),
 		RequireBetween("wait_timeout_ms", c.WaitTimeout.Milliseconds(), minWaitTimeout.Milliseconds(), maxWaitTimeout.Milliseconds()),
 		RequireOneOf("order", c.Order, OrderPartition, OrderStrict, OrderKey),
-		validateEach(c.Topics, func(s Subscription) error { return cmp.Or(d.validateSubscription(s), d.validateSharing(c, s)) }),
-	)
+	}
+	for i, s := range c.Topics {
+		errs = append(errs, c.InTopic(i, All(InField("topic", d.validateTopic(c, i)), d.validateTarget(s))))
+	}
+	return All(errs...)
 }
 
-func (d *Directory) validateSubscription(s Subscription) error {
+// InTopic says that err is about one of the consumer's topics.
+func (c Consumer) InTopic(index int, err error) error {
+	return Within(c.Topics[index].Title(), Under(fmt.Sprint("topics.", index), err))
+}
+
+func (d *Directory) validateTopic(c Consumer, index int) error {
+	s := &c.Topics[index]
 	switch {
 	case !topicName.MatchString(s.Topic):
 		return Refuse(Invalid, "a topic's name is 1 to 249 Latin letters, digits, dots, underscores and hyphens")
-	case (s.Handler == Handler{}) == (s.Rules == ""):
-		return Refuse(Invalid, "give either a handler or a conversion")
-	case s.Rules == "":
-		return cmp.Or(validateName("module", s.Handler.Module), validateName("method", s.Handler.Method))
-	case d.RuleSet(s.Rules) == nil:
-		return Refuse(Invalid, "there is no rule set named %v; %v", s.Rules, choices(d.RuleSets, func(r RuleSet) string { return r.Name }))
+	case c.Subscription(s.Topic) != s:
+		return Refuse(Invalid, "%v appears twice; remove or rename one", s.Title())
 	}
-	return nil
-}
-
-// validateSharing holds because order and start belong to the bus and topic, whichever consumer has a partition.
-func (d *Directory) validateSharing(c Consumer, s Subscription) error {
+	// Order and start belong to the bus and topic, whichever consumer has a partition.
 	for _, other := range d.ConsumersOf(c.Group) {
 		if shared := other.Subscription(s.Topic); shared != nil && other.Name != c.Name && (other.Order != c.Order || shared.Start != s.Start) {
 			return Refuse(Invalid, "consumer %v shares this topic on the same bus; give both the same order and start, or use another group id", other.Name)
 		}
+	}
+	return nil
+}
+
+func (d *Directory) validateTarget(s Subscription) error {
+	switch {
+	case (s.Handler == Handler{}) == (s.Rules == ""):
+		return InField("kind", Refuse(Invalid, "give either a handler or a conversion"))
+	case s.Rules == "":
+		return All(validateName("module", s.Handler.Module), validateName("method", s.Handler.Method))
+	case d.RuleSet(s.Rules) == nil:
+		return InField("rules", Refuse(Invalid, "there is no rule set named %v; %v", s.Rules, choices(d.RuleSets, func(r RuleSet) string { return r.Name })))
 	}
 	return nil
 }

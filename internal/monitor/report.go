@@ -98,13 +98,12 @@ func (b BusReport) rank() State {
 	return b.State
 }
 
-// Latest returns the newest sample, unless sampling has stopped.
-func (b BusReport) Latest() (model.Sample, bool) {
-	if len(b.Samples) == 0 {
-		return model.Sample{}, false
+// Latest returns the newest sample, or a zero one if sampling has stopped.
+func (b BusReport) Latest() model.Sample {
+	if n := len(b.Samples); n > 0 && b.Now.Sub(b.Samples[n-1].At) < 6*store.SampleInterval {
+		return b.Samples[n-1]
 	}
-	latest := b.Samples[len(b.Samples)-1]
-	return latest, b.Now.Sub(latest.At) < 6*store.SampleInterval
+	return model.Sample{}
 }
 
 // Point is a value at a time.
@@ -123,10 +122,28 @@ func (b BusReport) Throughput() []Point {
 	return points
 }
 
+// CatchUp estimates how long the lag will take to reach zero at the pace of the last half minute.
+// It reports false if the lag is not falling.
+func (b BusReport) CatchUp(lag int64) (time.Duration, bool) {
+	recent := slices.DeleteFunc(slices.Clone(b.Samples), func(s model.Sample) bool { return s.Partial || b.Now.Sub(s.At) > 30*time.Second })
+	points := Lags(recent)
+	if len(points) == 0 {
+		return 0, false
+	}
+	// From the peak, since the lag of a bus that was just started rose until then.
+	peak := slices.MaxFunc(points, func(a, b Point) int { return cmp.Compare(a.Value, b.Value) })
+	fallen := peak.Value - float64(lag)
+	if fallen <= 0 {
+		return 0, false
+	}
+	const longest = 1000 * model.Day
+	return time.Duration(min(float64(lag)/fallen*float64(b.Now.Sub(peak.At)), float64(longest))), true
+}
+
 // Lags lists the lag of each sample that has one.
-func (b BusReport) Lags() []Point {
+func Lags(samples []model.Sample) []Point {
 	var points []Point
-	for _, sample := range b.Samples {
+	for _, sample := range samples {
 		if sample.Lag != nil {
 			points = append(points, Point{sample.At, float64(*sample.Lag)})
 		}

@@ -6,6 +6,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"tidemark/internal/kafka"
+	"tidemark/internal/model"
 	"tidemark/internal/position"
 	"tidemark/internal/store"
 )
@@ -25,8 +26,10 @@ func Sample(ctx context.Context, db *store.DB, clients *kafka.Clients) error {
 				return err
 			}
 			table.Ask(ctx, clients, directory, &bus)
-			lag, partial := table.Lag()
-			return store.AddSample(ctx, db, bus.ID, lag, partial)
+			table.AskAges(ctx, clients, directory, &bus)
+			sample := model.Sample{TimeLag: table.TimeLag()}
+			sample.Lag, sample.Partial = table.Lag()
+			return store.AddSample(ctx, db, bus.ID, sample)
 		})
 	}
 	return buses.Wait()

@@ -27,6 +27,8 @@ const (
 type Status struct {
 	State   State
 	Reasons []model.Phrase
+	// Remedies are resets that would end a wait.
+	Remedies []model.Move
 }
 
 // conditions are what every bus's status depends on.
@@ -37,7 +39,7 @@ type conditions struct {
 }
 
 func (c conditions) status(bus *model.Bus, state store.BusState) Status {
-	because := func(s State, reasons ...model.Phrase) Status { return Status{s, reasons} }
+	because := func(s State, reasons ...model.Phrase) Status { return Status{State: s, Reasons: reasons} }
 	switch {
 	case !state.Started && state.Run == 0:
 		return because(StateStopped, model.Say("Nothing is read or processed until the bus is started."))
@@ -62,6 +64,9 @@ func (c conditions) runningStatus(bus *model.Bus, state store.BusState) Status {
 		phrase := problem.Phrase()
 		if !slices.ContainsFunc(status.Reasons, func(known model.Phrase) bool { return known.String() == phrase.String() }) {
 			status.State, status.Reasons = StateWaiting, append(status.Reasons, phrase)
+		}
+		if problem.Remedy != nil {
+			status.Remedies = append(status.Remedies, *problem.Remedy)
 		}
 	}
 	topics := 0

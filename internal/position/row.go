@@ -1,6 +1,8 @@
 package position
 
 import (
+	"time"
+
 	"tidemark/internal/model"
 )
 
@@ -31,12 +33,22 @@ type Row struct {
 	Commit *model.Commit
 	Bounds *model.Bounds
 	Lag    *int64
-	State  State
+	// TimeLag is the age of the first unread record.
+	TimeLag *time.Duration
+	State   State
 	// Note explains any state but StateOK.
 	Note model.Phrase
 	// Reader is the consumer that has the partition now, and Outsider the client that has it instead.
 	Reader   string
 	Outsider string
+}
+
+// NextOffset is where reading would go on, after any correction. It reports false if that is not known.
+func (r Row) NextOffset() (int64, bool) {
+	if r.Lag == nil {
+		return 0, false
+	}
+	return r.Bounds.Latest - *r.Lag, true
 }
 
 // measure fills in what follows from the bounds. start is where a partition with no position would begin.

@@ -19,6 +19,7 @@ type Table struct {
 
 	// starts has each topic's start, which is earliest once the bus has begun it.
 	starts map[string]model.Start
+	Survey kafka.Survey
 }
 
 // Load reads the stored side of a bus's table.
@@ -92,6 +93,7 @@ func (t *Table) Ask(ctx context.Context, clients *kafka.Clients, directory *mode
 		}
 		return
 	}
+	t.Survey = survey
 	t.addRows(survey)
 	starts := map[string]map[int32]int64{}
 	for topic, start := range t.starts {

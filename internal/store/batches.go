@@ -24,10 +24,12 @@ func queueBatch(writes *pgconn.Batch, b *model.Batch) {
 	}
 	number := func(n int64) []byte { return binary.BigEndian.AppendUint64(nil, uint64(n)) }
 	writes.ExecParams(`
-		insert into tidemark.batches (segment, partition_id, number, consumer_id, messages, bytes, offsets, produced_at, keys, headers, bodies)
-		values ((select max(id) from tidemark.segments), $1, $2, $3, $4::bigint, $5::bigint, $6, $7, $8, $9, $10)`,
+		insert into tidemark.batches (segment, partition_id, number, consumer_id, messages, bytes, topic_id, replay_mark, replay_until,
+		                              offsets, produced_at, keys, headers, bodies)
+		values ((select max(id) from tidemark.segments), $1, $2, $3, $4::bigint, $5::bigint, $6, $7, $8, $9, $10, $11, $12, $13)`,
 		[][]byte{
 			number(int64(b.Partition)), number(b.Number), number(int64(b.Consumer)), number(int64(count)), number(int64(b.Bytes)),
+			b.TopicID[:], b.Replay.Mark[:], number(b.Replay.Until),
 			int64Array(pgtype.Int8OID, count, func(i int) int64 { return b.Messages[i].Offset }),
 			int64Array(pgtype.TimestamptzOID, count, func(i int) int64 { return b.Messages[i].ProducedAt.UnixMicro() - postgresEpoch }),
 			BytesArray(pgtype.ByteaOID, count, func(i int) []byte { return b.Messages[i].Key }),
@@ -55,7 +57,7 @@ func BatchHeads(ctx context.Context, q Querier, partition model.PartitionID, num
 // LoadBatches reads the batches with those numbers.
 func LoadBatches(ctx context.Context, q Querier, partition model.PartitionID, numbers []int64) ([]*model.Batch, error) {
 	rows, err := q.Query(ctx, `
-		select number, consumer_id, stored_at, bytes, offsets, produced_at, keys, bodies, headers
+		select number, consumer_id, stored_at, bytes, topic_id, replay_mark, replay_until, offsets, produced_at, keys, bodies, headers
 		from tidemark.batches where partition_id = $1 and number = any ($2)`, partition, numbers)
 	if err != nil {
 		return nil, err
@@ -67,7 +69,8 @@ func LoadBatches(ctx context.Context, q Querier, partition model.PartitionID, nu
 			keys, bodies, headers pgtype.FlatArray[[]byte]
 		)
 		b := &model.Batch{Partition: partition}
-		err := row.Scan(&b.Number, &b.Consumer, &b.StoredAt, &b.Bytes, &offsets, &times, &keys, &bodies, &headers)
+		err := row.Scan(&b.Number, &b.Consumer, &b.StoredAt, &b.Bytes, (*[16]byte)(&b.TopicID), &b.Replay.Mark, &b.Replay.Until,
+			&offsets, &times, &keys, &bodies, &headers)
 		b.Messages = make([]model.Message, len(offsets))
 		for i := 0; err == nil && i < len(offsets); i++ {
 			b.Messages[i] = model.Message{Offset: offsets[i], ProducedAt: times[i], Key: keys[i], Body: bodies[i]}

@@ -10,7 +10,8 @@ import (
 	"tidemark/internal/model"
 )
 
-func listBuses(ctx context.Context, q Querier) ([]model.Bus, error) {
+// ListBuses lists the buses by name.
+func ListBuses(ctx context.Context, q Querier) ([]model.Bus, error) {
 	return list(ctx, q, func(b *model.Bus) []any {
 		return []any{&b.ID, &b.Name, &b.Cluster, &b.GroupID, &b.Schedule, &b.PastEnd, &b.PublishPositions, &b.Parameters}
 	}, `
@@ -35,17 +36,20 @@ func SaveBus(ctx context.Context, q Querier, b model.Bus) error {
 		b.ID, b.Name, b.Schedule, b.PastEnd, b.PublishPositions, storable(b.Parameters))
 }
 
-// DeleteBus removes a bus that is not in use.
+// DeleteBus removes a bus that is not in use, with its finished messages.
 func DeleteBus(ctx context.Context, q Querier, b model.Bus) error {
-	return exec(ctx, q, `delete from tidemark.buses where id = $1`, b.ID)
+	return exec(ctx, q, `
+		with own as (select id from tidemark.partitions where bus_id = $1),
+		batches as (delete from tidemark.batches where partition_id in (table own)),
+		exceptions as (delete from tidemark.exceptions where partition_id in (table own))
+		delete from tidemark.buses where id = $1`, b.ID)
 }
 
-// BusInUse reports whether the bus is started, running, or has ever read anything.
+// BusInUse reports whether the bus is started, running, or has positions.
 func BusInUse(ctx context.Context, q Querier, id model.BusID) (bool, error) {
 	return one[bool](ctx, q, `
 		select started
 		    or exists (select from tidemark.runs where bus_id = $1 and finished_at is null)
-		    or exists (select from tidemark.bus_topics where bus_id = $1)
 		    or exists (select from tidemark.positions where bus_id = $1)
 		from tidemark.buses where id = $1`, id)
 }

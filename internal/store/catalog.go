@@ -105,3 +105,11 @@ func LoadFunction(ctx context.Context, q Querier, handler model.Handler) (Functi
 	}
 	return function, err
 }
+
+// ListHandlers lists the functions that can be handlers.
+func ListHandlers(ctx context.Context, q Querier) ([]model.Handler, error) {
+	return list(ctx, q, func(h *model.Handler) []any { return []any{&h.Module, &h.Method} }, `
+		select n.nspname::text, p.proname::text from pg_proc p join pg_namespace n on n.oid = p.pronamespace
+		where p.prokind = 'f' and not p.proretset and p.pronargs - p.pronargdefaults <= 1 and p.proargtypes[0] = 'tidemark.message'::regtype
+		order by 1, 2`)
+}

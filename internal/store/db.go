@@ -137,6 +137,14 @@ func list[T any](ctx context.Context, q Querier, fields func(*T) []any, sql stri
 	return items, err
 }
 
+// first returns a list's first item, and reports whether it has one.
+func first[T any](items []T, err error) (item T, found bool, _ error) {
+	if len(items) == 0 {
+		return item, false, err
+	}
+	return items[0], true, err
+}
+
 // each is list for results too long to hold.
 func each[T any](ctx context.Context, q Querier, fields func(*T) []any, visit func(T) error, sql string, args ...any) error {
 	rows, err := q.Query(ctx, sql, args...)

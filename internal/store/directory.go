@@ -27,7 +27,7 @@ func LoadDirectory(ctx context.Context, q Querier) (*model.Directory, error) {
 	if d.Clusters, err = listClusters(ctx, q); err != nil {
 		return nil, err
 	}
-	if d.Buses, err = listBuses(ctx, q); err != nil {
+	if d.Buses, err = ListBuses(ctx, q); err != nil {
 		return nil, err
 	}
 	if d.Dispatchers, err = listDispatchers(ctx, q); err != nil {

@@ -35,6 +35,14 @@ func DueExceptions(ctx context.Context, tx pgx.Tx, partition model.PartitionID, 
 		order by batch, index limit $3`, partition, shares, limit)
 }
 
+// CancelledIn lists the cancelled messages of a range of batches, both ends included.
+func CancelledIn(ctx context.Context, q Querier, partition model.PartitionID, first, last int64) (map[model.Place]bool, error) {
+	cancelled := map[model.Place]bool{}
+	return cancelled, each(ctx, q, func(p *model.Place) []any { return []any{&p.Batch, &p.Index} },
+		func(p model.Place) error { cancelled[p] = true; return nil },
+		`select batch, index from tidemark.exceptions where partition_id = $1 and batch between $2 and $3 and status = 'cancelled'`, partition, first, last)
+}
+
 // Blocker is the earliest message that holds back later ones with its key.
 type Blocker struct {
 	Key model.KeyHash

@@ -6,46 +6,94 @@ import (
 	"tidemark/internal/model"
 )
 
-// InboxFilter chooses a consumer's messages. Any other field left at zero chooses all.
+// InboxFilter chooses messages. A field left at zero chooses all.
 type InboxFilter struct {
+	Bus      model.BusID
 	Consumer model.ConsumerID
 	Status   model.Status
-	Topic    string
-	Key      []byte
-	ID       model.MessageID
-	Limit    int
+	// Unfinished leaves out processed and cancelled messages.
+	Unfinished bool
+	Topic      string
+	Range      *OffsetRange
+	Key        []byte
+	ID         model.MessageID
+	Limit      int
 }
 
-// EachInboxEntry visits messages in the order they were read within each partition.
-// It does not use the view tidemark.inbox, which would unpack every body.
-func EachInboxEntry(ctx context.Context, q Querier, f InboxFilter, visit func(model.InboxEntry) error) error {
-	return each(ctx, q, func(e *model.InboxEntry) []any {
-		return []any{&e.ID.Partition, &e.ID.Batch, &e.ID.Index, &e.Topic, &e.Partition, &e.Offset, &e.Key, &e.Status, &e.Reason}
-	}, visit, `
-		select b.partition_id, b.number, m.n - 1, p.topic, p.partition, m.kafka_offset, m.key, s.status, coalesce(e.reason, '')
-		from tidemark.batches b
-		join tidemark.partitions p on p.id = b.partition_id
-		cross join unnest(b.offsets, b.keys) with ordinality m (kafka_offset, key, n)
-		join tidemark.lanes l on l.partition_id = p.id and l.lane = tidemark.lane_of(m.key, l.lane_count)
-		left join tidemark.exceptions e on (e.partition_id, e.batch, e.index) = (b.partition_id, b.number, m.n - 1),
-		lateral (select coalesce(e.status,
-		    case when (b.number, m.n - 1) < (l.next_batch, l.next_index) then 'processed' else 'new' end) as status) s
-		where b.consumer_id = $1
-		  and $2::text in ('', s.status)
-		  and ($2 in ('', 'new', 'processed')
-		       or exists (select from tidemark.exceptions x where (x.partition_id, x.batch, x.status) = (b.partition_id, b.number, $2)))
-		  and $3::text in ('', p.topic)
-		  and ($4::bytea is null or m.key = $4)
-		  and ($5::bigint = 0 or b.partition_id = $5 and b.number = $6::bigint and m.n - 1 = $7::int)
-		order by p.topic collate "C", p.partition, b.number, m.n
-		limit nullif($8::bigint, 0)`,
-		f.Consumer, f.Status, f.Topic, f.Key, f.ID.Partition, f.ID.Batch, f.ID.Index, f.Limit)
+// OffsetRange is offsets of one partition in one life of its topic, from From up to Until.
+type OffsetRange struct {
+	TopicID     model.TopicID
+	Partition   int32
+	From, Until int64
 }
 
 // unfinishedBatch holds for a row b of batches that has a message still to be processed.
 const unfinishedBatch = `(
 	b.number >= (select min(next_batch) from tidemark.lanes where partition_id = b.partition_id)
 	or exists (select from tidemark.exceptions where partition_id = b.partition_id and batch = b.number and status <> 'cancelled'))`
+
+// partitions adds the conditions that concern a row p of partitions.
+func (f InboxFilter) partitions(where *conditions) {
+	where.addIf(f.Bus != 0, `p.bus_id = ?`, f.Bus)
+	where.addIf(f.Consumer != 0, `p.bus_id = (select bus_id from tidemark.consumers where id = ?)`, f.Consumer)
+	where.addIf(f.Topic != "", `p.topic = ?`, f.Topic)
+	where.addIf(f.ID.Partition != 0, `p.id = ?`, f.ID.Partition)
+	if f.Range != nil {
+		where.addIf(true, `p.partition = ?`, f.Range.Partition)
+	}
+}
+
+// entries is the FROM and WHERE of the chosen messages: batch b, message m, exception e, and s for what follows
+// from them. Unlike the view tidemark.inbox it rules out whole batches first, and leaves bodies packed.
+func (f InboxFilter) entries(where *conditions, batchOrder string) string {
+	excepted := f.Status != "" && f.Status != model.StatusNew && f.Status != model.StatusProcessed
+	f.partitions(where)
+	where.addIf(f.Consumer != 0, `b.consumer_id = ?`, f.Consumer)
+	where.addIf(f.ID.Partition != 0, `b.number = ?`, f.ID.Batch)
+	where.addIf(f.Unfinished || f.Status == model.StatusNew, unfinishedBatch)
+	where.addIf(excepted, `(b.partition_id, b.number) in (select partition_id, batch from tidemark.exceptions where status = ?)`, f.Status)
+	if f.Range != nil {
+		where.addIf(true, `b.topic_id = ?`, [16]byte(f.Range.TopicID))
+	}
+	batches := where.sql()
+
+	where.addIf(f.ID.Partition != 0, `m.n - 1 = ?::int`, f.ID.Index)
+	where.addIf(f.Key != nil, `m.key = ?`, f.Key)
+	where.addIf(f.Status != "", `s.status = ?`, f.Status)
+	where.addIf(f.Unfinished, `s.status not in ('processed', 'cancelled')`)
+	if f.Range != nil {
+		where.addIf(true, `m.kafka_offset >= ? and m.kafka_offset < ?`, f.Range.From, f.Range.Until)
+	}
+	return `
+		from (select b.*, p.bus_id, p.topic, p.partition, l.*
+		      from tidemark.batches b join tidemark.partitions p on p.id = b.partition_id,
+		      lateral (select count(*)::smallint as lane_count, array_agg(next_batch order by lane) as next_batch,
+		                      array_agg(next_index order by lane) as next_index
+		               from tidemark.lanes where partition_id = p.id) l` + batches + batchOrder + ` offset 0) b
+		cross join unnest(b.offsets, b.keys) with ordinality m (kafka_offset, key, n)
+		left join lateral (select * from tidemark.exceptions
+		                   where (partition_id, batch, index) = (b.partition_id, b.number, m.n::int - 1) limit 1) e on true,
+		lateral (select tidemark.lane_of(m.key, b.lane_count) + 1 as n) lane,
+		lateral (select (b.number, m.n - 1) < (b.next_batch[lane.n], b.next_index[lane.n]) as passed) c,
+		lateral (select c.passed, coalesce(e.status, case when c.passed then 'processed' else 'new' end) as status) s` + where.sql()
+}
+
+// EachInboxEntry visits messages in the order they were read within each partition.
+func EachInboxEntry(ctx context.Context, q Querier, f InboxFilter, visit func(model.InboxEntry) error) error {
+	var where conditions
+	entries := f.entries(&where, ` order by p.topic collate "C", p.partition, b.number`)
+	return each(ctx, q, func(e *model.InboxEntry) []any {
+		return []any{&e.ID.Partition, &e.ID.Batch, &e.ID.Index, &e.Topic, &e.Partition, &e.Offset, &e.Key, &e.Status, &e.Reason}
+	}, visit, `select b.partition_id, b.number, m.n - 1, b.topic, b.partition, m.kafka_offset, m.key, s.status, coalesce(e.reason, '')`+
+		entries+` order by b.topic collate "C", b.partition, b.number, m.n`+page(0, f.Limit), where.args...)
+}
+
+// CountInbox counts the chosen messages.
+func CountInbox(ctx context.Context, q Querier, f InboxFilter) (int64, error) {
+	var where conditions
+	entries := f.entries(&where, "")
+	return one[int64](ctx, q, `select count(*)`+entries, where.args...)
+}
 
 // HasUnfinished reports whether any message that the consumer read from the topic is unfinished.
 func HasUnfinished(ctx context.Context, q Querier, consumer model.ConsumerID, topic string) (bool, error) {

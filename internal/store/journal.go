@@ -35,10 +35,32 @@ func eventFields(e *model.Event) []any {
 	return []any{&e.ID, &e.At, &e.Level, &e.Kind, &e.Bus, &e.Author, &e.Phrase, &e.Details, &e.Repeats}
 }
 
-// EachEvent visits the journal, newest first. A zero bus or limit means all.
-func EachEvent(ctx context.Context, q Querier, bus model.BusID, limit int, visit func(model.Event) error) error {
-	return each(ctx, q, eventFields, visit,
-		selectEvents+` where $1::bigint in (0, bus_id) order by at desc, id desc limit nullif($2::bigint, 0)`, bus, limit)
+// JournalFilter chooses events. A field left at zero chooses all.
+type JournalFilter struct {
+	ID    int64
+	Bus   model.BusID
+	Level model.Level
+	Kind  model.EventKind
+	// Text is looked for in the English message, the author and the details.
+	Text          string
+	Offset, Limit int
+}
+
+// EachEvent visits the journal, newest first.
+func EachEvent(ctx context.Context, q Querier, f JournalFilter, visit func(model.Event) error) error {
+	var where conditions
+	where.addIf(f.ID != 0, `id = ?`, f.ID)
+	where.addIf(f.Bus != 0, `bus_id = ?`, f.Bus)
+	where.addIf(f.Level != "", `level = ?`, f.Level)
+	where.addIf(f.Kind != "", `kind = ?`, f.Kind)
+	where.addIf(f.Text != "", `strpos(lower(concat_ws(' ', message, author, details)), lower(?)) > 0`, f.Text)
+	return each(ctx, q, eventFields, visit, selectEvents+where.sql()+` order by at desc, id desc`+page(f.Offset, f.Limit), where.args...)
+}
+
+// Events is EachEvent for a filter with a limit.
+func Events(ctx context.Context, q Querier, f JournalFilter) (events []model.Event, err error) {
+	err = EachEvent(ctx, q, f, func(e model.Event) error { events = append(events, e); return nil })
+	return events, err
 }
 
 // OpenWarnings lists a bus's corrections that nobody has acknowledged, newest first.

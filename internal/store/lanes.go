@@ -32,6 +32,8 @@ type Outlook struct {
 	LastBatch  int64
 	// Troubled is set if any message has an unfinished exception.
 	Troubled bool
+	// ExceptionsAhead is set if a message may have been cancelled before a cursor reached it.
+	ExceptionsAhead bool
 }
 
 // LoadOutlook looks at a partition. Call it after LockLanes, to see what the lanes' last holder did.
@@ -39,10 +41,12 @@ func LoadOutlook(ctx context.Context, q Querier, seat Seat, partition model.Part
 	var outlook Outlook
 	err := q.QueryRow(ctx, `
 		select exists (select from tidemark.run_workers where run_id = $2 and worker_id = $3),
-		       (select min(next_batch) from tidemark.lanes where partition_id = $1), last_batch,
-		       exists (select from tidemark.exceptions where partition_id = $1 and status <> 'cancelled')
-		from tidemark.partitions where id = $1`, partition, seat.Run, seat.Worker,
-	).Scan(&outlook.Seated, &outlook.FirstBatch, &outlook.LastBatch, &outlook.Troubled)
+		       next.batch, last_batch,
+		       exists (select from tidemark.exceptions where partition_id = $1 and status <> 'cancelled'),
+		       exists (select from tidemark.exceptions where partition_id = $1 and batch >= next.batch)
+		from tidemark.partitions, (select min(next_batch) as batch from tidemark.lanes where partition_id = $1) next
+		where id = $1`, partition, seat.Run, seat.Worker,
+	).Scan(&outlook.Seated, &outlook.FirstBatch, &outlook.LastBatch, &outlook.Troubled, &outlook.ExceptionsAhead)
 	return outlook, err
 }
 

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"errors"
 
@@ -54,6 +55,13 @@ func RevokeClaims(ctx context.Context, tx pgx.Tx, consumer model.ConsumerID, top
 	return exec(ctx, tx, `update tidemark.partitions set token = null where reader_id = $1 and topic = $2`, consumer, topic)
 }
 
+// MarkReplay says that the partition's offsets before until are about to be read again on purpose.
+func MarkReplay(ctx context.Context, tx pgx.Tx, bus model.BusID, tp model.TopicPartition, until int64) error {
+	return exec(ctx, tx, `
+		update tidemark.partitions set replay_mark = gen_random_uuid(), replay_until = greatest(replay_until, $4)
+		where bus_id = $1 and topic = $2 and partition = $3`, bus, tp.Topic, tp.Partition, until)
+}
+
 // NoPosition is the From of a partition that has no row in the register.
 const NoPosition = -1
 
@@ -62,7 +70,7 @@ type Advance struct {
 	Claim Claim
 	From  int64
 	To    model.Position
-	// Batch is nil if only markers or gaps lie between. Store sets its Number and StoredAt.
+	// Batch is nil if only markers or gaps lie between. Store fills in all but its messages.
 	Batch *model.Batch
 }
 
@@ -96,12 +104,11 @@ func queueFence(fences *pgx.Batch, advance Advance) {
 	}
 	fences.Queue(`
 		update tidemark.partitions set last_batch = last_batch + $3, stored = stored + $4
-		where id = $1 and token = $2 returning last_batch, now()`, claim.ID, claim.Token, batches, messages,
+		where id = $1 and token = $2 returning last_batch, now(), replay_mark, replay_until`, claim.ID, claim.Token, batches, messages,
 	).QueryRow(func(row pgx.Row) error {
-		if advance.Batch == nil {
-			return fencedIfNone(row.Scan(nil, nil))
-		}
-		return fencedIfNone(row.Scan(&advance.Batch.Number, &advance.Batch.StoredAt))
+		b := cmp.Or(advance.Batch, &model.Batch{})
+		b.TopicID = advance.To.TopicID
+		return fencedIfNone(row.Scan(&b.Number, &b.StoredAt, &b.Replay.Mark, &b.Replay.Until))
 	})
 	fences.Queue(`
 		select where $4 = coalesce((select position from tidemark.positions where bus_id = $1 and topic = $2 and partition = $3

@@ -32,6 +32,14 @@ func SetPosition(ctx context.Context, tx pgx.Tx, bus model.BusID, tp model.Topic
 	return tx.SendBatch(ctx, batch).Close()
 }
 
+// ForgetPosition deletes a partition's rows.
+func ForgetPosition(ctx context.Context, tx pgx.Tx, bus model.BusID, tp model.TopicPartition) error {
+	if err := exec(ctx, tx, ownWrite); err != nil {
+		return err
+	}
+	return exec(ctx, tx, `delete from tidemark.positions where bus_id = $1 and topic = $2 and partition = $3`, bus, tp.Topic, tp.Partition)
+}
+
 const commitColumns = `
 	select topic, partition, position, coalesce(topic_id, '00000000-0000-0000-0000-000000000000'),
 	       coalesce(leader_epoch, -1), period, set_at`

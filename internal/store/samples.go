@@ -10,19 +10,22 @@ import (
 // SampleInterval is the width of the slot that a sample fills; processes that share a database share the slots.
 const SampleInterval = 5 * time.Second
 
-// AddSample records a bus's lag with its totals, unless the current slot is filled.
-func AddSample(ctx context.Context, q Querier, bus model.BusID, lag *int64, partial bool) error {
+// AddSample records a sample's lags with the bus's totals, unless the current slot is filled.
+func AddSample(ctx context.Context, q Querier, bus model.BusID, s model.Sample) error {
 	return exec(ctx, q, `
-		insert into tidemark.samples (bus_id, at, lag, partial, read, finished)
-		select $1::bigint, date_bin($2, now(), 'epoch'), $3, $4, totals.* from (`+busTotals("$1")+`) totals
-		on conflict do nothing`, bus, SampleInterval, lag, partial)
+		insert into tidemark.samples (bus_id, at, lag, partial, time_lag, read, finished)
+		select $1::bigint, date_bin($2, now(), 'epoch'), $3, $4, $5, totals.* from (`+busTotals("$1")+`) totals
+		on conflict do nothing`, bus, SampleInterval, s.Lag, s.Partial, s.TimeLag)
 }
 
-// RecentSamples lists a bus's samples, oldest first.
+// SamplesInSpan is the most samples that RecentSamples returns.
+const SamplesInSpan = 120
+
+// RecentSamples lists a bus's samples, oldest first. Over a long span it keeps the highest lag of each stretch.
 func RecentSamples(ctx context.Context, q Querier, bus model.BusID, span time.Duration) ([]model.Sample, error) {
-	return list(ctx, q, func(s *model.Sample) []any { return []any{&s.At, &s.Lag, &s.Partial, &s.Read, &s.Finished} }, `
-		select at, lag, partial, read, finished from tidemark.samples
-		where bus_id = $1 and at > now() - $2::interval order by at`, bus, span)
+	return list(ctx, q, func(s *model.Sample) []any { return []any{&s.At, &s.Lag, &s.Partial, &s.TimeLag, &s.Read, &s.Finished} }, `
+		select max(at), max(lag), bool_or(partial), max(time_lag), max(read), max(finished) from tidemark.samples
+		where bus_id = $1 and at > now() - $2::interval group by date_bin($3, at, 'epoch') order by 1`, bus, span, span/SamplesInSpan)
 }
 
 // PruneSamples keeps a day of samples.

@@ -39,21 +39,34 @@ auto.create.topics.enable=false
 // ApacheKafka is one broker in KRaft mode, on loopback.
 type ApacheKafka struct {
 	Address string
-	process *Process
+	// Secured is nil unless it was asked for.
+	Secured   *Secured
+	classPath string
+	process   *Process
 }
 
-// StartApacheKafka starts a broker that keeps its files in dir.
-func StartApacheKafka(ctx context.Context, dir string) (*ApacheKafka, error) {
+// StartApacheKafka starts a broker that keeps its files in dir. A secured one has more listeners beside its plain one.
+func StartApacheKafka(ctx context.Context, dir string, secured bool) (*ApacheKafka, error) {
 	classPath, err := ClassPath(ctx, "org.apache.kafka:kafka_2.13:"+KafkaVersion, "org.apache.kafka:kafka-tools:"+KafkaVersion,
 		"org.slf4j:slf4j-simple:1.7.36")
 	if err != nil {
 		return nil, err
 	}
-	addresses, err := freeAddresses(2)
+	addresses, err := freeAddresses(6)
 	if err != nil {
 		return nil, err
 	}
-	if err := os.WriteFile(filepath.Join(dir, "server.properties"), fmt.Appendf(nil, brokerProperties, addresses[0], addresses[1]), 0o600); err != nil {
+	broker := &ApacheKafka{Address: addresses[0], classPath: classPath}
+	properties := fmt.Appendf(nil, brokerProperties, addresses[0], addresses[1])
+	format := []string{"kafka.tools.StorageTool", "format", "-t", "dGlkZW1hcmstdGVzdGluZw", "-c", "server.properties"}
+	if secured {
+		if broker.Secured, err = secure(dir, addresses); err != nil {
+			return nil, err
+		}
+		properties = fmt.Appendf(properties, securedProperties, addresses[0], addresses[1], addresses[2], addresses[3], addresses[4], addresses[5], KafkaUser, KafkaPassword)
+		format = append(format, "--add-scram", fmt.Sprintf("SCRAM-SHA-512=[name=%s,password=%s]", KafkaUser, KafkaPassword))
+	}
+	if err := os.WriteFile(filepath.Join(dir, "server.properties"), properties, 0o600); err != nil {
 		return nil, err
 	}
 	java := func(args ...string) *exec.Cmd {
@@ -61,10 +74,9 @@ func StartApacheKafka(ctx context.Context, dir string) (*ApacheKafka, error) {
 		command.Dir = dir
 		return command
 	}
-	if output, err := java("kafka.tools.StorageTool", "format", "-t", "dGlkZW1hcmstdGVzdGluZw", "-c", "server.properties").CombinedOutput(); err != nil {
+	if output, err := java(format...).CombinedOutput(); err != nil {
 		return nil, fmt.Errorf("format Kafka's storage: %w\n%s", err, output)
 	}
-	broker := &ApacheKafka{Address: addresses[0]}
 	if broker.process, err = StartProcess(java("kafka.Kafka", "server.properties")); err != nil {
 		return nil, err
 	}
@@ -103,6 +115,21 @@ func (k *ApacheKafka) awaitReady(ctx context.Context) error {
 }
 
 func isNoSuchGroup(err error) bool { return errors.Is(err, kerr.GroupIDNotFound) }
+
+// ConsumerGroups runs kafka-consumer-groups.sh against the broker, and returns its standard output.
+func (k *ApacheKafka) ConsumerGroups(ctx context.Context, args ...string) (string, error) {
+	command := exec.CommandContext(ctx, "java", append([]string{
+		"-XX:TieredStopAtLevel=1", "-Dorg.slf4j.simpleLogger.defaultLogLevel=off", "-cp", k.classPath,
+		"org.apache.kafka.tools.consumer.group.ConsumerGroupCommand", "--bootstrap-server", k.Address,
+	}, args...)...)
+	var complaints Output
+	command.Stderr = &complaints
+	output, err := command.Output()
+	if err != nil {
+		return "", fmt.Errorf("kafka-consumer-groups: %w\n%s%s", err, output, &complaints)
+	}
+	return string(output), nil
+}
 
 // Stop kills the broker.
 func (k *ApacheKafka) Stop() { k.process.Kill() }

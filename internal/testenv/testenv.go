@@ -134,7 +134,7 @@ var apache = sync.OnceValues(func() (*ApacheKafka, error) {
 	if err != nil {
 		return nil, err
 	}
-	broker, err := StartApacheKafka(context.Background(), dir)
+	broker, err := StartApacheKafka(context.Background(), dir, true)
 	if err == nil {
 		atExit(broker.Stop)
 	}

@@ -1,0 +1,135 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"io"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"tidemark/internal/app"
+	"tidemark/internal/model"
+	"tidemark/internal/reset"
+)
+
+type stepLine struct {
+	model.Move
+	ReadAgain int64   `json:"read_again"`
+	Skipped   int64   `json:"skipped"`
+	Cancels   int64   `json:"cancels"`
+	Note      *string `json:"note"`
+}
+
+func (l stepLine) cells() []string {
+	return []string{
+		l.Topic, numberCell(&l.Partition), numberCell(l.From), numberCell(l.To),
+		numberCell(&l.ReadAgain), numberCell(&l.Skipped), numberCell(&l.Cancels), textCell(l.Note),
+	}
+}
+
+// strategyFlags have the spellings of kafka-consumer-groups.sh. A flag whose usage names no `VALUE` takes none.
+var strategyFlags = []struct {
+	strategy    reset.Strategy
+	name, usage string
+}{
+	{reset.Earliest, "to-earliest", "to the first available offset"},
+	{reset.Latest, "to-latest", "to the end"},
+	{reset.Current, "to-current", "to the present position"},
+	{reset.Offset, "to-offset", "to offset `N`"},
+	{reset.Shift, "shift-by", "by `N` offsets, which may be negative"},
+	{reset.Datetime, "to-datetime", "to the first record at or after `TIME`, in UTC unless it has a zone"},
+	{reset.Duration, "by-duration", "to the first record of the last `DURATION`, such as PT30M"},
+	{reset.File, "from-file", "to the offsets in a CSV `FILE`, which also sets the scope"},
+	{reset.Group, "from-group", "to the offsets that a Kafka `GROUP` has committed"},
+	{reset.Forget, "forget", "delete the positions, so that reading starts from the earliest offset"},
+}
+
+type resetOptions struct {
+	request                                    reset.Request
+	path                                       string
+	topics                                     []string
+	allTopics, execute, dryRun, export, asJSON bool
+}
+
+func (t *terminal) resetCommand() *cobra.Command {
+	var options resetOptions
+	command := &cobra.Command{
+		Use: "reset BUS", Short: "Preview new positions for a bus, or with --execute set them", Args: cobra.ExactArgs(1),
+		PreRunE: func(command *cobra.Command, _ []string) error { return options.parse(command) },
+		RunE: t.withBus(func(ctx context.Context, a *app.App, d *model.Directory, bus *model.Bus) error {
+			return t.reset(ctx, a, d, bus, options)
+		}),
+	}
+	flags := command.Flags()
+	var names []string
+	for _, flag := range strategyFlags {
+		if names = append(names, flag.name); strings.Contains(flag.usage, "`") {
+			flags.String(flag.name, "", flag.usage)
+		} else {
+			flags.Bool(flag.name, false, flag.usage)
+		}
+	}
+	flags.BoolVar(&options.allTopics, "all-topics", false, "every topic that the bus reads")
+	flags.StringArrayVar(&options.topics, "topic", nil, "a `TOPIC`, or some of its partitions as topic:0,1; may be repeated")
+	flags.BoolVar(&options.execute, "execute", false, "apply the plan; the bus must be stopped")
+	flags.BoolVar(&options.dryRun, "dry-run", false, "only preview, which is the default")
+	flags.BoolVar(&options.export, "export", false, "print the plan as CSV")
+	jsonFlag(command, &options.asJSON)
+	command.MarkFlagsOneRequired(names...)
+	command.MarkFlagsOneRequired("all-topics", "topic", "from-file")
+	for _, exclusive := range [][]string{names, {"all-topics", "topic"}, {"topic", "from-file"}, {"execute", "dry-run"}, {"export", "json"}, {"export", "forget"}} {
+		command.MarkFlagsMutuallyExclusive(exclusive...)
+	}
+	return command
+}
+
+func (o *resetOptions) parse(command *cobra.Command) (err error) {
+	if err := command.ValidateFlagGroups(); err != nil {
+		return err
+	}
+	for _, flag := range strategyFlags {
+		given := command.Flags().Lookup(flag.name)
+		if given.Changed && given.Value.Type() == "bool" && given.Value.String() == "false" {
+			return errors.New("--" + flag.name + " takes no value")
+		} else if given.Changed {
+			o.path = given.Value.String()
+			o.request, err = reset.NewRequest(flag.strategy, given.Value.String(), time.UTC)
+		}
+	}
+	for i := 0; err == nil && i < len(o.topics); i++ {
+		var scope reset.Scope
+		scope, err = reset.ParseScope(o.topics[i])
+		o.request.Scope = append(o.request.Scope, scope)
+	}
+	return err
+}
+
+func (t *terminal) reset(ctx context.Context, a *app.App, d *model.Directory, bus *model.Bus, options resetOptions) (err error) {
+	if options.request.Strategy == reset.File {
+		options.request.Moves, err = readInput(t, options.path, func(r io.Reader) ([]model.Move, error) { return reset.ReadCSV(r, bus.GroupID) })
+		if err != nil {
+			return err
+		}
+	}
+	plan, err := reset.Preview(ctx, a.DB, a.Clients, d, bus, options.request)
+	if err != nil {
+		return err
+	}
+	if !options.execute {
+		defer t.tell("This is a preview. To apply it, stop the bus and add --execute.")
+	} else if err := (reset.Applier{DB: a.DB, Bus: bus.ID, Author: author()}).Apply(ctx, plan); err != nil {
+		return err
+	}
+	if options.export {
+		return plan.WriteCSV(t.Out)
+	}
+	return list(t.Out, options.asJSON, []string{"TOPIC", "PARTITION", "FROM", "TO", "READ AGAIN", "SKIPPED", "CANCELS", "NOTE"}, func(l *listing) (err error) {
+		for i := 0; err == nil && i < len(plan); i++ {
+			step := plan[i]
+			err = l.add(stepLine{step.Move, step.ReadAgain, step.Skipped, step.Cancels, orNull(step.Note.String())})
+		}
+		return err
+	})
+}

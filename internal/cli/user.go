@@ -1,0 +1,84 @@
+package cli
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"tidemark/internal/app"
+	"tidemark/internal/auth"
+	"tidemark/internal/model"
+	"tidemark/internal/store"
+)
+
+func (t *terminal) userCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use: "user", Short: "Manage who may sign in to the console", Args: cobra.NoArgs,
+		RunE: func(*cobra.Command, []string) error { return errors.New("name what to do: add or password") },
+	}
+	var role model.Role
+	add := &cobra.Command{
+		Use: "add NAME --role ROLE", Short: "Add a user; the password comes from a prompt or standard input", Args: cobra.ExactArgs(1),
+		PreRunE: func(*cobra.Command, []string) error { return model.RequireOneOf("--role", role, model.Roles()...) },
+		RunE: t.withDirectory(func(ctx context.Context, a *app.App, _ *model.Directory, args []string) error {
+			return t.saveUser(ctx, a, model.User{Name: args[0], Role: role})
+		}),
+	}
+	add.Flags().StringVar((*string)(&role), "role", "", "`ROLE`: viewer, operator or admin")
+	command.AddCommand(add, &cobra.Command{
+		Use: "password NAME", Short: "Give a user a new password, and end their sessions", Args: cobra.ExactArgs(1),
+		RunE: t.withDirectory(func(ctx context.Context, a *app.App, _ *model.Directory, args []string) error {
+			account, found, err := store.FindAccount(ctx, a.DB, args[0])
+			if err != nil {
+				return err
+			} else if !found {
+				return fmt.Errorf("there is no user named %s; add one with: tidemark user add", args[0])
+			}
+			return t.saveUser(ctx, a, account.User)
+		}),
+	})
+	return command
+}
+
+func (t *terminal) saveUser(ctx context.Context, a *app.App, user model.User) error {
+	password, err := t.readPassword()
+	if err == nil {
+		err = model.Require("password", password != "")
+	}
+	if err == nil {
+		err = auth.Editor{DB: a.DB, Author: author()}.Save(ctx, user, password)
+	}
+	if err == nil {
+		fmt.Fprintf(t.Out, "User %s can sign in as %s.\n", user.Name, user.Role)
+	}
+	return err
+}
+
+func (t *terminal) readPassword() (string, error) {
+	file, ok := t.In.(*os.File)
+	if !ok || !term.IsTerminal(int(file.Fd())) {
+		lines := bufio.NewScanner(t.In)
+		lines.Scan()
+		return strings.TrimPrefix(lines.Text(), "\uFEFF"), lines.Err()
+	}
+	var typed [2][]byte
+	for i, prompt := range []string{"Password: ", "The same again: "} {
+		fmt.Fprint(t.Err, prompt)
+		var err error
+		typed[i], err = term.ReadPassword(int(file.Fd()))
+		if t.tell(""); err != nil {
+			return "", err
+		}
+	}
+	if !bytes.Equal(typed[0], typed[1]) {
+		return "", errors.New("the two passwords differ")
+	}
+	return string(typed[0]), nil
+}

@@ -1,0 +1,103 @@
+package form
+
+import (
+	"encoding/base64"
+	"slices"
+	"strings"
+
+	"tidemark/internal/kafka"
+	"tidemark/internal/model"
+	"tidemark/internal/secret"
+)
+
+// Parameter is a row of a parameters table. A secret's value never goes back to the browser: Sealed stands for it.
+type Parameter struct {
+	Key    string `schema:"key"`
+	Value  string `schema:"value"`
+	Sealed string `schema:"sealed"`
+}
+
+// Name is the key under which the parameter is kept.
+func (p Parameter) Name() string { return kafka.Canonical(strings.TrimSpace(p.Key)) }
+
+// IsSecret reports whether the value must never be shown.
+func (p Parameter) IsSecret() bool { return model.Parameter{Key: p.Name()}.IsSecret() }
+
+// Parameters is a parameters table.
+type Parameters []Parameter
+
+func parametersOf(stored model.Parameters) (rows Parameters) {
+	for _, p := range stored {
+		rows = append(rows, Parameter{p.Key, p.Value, base64.StdEncoding.EncodeToString(p.Sealed)})
+	}
+	return rows
+}
+
+// Model leaves out blank rows.
+func (rows Parameters) Model() (model.Parameters, error) {
+	var (
+		parameters model.Parameters
+		errs       []error
+	)
+	for _, row := range rows {
+		p := model.Parameter{Key: row.Name(), Value: row.Value}
+		if !row.IsSecret() {
+			p.Value = strings.TrimSpace(p.Value)
+		} else if sealed, err := base64.StdEncoding.DecodeString(row.Sealed); p.Value == "" && err == nil && len(sealed) > 0 {
+			p.Sealed = sealed
+		}
+		switch empty := p.Value == "" && p.Sealed == nil; {
+		case p.Key == "" && empty:
+		case p.Key == "":
+			errs = append(errs, model.RefuseField("parameters.", "name the parameter, or remove the row"))
+		case empty:
+			errs = append(errs, model.RefuseField("parameters."+p.Key, "give a value, or remove the row"))
+		case parameters.Get(p.Key) != nil:
+			errs = append(errs, model.RefuseField("parameters."+p.Key, "%v appears twice; remove or rename one", p.Key))
+		default:
+			parameters = append(parameters, p)
+		}
+	}
+	return parameters.With(nil), model.All(errs...)
+}
+
+// Conceal seals the secrets that were just typed, so that a form which is shown again keeps them without showing them.
+func (rows Parameters) Conceal(keyring secret.Keyring) error {
+	for i, row := range rows {
+		if row.IsSecret() && row.Value != "" {
+			sealed, err := keyring.Seal(row.Value)
+			if err != nil {
+				return err
+			}
+			rows[i].Value, rows[i].Sealed = "", base64.StdEncoding.EncodeToString(sealed)
+		}
+	}
+	return nil
+}
+
+// presets are the rows that each way of connecting needs.
+var presets = map[string]Parameters{
+	"add-tls":         {{Key: "security.protocol", Value: "SSL"}, {Key: "ssl.ca.pem"}},
+	"add-certificate": {{Key: "security.protocol", Value: "SSL"}, {Key: "ssl.certificate.pem"}, {Key: "ssl.key.pem"}},
+	"add-login":       {{Key: "security.protocol", Value: "SASL_SSL"}, {Key: "sasl.mechanism", Value: "SCRAM-SHA-512"}, {Key: "sasl.username"}, {Key: "sasl.password"}},
+	"add-oauth": {
+		{Key: "security.protocol", Value: "SASL_SSL"}, {Key: "sasl.mechanism", Value: "OAUTHBEARER"},
+		{Key: "sasl.oauthbearer.token.endpoint.url"}, {Key: "sasl.oauthbearer.client.id"}, {Key: "sasl.oauthbearer.client.secret"},
+	},
+}
+
+// obey adds or removes rows, if that is what the button asks.
+func (rows Parameters) obey(do string) Parameters {
+	if do == "add-parameter" {
+		return append(rows, Parameter{})
+	}
+	for _, preset := range presets[do] {
+		i := slices.IndexFunc(rows, func(row Parameter) bool { return row.Name() == preset.Key })
+		if i < 0 {
+			rows = append(rows, preset)
+		} else if preset.Value == "SASL_SSL" && strings.EqualFold(rows[i].Value, "SSL") {
+			rows[i] = preset
+		}
+	}
+	return removeRow(rows, do, "remove-parameter")
+}

@@ -1,0 +1,205 @@
+package kafka
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"net"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"tidemark/internal/model"
+)
+
+// Stage is one step of connecting.
+type Stage string
+
+// The stages, in order.
+const (
+	StageDNS        Stage = "dns"
+	StageTCP        Stage = "tcp"
+	StageTLS        Stage = "tls"
+	StageSignIn     Stage = "sign-in"
+	StageAdvertised Stage = "advertised"
+	StageRights     Stage = "rights"
+)
+
+// Finding is how a stage went.
+type Finding struct {
+	Stage  Stage
+	Failed bool
+	Detail model.Phrase
+}
+
+// Diagnosis is one node's findings. They end at the first failure.
+type Diagnosis struct {
+	Node     string
+	Findings []Finding
+}
+
+// Needs are the topics and groups that a login must be able to read.
+type Needs struct{ Topics, Groups []string }
+
+// Diagnose connects to each node a stage at a time, to name the one that fails.
+func (s Settings) Diagnose(ctx context.Context, needs Needs) []Diagnosis {
+	diagnoses := make([]Diagnosis, len(s.nodes))
+	var nodes sync.WaitGroup
+	for i, node := range s.nodes {
+		probe := &probe{Settings: s, needs: needs}
+		probe.nodes = []string{node}
+		nodes.Go(func() { diagnoses[i] = Diagnosis{node, probe.run(ctx)} })
+	}
+	nodes.Wait()
+	return diagnoses
+}
+
+// probe diagnoses the one node in its settings. Each stage leaves what the next needs.
+type probe struct {
+	Settings
+	needs    Needs
+	client   *Client
+	metadata *kmsg.MetadataResponse
+}
+
+func (p *probe) run(ctx context.Context) (findings []Finding) {
+	const stageTimeout = 5 * time.Second
+	defer func() {
+		if p.client != nil {
+			p.client.Close()
+		}
+	}()
+	for _, stage := range []struct {
+		name Stage
+		try  func(context.Context) (detail model.Phrase, passed bool)
+	}{
+		{StageDNS, p.resolve}, {StageTCP, p.dial}, {StageTLS, p.greet}, {StageSignIn, p.signIn}, {StageAdvertised, p.reachBrokers}, {StageRights, p.checkRights},
+	} {
+		trying, cancel := context.WithTimeout(ctx, stageTimeout)
+		detail, passed := stage.try(trying)
+		cancel()
+		if findings = append(findings, Finding{stage.name, !passed, detail}); !passed {
+			break
+		}
+	}
+	return findings
+}
+
+func (p *probe) resolve(ctx context.Context) (model.Phrase, bool) {
+	host, _, _ := net.SplitHostPort(p.nodes[0]) // Nodes are validated.
+	addresses, err := net.DefaultResolver.LookupHost(ctx, host)
+	if err != nil {
+		return model.Say("the name %v is not found from this server; check its spelling: %v", host, err), false
+	}
+	return model.Verbatim(strings.Join(addresses, ", ")), true
+}
+
+func (p *probe) dial(ctx context.Context) (model.Phrase, bool) {
+	conn, err := new(net.Dialer).DialContext(ctx, "tcp", p.nodes[0])
+	if err != nil {
+		return model.Say("nothing accepts the connection; check the port, the firewall and that the broker is up: %v", err), false
+	}
+	conn.Close()
+	return model.Say("the port is open"), true
+}
+
+func (p *probe) newClient() (*Client, error) {
+	return p.Settings.newClient(append(p.connectionOptions(), kgo.RequestRetries(0)))
+}
+
+// greet makes the one request that needs no sign-in. Under TLS 1.3 only that shows a refused client certificate.
+func (p *probe) greet(ctx context.Context) (model.Phrase, bool) {
+	anonymous := *p
+	anonymous.security.protocol = strings.TrimPrefix(p.security.protocol, "sasl_")
+	client, err := anonymous.newClient()
+	if err != nil {
+		return model.PhraseOf(err), false
+	}
+	defer client.Close()
+	request := kmsg.NewPtrApiVersionsRequest()
+	request.ClientSoftwareName, request.ClientSoftwareVersion = "tidemark", "1"
+	conn := client.SeedBrokers()[0]
+	_, err = request.RequestWith(ctx, conn)
+	switch secured := p.security.usesTLS(); {
+	case err == nil && secured:
+		return model.Say("the connection is encrypted"), true
+	case err == nil:
+		return model.Say("not used: the connection is not encrypted"), true
+	case secured:
+		return model.Say("the handshake failed; check the CA, the client certificate, and that this port speaks TLS: %v", client.lastFailure.or(err)), false
+	}
+	return model.Say("the port does not speak plain Kafka; if it expects TLS, set security.protocol to SSL or SASL_SSL: %v", client.lastFailure.or(err)), false
+}
+
+func noTopics() *kmsg.MetadataRequest {
+	request := kmsg.NewPtrMetadataRequest()
+	request.Topics = []kmsg.MetadataRequestTopic{}
+	return request
+}
+
+func (p *probe) signIn(ctx context.Context) (model.Phrase, bool) {
+	var err error
+	if p.client, err = p.newClient(); err != nil {
+		return model.PhraseOf(err), false
+	}
+	p.metadata, err = noTopics().RequestWith(ctx, p.client.SeedBrokers()[0])
+	switch signs := p.security.usesSASL(); {
+	case err == nil && signs:
+		return model.Say("accepted by %v", strings.ToUpper(p.security.mechanism)), true
+	case err == nil:
+		return model.Say("not asked for"), true
+	case signs:
+		return model.Say("the broker refused the login; check the mechanism, the user and the password: %v", p.client.lastFailure.or(err)), false
+	}
+	return model.Say("the broker hung up; if it expects a login, set security.protocol to SASL_PLAINTEXT or SASL_SSL: %v", err), false
+}
+
+func (p *probe) reachBrokers(ctx context.Context) (model.Phrase, bool) {
+	var addresses []string
+	for _, broker := range p.metadata.Brokers {
+		address := net.JoinHostPort(broker.Host, strconv.Itoa(int(broker.Port)))
+		answer, err := noTopics().RequestWith(ctx, p.client.Broker(int(broker.NodeID)))
+		if err == nil && answer.ClusterID != nil && p.metadata.ClusterID != nil && *answer.ClusterID != *p.metadata.ClusterID {
+			err = model.Refuse(model.Invalid, "another cluster answers there")
+		}
+		if err != nil {
+			return model.Say("broker %v tells clients to use %v, which does not work from here; correct its advertised.listeners: %v",
+				broker.NodeID, address, p.client.lastFailure.or(err)), false
+		}
+		addresses = append(addresses, address)
+	}
+	return model.Verbatim(strings.Join(addresses, ", ")), true
+}
+
+// mayRead takes an answer that lists no operations at all for a broker that does not tell.
+func mayRead(operations []kadm.ACLOperation) bool {
+	return len(operations) == 0 || slices.Contains(operations, kadm.OpRead) || slices.Contains(operations, kadm.OpAll)
+}
+
+func (p *probe) checkRights(ctx context.Context) (model.Phrase, bool) {
+	admin, ctx := kadm.NewClient(p.client.Client), kadm.WithAuthorizedOps(ctx)
+	for _, name := range p.needs.Topics {
+		topics, err := admin.ListTopics(ctx, name)
+		if errors.Is(cmp.Or(err, topics[name].Err), kerr.TopicAuthorizationFailed) || !mayRead(topics[name].AuthorizedOperations) {
+			return model.Say("this login may not read topic %v; grant it READ on the topic", name), false
+		}
+	}
+	for _, name := range p.needs.Groups {
+		groups, err := admin.DescribeGroups(ctx, name)
+		if errors.Is(cmp.Or(err, groups[name].Err), kerr.GroupAuthorizationFailed) || groups[name].Err == nil && !mayRead(groups[name].AuthorizedOperations) {
+			return model.Say("this login may not join group %v; grant it READ on the group", name), false
+		}
+	}
+	topics, err := p.client.Topics(ctx)
+	if err != nil {
+		return model.PhraseOf(err), false
+	}
+	return model.Say("topics visible to this login: %v", len(topics)), true
+}

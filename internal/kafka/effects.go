@@ -1,0 +1,107 @@
+package kafka
+
+import (
+	"cmp"
+	"maps"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"tidemark/internal/model"
+)
+
+func (s *Settings) connect(option kgo.Opt) error {
+	s.connection = append(s.connection, option)
+	return nil
+}
+
+func (s *Settings) consume(option kgo.Opt) error {
+	s.consuming = append(s.consuming, option)
+	return nil
+}
+
+func text(field func(*Settings) *string) effect {
+	return func(s *Settings, p model.Parameter) error {
+		*field(s) = p.Value
+		return nil
+	}
+}
+
+func choice(field func(*Settings) *string, allowed ...string) effect {
+	return func(s *Settings, p model.Parameter) error {
+		*field(s) = strings.ToLower(p.Value)
+		return model.RequireOneOf(p.Key, *field(s), allowed...)
+	}
+}
+
+func number(low, high int64, apply func(*Settings, int32) error) effect {
+	return func(s *Settings, p model.Parameter) error {
+		n, err := strconv.ParseInt(p.Value, 10, 64)
+		if err != nil {
+			return model.RefuseField(p.Key, "%v is not a number from %v to %v", p.Value, low, high)
+		}
+		if err := model.RequireBetween(p.Key, n, low, high); err != nil {
+			return err
+		}
+		return apply(s, int32(n))
+	}
+}
+
+func millis(apply func(*Settings, time.Duration) error) effect {
+	return number(0, math.MaxInt32, func(s *Settings, n int32) error { return apply(s, time.Duration(n)*time.Millisecond) })
+}
+
+// setIdleTimeout maps librdkafka's 0, which means never, to the longest that franz-go allows.
+func setIdleTimeout(s *Settings, d time.Duration) error {
+	const longest = 15 * time.Minute
+	return s.connect(kgo.ConnIdleTimeout(min(cmp.Or(d, longest), longest)))
+}
+
+func setIsolation(s *Settings, p model.Parameter) error {
+	s.readUncommitted = p.Value == "read_uncommitted"
+	return model.RequireOneOf(p.Key, p.Value, "read_committed", "read_uncommitted")
+}
+
+func setBalancers(s *Settings, p model.Parameter) error {
+	known := map[string]kgo.GroupBalancer{
+		"cooperative-sticky": kgo.CooperativeStickyBalancer(), "range": kgo.RangeBalancer(), "roundrobin": kgo.RoundRobinBalancer(),
+	}
+	var balancers []kgo.GroupBalancer
+	for name := range strings.SplitSeq(p.Value, ",") {
+		name = strings.TrimSpace(name)
+		if err := model.RequireOneOf(p.Key, name, slices.Sorted(maps.Keys(known))...); err != nil {
+			return err
+		}
+		balancers = append(balancers, known[name])
+	}
+	return s.consume(kgo.Balancers(balancers...))
+}
+
+func refuseAutoCommit(_ *Settings, p model.Parameter) error {
+	if commits, err := strconv.ParseBool(p.Value); err == nil && !commits {
+		return nil
+	}
+	return model.Refuse(model.Invalid, "parameter %v cannot be set: %v", p.Key,
+		model.Say("positions live in the database; to copy them to Kafka, use the bus's publish_positions"))
+}
+
+func flag(field func(*Settings) *bool) effect {
+	return func(s *Settings, p model.Parameter) (err error) {
+		if *field(s), err = strconv.ParseBool(p.Value); err != nil {
+			return model.RefuseField(p.Key, "%v is neither true nor false", p.Value)
+		}
+		return nil
+	}
+}
+
+func pasted(field func(*Settings) *string) effect {
+	return func(s *Settings, p model.Parameter) error {
+		*field(s) = p.Value
+		_, err := readPEM([]byte(p.Value))
+		return model.Within(model.Verbatim(p.Key), model.InField(p.Key, err))
+	}
+}

@@ -1,0 +1,131 @@
+package kafka
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"sync"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"tidemark/internal/model"
+)
+
+// stampCache spares Kafka the same fetch every few seconds while a bus stands still.
+type stampCache struct {
+	mu    sync.Mutex
+	known map[stampKey]time.Time
+}
+
+type stampKey struct {
+	model.TopicPartition
+	topicID model.TopicID
+	offset  int64
+}
+
+func (c *stampCache) get(key stampKey) (time.Time, bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	at, ok := c.known[key]
+	return at, ok
+}
+
+func (c *stampCache) put(key stampKey, at time.Time) {
+	const most = 20_000
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.known == nil || len(c.known) >= most {
+		c.known = map[stampKey]time.Time{}
+	}
+	c.known[key] = at
+}
+
+// Stamps finds the time of the first record at or after each offset. The time is zero where only markers and gaps
+// are left, and a partition that could not be read in time is left out.
+func (c *Client) Stamps(ctx context.Context, survey Survey, offsets map[model.TopicPartition]int64) map[model.TopicPartition]time.Time {
+	ctx, cancel := context.WithTimeout(ctx, askTimeout/3)
+	defer cancel()
+	stamps := map[model.TopicPartition]time.Time{}
+	key := func(tp model.TopicPartition) stampKey { return stampKey{tp, survey[tp.Topic].ID, offsets[tp]} }
+	byLeader := map[int32]map[model.TopicPartition]int64{}
+	for tp, offset := range offsets {
+		leader := survey.Partition(tp).Leader
+		if at, known := c.stamps.get(key(tp)); known {
+			stamps[tp] = at
+		} else if byLeader[leader] == nil {
+			byLeader[leader] = map[model.TopicPartition]int64{tp: offset}
+		} else {
+			byLeader[leader][tp] = offset
+		}
+	}
+	var (
+		mu     sync.Mutex
+		asking sync.WaitGroup
+	)
+	for leader, wanted := range byLeader {
+		asking.Go(func() {
+			found := c.fetchStamps(ctx, survey, leader, wanted)
+			for tp, at := range found {
+				if !at.IsZero() {
+					c.stamps.put(key(tp), at)
+				}
+			}
+			mu.Lock()
+			defer mu.Unlock()
+			maps.Copy(stamps, found)
+		})
+	}
+	asking.Wait()
+	return stamps
+}
+
+// fetchStamps asks until a round brings nothing: a broker sends a batch over the limit only for the first partition.
+func (c *Client) fetchStamps(ctx context.Context, survey Survey, leader int32, wanted map[model.TopicPartition]int64) map[model.TopicPartition]time.Time {
+	stamps := map[model.TopicPartition]time.Time{}
+	for moved := true; moved && len(wanted) > 0; {
+		moved = false
+		request, names := stampRequest(survey, wanted)
+		response, err := request.RequestWith(ctx, c.Broker(int(leader)))
+		if err != nil {
+			break
+		}
+		for _, topic := range response.Topics {
+			for i := range topic.Partitions {
+				tp := model.TopicPartition{Topic: cmp.Or(topic.Topic, names[topic.TopicID]), Partition: topic.Partitions[i].Partition}
+				fetched, next := kgo.ProcessFetchPartition(kgo.ProcessFetchPartitionOpts{Offset: wanted[tp], Topic: tp.Topic, Partition: tp.Partition},
+					&topic.Partitions[i], kgo.DefaultDecompressor(), nil)
+				switch {
+				case len(fetched.Records) > 0:
+					stamps[tp] = fetched.Records[0].Timestamp
+				case fetched.Err != nil:
+				case next >= survey.Partition(tp).Latest:
+					stamps[tp] = time.Time{}
+				default:
+					moved, wanted[tp] = moved || next > wanted[tp], max(next, wanted[tp])
+					continue
+				}
+				moved = true
+				delete(wanted, tp)
+			}
+		}
+	}
+	return stamps
+}
+
+func stampRequest(survey Survey, wanted map[model.TopicPartition]int64) (*kmsg.FetchRequest, map[model.TopicID]string) {
+	partitions := map[string][]kmsg.FetchRequestTopicPartition{}
+	for tp, offset := range wanted {
+		asked := kmsg.NewFetchRequestTopicPartition()
+		asked.Partition, asked.FetchOffset, asked.PartitionMaxBytes = tp.Partition, offset, 16<<10
+		partitions[tp.Topic] = append(partitions[tp.Topic], asked)
+	}
+	request, names := kmsg.NewPtrFetchRequest(), map[model.TopicID]string{}
+	request.MaxBytes = fetchMaxBytes
+	for name, asked := range partitions {
+		request.Topics = append(request.Topics, kmsg.FetchRequestTopic{Topic: name, TopicID: survey[name].ID, Partitions: asked})
+		names[survey[name].ID] = name
+	}
+	return request, names
+}

@@ -1,0 +1,71 @@
+package reset
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	"golang.org/x/text/encoding/charmap"
+	"golang.org/x/text/encoding/unicode"
+)
+
+func read(text string) (string, error) {
+	moves, err := ReadCSV(strings.NewReader(text), "erp")
+	var rows []string
+	for _, move := range moves {
+		rows = append(rows, fmt.Sprint(move.Topic, ":", move.Partition, "=", *move.To))
+	}
+	return strings.Join(rows, " "), err
+}
+
+func TestC9_APlanAsPeopleSaveItIsTheSamePlan(t *testing.T) {
+	utf16, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String("topic\tpartition\toffset\r\norders\t0\t1200\r\n1c.docs\t11\t0\r\n")
+	windows, _ := charmap.Windows1251.NewEncoder().String("Топик;Раздел;Смещение\r\norders;0;1\u00a0200\r\n1c.docs;11;0\r\n")
+	for name, text := range map[string]string{
+		"clean":            "orders,0,1200\n1c.docs,11,0\n",
+		"a spreadsheet's":  "\uFEFFtopic;partition;offset\r\n\r\norders;0;1200\r\n;;\r\n1c.docs;11;0\r\n\r\n",
+		"with the group":   "other,orders,0,1200\nother,1c.docs,11,0",
+		"several groups":   "other,orders,0,7\nerp,orders,0,1200\nerp,1c.docs,11,0",
+		"quoted":           `"orders","0","1200"` + "\r" + `"1c.docs", "11", "0"`,
+		"padded":           "sep=;\nPlan for 2 March;;;\n;orders ; 0 ; 1 200 ;\n;1c.docs;11,0;0,00;",
+		"columns moved":    "Offset,Note,Topic,Partition\n1200,first,orders,0\n0,,1c.docs,11",
+		"UTF-16 with tabs": utf16,
+		"windows-1251":     windows,
+	} {
+		if got, err := read(text); got != "orders:0=1200 1c.docs:11=0" || err != nil {
+			t.Errorf("%s: got %q, %v", name, got, err)
+		}
+	}
+}
+
+func TestADoubtfulPlanIsRefusedWithItsLine(t *testing.T) {
+	for text, cause := range map[string]string{
+		"orders;0;1,23457E+11":         "line 1: orders;0;1,23457E+11 is not",
+		"orders;0;1.200":               "line 1",
+		"orders,0,5\n\norders,1":       "line 3",
+		"orders,0,5\norders,one,two":   "line 2",
+		"orders,-1,5":                  "line 1",
+		"topic,partition,offset\n":     "no rows",
+		"a,orders,0,1\nb,orders,0,1":   "erp is not one of them",
+		"PK\x03\x04\x00\x00":           "save the plan as CSV",
+		strings.Repeat("\n", 10<<20+1): "larger than 10 MiB",
+	} {
+		if got, err := read(text); err == nil || !strings.Contains(err.Error(), cause) {
+			t.Errorf("%.40q: got %q, %v; want %s", text, got, err, cause)
+		}
+	}
+}
+
+func TestDurationsAreISO8601(t *testing.T) {
+	for text, want := range map[string]time.Duration{"PT0H30M0S": 30 * time.Minute, "p1dt12h": 36 * time.Hour, "P2D": 48 * time.Hour, "PT1.5S": 1500 * time.Millisecond} {
+		if got, ok := parseDuration(text); !ok || got != want {
+			t.Errorf("%s: got %v, %v", text, got, ok)
+		}
+	}
+	for _, text := range []string{"", "P", "PT", "P1M", "P1W", "30", "-PT1H", "PT99999999999H"} {
+		if got, ok := parseDuration(text); ok {
+			t.Errorf("%s: got %v", text, got)
+		}
+	}
+}

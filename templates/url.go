@@ -1,0 +1,47 @@
+package templates
+
+import (
+	"context"
+	"fmt"
+	"net/url"
+
+	"tidemark/internal/model"
+)
+
+// BusURL is the address of a bus's form. Addresses hold ids, so that any name is safe.
+func BusURL(id model.BusID) string { return fmt.Sprint("/buses/", id) }
+
+func consumerURL(id model.ConsumerID) string { return fmt.Sprint("/consumers/", id) }
+
+func scopeOf(tp model.TopicPartition) string { return fmt.Sprint(tp.Topic, ":", tp.Partition) }
+
+func resetToURL(bus model.BusID, tp model.TopicPartition, offset int64) string {
+	return fmt.Sprintf("%s/reset?strategy=offset&offset=%d&scope=%s", BusURL(bus), offset, url.QueryEscape(scopeOf(tp)))
+}
+
+func undoURL(reset model.Event) string {
+	return fmt.Sprintf("%s/reset?undo=%d", BusURL(reset.Bus), reset.ID)
+}
+
+func registerRowURL(key model.RegisterKey) string {
+	return fmt.Sprintf("%s/register?topic=%s&partition=%d&period=%d", BusURL(key.Bus), url.QueryEscape(key.Topic), key.Partition, key.Period.UnixMicro())
+}
+
+func ownURL(ctx context.Context) *url.URL {
+	own, err := url.Parse(ViewerOf(ctx).URL)
+	if err != nil {
+		return &url.URL{Path: "/"}
+	}
+	return own
+}
+
+// withQuery is the page's own address with one parameter changed, or removed if value is empty.
+func withQuery(ctx context.Context, name, value string) string {
+	own := ownURL(ctx)
+	query := own.Query()
+	if query.Set(name, value); value == "" {
+		query.Del(name)
+	}
+	own.RawQuery = query.Encode()
+	return own.String()
+}

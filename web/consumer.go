@@ -1,0 +1,133 @@
+package web
+
+import (
+	"cmp"
+	"net/http"
+
+	"github.com/a-h/templ"
+
+	"tidemark/internal/directory"
+	"tidemark/internal/form"
+	"tidemark/internal/model"
+	"tidemark/internal/store"
+	"tidemark/templates"
+)
+
+func (c *Console) consumers(w http.ResponseWriter, r *http.Request) error {
+	d, err := c.DB.Directory(r.Context())
+	if err != nil {
+		return err
+	}
+	workers, err := store.LiveWorkers(r.Context(), c.DB)
+	if err != nil {
+		return err
+	}
+	return render(w, r, either(r, templates.Consumers(d, workers), templates.ConsumersPage(d, workers)))
+}
+
+func (c *Console) consumerPage(r *http.Request, f form.Consumer) (templ.Component, error) {
+	d, err := c.DB.Directory(r.Context())
+	if err != nil {
+		return nil, err
+	}
+	handlers, err := store.ListHandlers(r.Context(), c.DB)
+	return templates.Consumer(templates.ConsumerView{Form: f, Directory: d, Handlers: handlers}), err
+}
+
+func (c *Console) showConsumer(w http.ResponseWriter, r *http.Request, f form.Consumer) error {
+	page, err := c.consumerPage(r, f)
+	if err != nil {
+		return err
+	}
+	return render(w, r, page)
+}
+
+func (c *Console) newConsumer(w http.ResponseWriter, r *http.Request) error {
+	var query struct {
+		Copy       model.ConsumerID `schema:"copy"`
+		Dispatcher string           `schema:"dispatcher"`
+	}
+	d, err := c.DB.Directory(r.Context())
+	if err := cmp.Or(err, form.Decode(&query, r.URL.Query())); err != nil {
+		return err
+	}
+	blank := model.Consumer{Dispatcher: query.Dispatcher, WaitTimeout: model.DefaultWaitTimeout, Order: model.OrderPartition}
+	if original := d.ConsumerByID(query.Copy); original != nil {
+		blank = *original
+		blank.ID, blank.Name = 0, viewerOf(r).Language.Render(model.Say("%v (copy)", original.Name))
+	} else if len(d.Clusters) > 0 {
+		blank.Cluster = d.Clusters[0].Name
+	}
+	f := form.ConsumerOf(blank, viewerOf(r).Zone)
+	if len(f.Topics) == 0 {
+		f.Topics = []form.Topic{form.NewTopic()}
+	}
+	return c.showConsumer(w, r, f)
+}
+
+func (c *Console) consumer(w http.ResponseWriter, r *http.Request) error {
+	d, consumer, err := entryAt(c, r, (*model.Directory).ConsumerByID)
+	if err != nil {
+		return err
+	}
+	if wantsFragment(r) {
+		return render(w, r, templates.ConsumerHead(d, *consumer))
+	}
+	return c.showConsumer(w, r, form.ConsumerOf(*consumer, viewerOf(r).Zone))
+}
+
+func (c *Console) saveConsumer(w http.ResponseWriter, r *http.Request) error {
+	f := form.Consumer{Zone: viewerOf(r).Zone}
+	return submit(c, w, r, &f, c.editor(r).SaveConsumer, "/consumers", func() (templ.Component, error) { return c.consumerPage(r, f) })
+}
+
+// suggestTopics answers with the reason if the cluster is down, since the form works without it.
+func (c *Console) suggestTopics(w http.ResponseWriter, r *http.Request) error {
+	d, err := c.DB.Directory(r.Context())
+	if err != nil {
+		return err
+	}
+	group := model.Group{Cluster: r.URL.Query().Get("cluster"), GroupID: r.URL.Query().Get("group_id")}
+	cluster := d.Cluster(group.Cluster)
+	if cluster == nil {
+		return render(w, r, templates.TopicSuggestions(nil, model.Say("choose a cluster first")))
+	}
+	client, err := c.Clients.ForBus(d, cmp.Or(d.BusOf(group), &model.Bus{Group: group}))
+	var topics []string
+	if err == nil {
+		topics, err = client.Topics(r.Context())
+	}
+	if err != nil {
+		return render(w, r, templates.TopicSuggestions(nil, model.PhraseOf(err)))
+	}
+	return render(w, r, templates.TopicSuggestions(topics, model.Phrase{}))
+}
+
+func (c *Console) blockConsumer(w http.ResponseWriter, r *http.Request) error {
+	_, consumer, err := entryAt(c, r, (*model.Directory).ConsumerByID)
+	if err != nil {
+		return err
+	}
+	stage := r.PostFormValue("stage")
+	if err := model.RequireOneOf("stage", stage, "reading", "processing"); err != nil {
+		return err
+	}
+	stages := directory.Stages{Reading: stage == "reading", Processing: stage == "processing"}
+	if _, err := c.editor(r).SetBlocked(r.Context(), consumer.Name, stages, r.PostFormValue("blocked") == "true"); err != nil {
+		return err
+	}
+	return goBack(w, r)
+}
+
+func (c *Console) moveConsumer(w http.ResponseWriter, r *http.Request) error {
+	_, consumer, err := entryAt(c, r, (*model.Directory).ConsumerByID)
+	if err != nil {
+		return err
+	}
+	seen := directory.VersionOf(*consumer)
+	consumer.Dispatcher = r.PostFormValue("dispatcher")
+	if err := c.editor(r).SaveConsumer(r.Context(), *consumer, seen); err != nil {
+		return err
+	}
+	return finish(w, r, "/consumers", model.Say("Saved: %v", consumer.Title()))
+}

@@ -1,0 +1,21 @@
+package web
+
+import (
+	"net/http"
+
+	"tidemark/internal/form"
+	"tidemark/internal/store"
+	"tidemark/templates"
+)
+
+func (c *Console) journal(w http.ResponseWriter, r *http.Request) error {
+	var filter form.JournalFilter
+	if err := form.Decode(&filter, r.URL.Query()); err != nil {
+		return err
+	}
+	events, err := store.Events(r.Context(), c.DB, filter.Model())
+	if err != nil {
+		return err
+	}
+	return render(w, r, templates.Journal(filter, events))
+}
