@@ -51,3 +51,5 @@ document.addEventListener("submit", ({ submitter }) => submitter?.matches("[data
 addEventListener("pageshow", () => document.querySelector(".busy")?.classList.remove("busy"));
 
 document.querySelector("[aria-invalid=true]")?.focus();
+
+document.querySelector(".sidebar [aria-current=page]")?.scrollIntoView({ block: "nearest", inline: "center" });

@@ -49,8 +49,10 @@ func (c *Console) saveCluster(w http.ResponseWriter, r *http.Request) error {
 
 // testConnection tries the form as it is typed, saved or not.
 func (c *Console) testConnection(ctx context.Context, f *form.Cluster) ([]kafka.Diagnosis, error) {
-	cluster, err := f.Model()
-	errs := []error{model.InField("nodes", model.ValidateNodes(cluster.Nodes)), err}
+	unnamed := *f
+	unnamed.Name = "test" // A name is not needed yet.
+	cluster, err := unnamed.Model()
+	errs := []error{err}
 	for _, parameter := range cluster.Parameters {
 		if parameter.Sealed == nil {
 			errs = append(errs, model.Under("parameters", kafka.CheckParameter(parameter)))

@@ -2,8 +2,10 @@ package exchange
 
 import (
 	"context"
+	"math"
 	"slices"
 	"sync"
+	"time"
 
 	"tidemark/internal/model"
 )
@@ -41,7 +43,7 @@ func (t *threads) report() (busy []model.BusyThreads) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	for id, limits := range t.byDispatcher {
-		busy = append(busy, model.BusyThreads{Dispatcher: id, Transport: limits.transport.takePeak(), Processing: limits.processing.takePeak()})
+		busy = append(busy, model.BusyThreads{Dispatcher: id, Transport: limits.transport.takeAverage(), Processing: limits.processing.takeAverage()})
 	}
 	return busy
 }
@@ -51,8 +53,9 @@ func (t *threads) report() (busy []model.BusyThreads) {
 type limiter struct {
 	mu         sync.Mutex
 	size, busy int
-	// peak is the most that were busy since takePeak.
-	peak int
+	// worked adds up the threads' busy time from reportedAt to countedAt.
+	worked                time.Duration
+	reportedAt, countedAt time.Time
 	// turns lists the consumers that wait, next first.
 	turns []*turn
 }
@@ -94,7 +97,7 @@ func (l *limiter) acquire(ctx context.Context, consumer model.ConsumerID) bool {
 	if i := slices.Index(own.waiters, admitted); i >= 0 {
 		own.waiters = slices.Delete(own.waiters, i, i+1)
 	} else {
-		l.busy--
+		l.addBusy(-1)
 	}
 	l.admit()
 	return false
@@ -103,15 +106,24 @@ func (l *limiter) acquire(ctx context.Context, consumer model.ConsumerID) bool {
 func (l *limiter) release() {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.busy--
+	l.addBusy(-1)
 	l.admit()
 }
 
-func (l *limiter) takePeak() (peak int) {
+func (l *limiter) addBusy(threads int) {
+	now := time.Now()
+	l.worked += time.Duration(l.busy) * now.Sub(l.countedAt)
+	l.busy, l.countedAt = l.busy+threads, now
+}
+
+// takeAverage rounds up, so that any work shows.
+func (l *limiter) takeAverage() int {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	peak, l.peak = l.peak, l.busy
-	return peak
+	l.addBusy(0)
+	average := math.Ceil(float64(l.worked) / float64(max(l.countedAt.Sub(l.reportedAt), 1)))
+	l.worked, l.reportedAt = 0, l.countedAt
+	return int(average)
 }
 
 func (l *limiter) admit() {
@@ -121,8 +133,7 @@ func (l *limiter) admit() {
 		if len(next.waiters) == 0 {
 			continue
 		}
-		l.busy++
-		l.peak = max(l.peak, l.busy)
+		l.addBusy(1)
 		close(next.waiters[0])
 		if next.waiters = next.waiters[1:]; len(next.waiters) > 0 {
 			l.turns = append(l.turns, next)

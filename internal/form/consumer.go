@@ -87,7 +87,7 @@ func (f *Consumer) Model() (model.Consumer, error) {
 		Group:       model.Group{Cluster: f.Cluster, GroupID: strings.TrimSpace(f.GroupID)},
 		WaitTimeout: time.Duration(max(min(wait, math.MaxInt32), math.MinInt32)) * time.Millisecond, Binary: f.Binary, Order: f.Order, Parameters: parameters,
 	}
-	errs := []error{waitErr, parametersErr}
+	errs := []error{model.Require("name", c.Name != ""), model.Require("group_id", c.GroupID != ""), waitErr, parametersErr}
 	for i, row := range f.Topics {
 		subscription, err := row.model(f.Zone)
 		c.Topics = append(c.Topics, subscription)

@@ -3,6 +3,8 @@ package kafka
 import (
 	"cmp"
 	"context"
+	"crypto/tls"
+	"encoding/binary"
 	"errors"
 	"net"
 	"slices"
@@ -110,32 +112,53 @@ func (p *probe) dial(ctx context.Context) (model.Phrase, bool) {
 	return model.Say("the port is open"), true
 }
 
-func (p *probe) newClient() (*Client, error) {
-	return p.Settings.newClient(append(p.connectionOptions(), kgo.RequestRetries(0)))
+// askVersions makes the one request that needs no sign-in. Under TLS 1.3 only its answer shows a refused client
+// certificate. A client would make it twice, and a broker that expects a login hangs up on the second.
+func (p *probe) askVersions(ctx context.Context, config *tls.Config) error {
+	conn, err := new(net.Dialer).DialContext(ctx, "tcp", p.nodes[0])
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	if deadline, ok := ctx.Deadline(); ok {
+		_ = conn.SetDeadline(deadline) // An open connection takes one.
+	}
+	stream := conn
+	if config != nil {
+		config.ServerName, _, _ = net.SplitHostPort(p.nodes[0])
+		stream = tls.Client(conn, config)
+	}
+	const correlation = 7
+	if _, err := stream.Write(kmsg.NewRequestFormatter().AppendRequest(nil, kmsg.NewPtrApiVersionsRequest(), correlation)); err != nil {
+		return err
+	}
+	var answer struct{ Size, Correlation int32 }
+	if err = binary.Read(stream, binary.BigEndian, &answer); err == nil && answer.Correlation != correlation {
+		err = model.Refuse(model.Invalid, "the answer is not Kafka's")
+	}
+	return err
 }
 
-// greet makes the one request that needs no sign-in. Under TLS 1.3 only that shows a refused client certificate.
 func (p *probe) greet(ctx context.Context) (model.Phrase, bool) {
-	anonymous := *p
-	anonymous.security.protocol = strings.TrimPrefix(p.security.protocol, "sasl_")
-	client, err := anonymous.newClient()
-	if err != nil {
-		return model.PhraseOf(err), false
+	var (
+		config *tls.Config
+		err    error
+	)
+	if p.security.usesTLS() {
+		if config, err = p.security.tls.config(); err != nil {
+			return model.PhraseOf(err), false
+		}
 	}
-	defer client.Close()
-	request := kmsg.NewPtrApiVersionsRequest()
-	request.ClientSoftwareName, request.ClientSoftwareVersion = "tidemark", "1"
-	conn := client.SeedBrokers()[0]
-	_, err = request.RequestWith(ctx, conn)
+	err = p.askVersions(ctx, config)
 	switch secured := p.security.usesTLS(); {
 	case err == nil && secured:
 		return model.Say("the connection is encrypted"), true
 	case err == nil:
 		return model.Say("not used: the connection is not encrypted"), true
 	case secured:
-		return model.Say("the handshake failed; check the CA, the client certificate, and that this port speaks TLS: %v", client.lastFailure.or(err)), false
+		return model.Say("the handshake failed; check the CA, the client certificate, and that this port speaks TLS: %v", err), false
 	}
-	return model.Say("the port does not speak plain Kafka; if it expects TLS, set security.protocol to SSL or SASL_SSL: %v", client.lastFailure.or(err)), false
+	return model.Say("the port does not speak plain Kafka; if it expects TLS, set security.protocol to SSL or SASL_SSL: %v", err), false
 }
 
 func noTopics() *kmsg.MetadataRequest {
@@ -146,7 +169,7 @@ func noTopics() *kmsg.MetadataRequest {
 
 func (p *probe) signIn(ctx context.Context) (model.Phrase, bool) {
 	var err error
-	if p.client, err = p.newClient(); err != nil {
+	if p.client, err = p.newClient(append(p.connectionOptions(), kgo.RequestRetries(0))); err != nil {
 		return model.PhraseOf(err), false
 	}
 	p.metadata, err = noTopics().RequestWith(ctx, p.client.SeedBrokers()[0])

@@ -20,7 +20,7 @@ type Worker struct {
 	Busy      []BusyThreads
 }
 
-// BusyThreads is the most of a dispatcher's threads that were at work since a worker last reported.
+// BusyThreads is how many of a dispatcher's threads were at work, on average, since a worker last reported.
 type BusyThreads struct {
 	Dispatcher DispatcherID `json:"dispatcher"`
 	Transport  int          `json:"transport"`

@@ -2,6 +2,7 @@ package reset
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/csv"
 	"errors"
 	"fmt"
@@ -10,7 +11,9 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
+	"golang.org/x/text/encoding/charmap"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
@@ -44,13 +47,19 @@ func ReadCSV(r io.Reader, groupID string) ([]model.Move, error) {
 	case bytes.IndexByte(data, 0) >= 0:
 		return nil, model.Refuse(model.Invalid, "the file is not text; save the plan as CSV in UTF-8")
 	}
+	if !utf8.Valid(data) {
+		// Topics and digits are ASCII in any encoding. This one serves a Russian header, and the space within a number.
+		data, _ = charmap.Windows1251.NewDecoder().Bytes(data)
+	}
 	text := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(data))
 
 	// A wrong separator finds no row at all. Commas come last, since they also turn up within numbers.
+	var refusal error
 	for _, separator := range "\t;|," {
 		byGroup, err := readRows(text, separator)
 		switch {
-		case len(byGroup) == 0 && (separator != ',' || err == nil):
+		case len(byGroup) == 0:
+			refusal = cmp.Or(refusal, err)
 			continue
 		case err != nil:
 			return nil, err
@@ -63,7 +72,7 @@ func ReadCSV(r io.Reader, groupID string) ([]model.Move, error) {
 			}
 		}
 	}
-	return nil, model.Refuse(model.Invalid, "the file has no rows of topic, partition and offset, such as: orders,0,1200")
+	return nil, cmp.Or(refusal, model.Refuse(model.Invalid, "the file has no rows of topic, partition and offset, such as: orders,0,1200"))
 }
 
 func readRows(text string, separator rune) (map[string][]model.Move, error) {
