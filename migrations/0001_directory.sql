@@ -46,6 +46,14 @@ create table tidemark.rule_sets (
     objects  jsonb not null
 );
 
+create table tidemark.modules (
+    id      bigint generated always as identity primary key,
+    name    text     not null unique,
+    url     text     not null,
+    timeout interval not null,
+    headers jsonb    not null
+);
+
 create table tidemark.consumers (
     id                 bigint generated always as identity primary key,
     name               text    not null unique,
@@ -53,6 +61,7 @@ create table tidemark.consumers (
     bus_id             bigint  not null references tidemark.buses,
     wait_timeout_ms    integer not null,
     binary_data        boolean not null,
+    idempotent         boolean not null,
     message_order      text    not null check (message_order in ('partition', 'strict', 'key')),
     reading_blocked    boolean not null,
     processing_blocked boolean not null,
@@ -68,6 +77,7 @@ create table tidemark.consumer_topics (
     handler_module text,
     handler_method text,
     rule_set_id    bigint references tidemark.rule_sets,
+    format         text    not null,
     primary key (consumer_id, topic),
     check ((handler_module is null) = (handler_method is null)),
     check ((handler_module is null) <> (rule_set_id is null))

@@ -3,6 +3,10 @@
 create table tidemark.bus_topics (
     bus_id bigint not null references tidemark.buses on delete cascade,
     topic  text   not null,
+    id     bigint generated always as identity unique,
+    -- Whether the last message was processed idempotently. Each change raises the era, which outdates the topic's hashes.
+    hashing  boolean not null default false,
+    hash_era integer not null default 0,
     primary key (bus_id, topic)
 );
 

@@ -69,6 +69,10 @@ create table tidemark.exceptions (
     key_hash     bytea,
     share        smallint    not null,
     reason       text,
+    -- The reason without the message's own values, to group failures by.
+    cause        text,
+    -- Set by "process again", which passes the hash check and renews the idempotency key.
+    again        uuid,
     attempts     integer     not null default 0,
     retry_at     timestamptz,
     changed_at   timestamptz not null default now(),
@@ -76,6 +80,30 @@ create table tidemark.exceptions (
 );
 create index exceptions_by_status on tidemark.exceptions (partition_id, status, batch, index) where status <> 'cancelled';
 create index exceptions_by_key on tidemark.exceptions (partition_id, key_hash, batch, index) where status <> 'cancelled';
+
+-- The body last processed for each record of an idempotent consumer.
+create table tidemark.hashes (
+    bus_topic_id bigint      not null,
+    processed_at timestamptz not null default now(),
+    era          integer     not null,
+    partition    integer     not null,
+    topic_id     uuid        not null,
+    -- SHA-256 of the key or, for a keyless message, its partition and offset in the last twelve of 32 bytes.
+    record       bytea       not null,
+    -- SHA-256 of the body, or zeros for a tombstone.
+    body_hash    bytea       not null,
+    key          bytea,
+    primary key (bus_topic_id, record)
+) with (fillfactor = 85);
+
+-- +goose StatementBegin
+create function tidemark.require_distinct(keys bigint, distinct_keys bigint) returns void language plpgsql as $$
+begin
+    if keys <> distinct_keys then
+        raise cardinality_violation using message = 'one message patches a row twice, under two spellings of its key';
+    end if;
+end $$;
+-- +goose StatementEnd
 
 create view tidemark.partition_totals as
 select p.id, p.bus_id, p.reader_id, p.stored, l.finished, p.stored - l.finished as backlog

@@ -4,7 +4,10 @@ import (
 	"context"
 	"fmt"
 	"net/url"
+	"strings"
 
+	"tidemark/internal/form"
+	"tidemark/internal/inbox"
 	"tidemark/internal/model"
 )
 
@@ -45,3 +48,25 @@ func withQuery(ctx context.Context, name, value string) string {
 	own.RawQuery = query.Encode()
 	return own.String()
 }
+
+func inboxQuery(f form.InboxFilter) string {
+	query := url.Values{}
+	for name, value := range map[string]string{
+		"bus": strings.TrimPrefix(fmt.Sprint(f.Bus), "0"), "topic": f.Topic, "status": string(f.Status), "key": f.Key, "text": f.Text,
+		"from": f.From, "until": f.Until, "cause": f.Cause, "id": f.ID,
+	} {
+		if value != "" {
+			query.Set(name, value)
+		}
+	}
+	return query.Encode()
+}
+
+func inboxURL(f form.InboxFilter) string { return strings.TrimSuffix("/inbox?"+inboxQuery(f), "?") }
+
+// inboxActionURL applies an action to what a filter chooses, and then comes back.
+func inboxActionURL(action inbox.Action, f form.InboxFilter, back string) string {
+	return fmt.Sprintf("/inbox/actions/%s?%s&back=%s", action, inboxQuery(f), url.QueryEscape(back))
+}
+
+func messageURL(id model.MessageID) string { return "/inbox/messages/" + id.String() }

@@ -8,6 +8,7 @@ import (
 
 	"tidemark/internal/directory"
 	"tidemark/internal/form"
+	"tidemark/internal/handler"
 	"tidemark/internal/model"
 	"tidemark/internal/store"
 	"tidemark/templates"
@@ -31,7 +32,15 @@ func (c *Console) consumerPage(r *http.Request, f form.Consumer) (templ.Componen
 		return nil, err
 	}
 	handlers, err := store.ListHandlers(r.Context(), c.DB)
-	return templates.Consumer(templates.ConsumerView{Form: f, Directory: d, Handlers: handlers}), err
+	if err != nil {
+		return nil, err
+	}
+	view := templates.ConsumerView{Form: f, Directory: d, Handlers: append(handlers, handler.Registered()...)}
+	if index, confirmed, pressed := f.Tried(); pressed {
+		typed, _ := f.Model() // Other rows may be half typed.
+		view.Trial, err = c.tryTopic(r.Context(), d, typed, index, confirmed)
+	}
+	return templates.Consumer(view), err
 }
 
 func (c *Console) showConsumer(w http.ResponseWriter, r *http.Request, f form.Consumer) error {
@@ -92,7 +101,7 @@ func (c *Console) suggestTopics(w http.ResponseWriter, r *http.Request) error {
 	if cluster == nil {
 		return render(w, r, templates.TopicSuggestions(nil, model.Say("choose a cluster first")))
 	}
-	client, err := c.Clients.ForBus(d, cmp.Or(d.BusOf(group), &model.Bus{Group: group}))
+	client, err := c.Clients.ForGroup(d, group)
 	var topics []string
 	if err == nil {
 		topics, err = client.Topics(r.Context())

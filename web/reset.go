@@ -33,6 +33,7 @@ func (c *Console) showReset(w http.ResponseWriter, r *http.Request, ask func(*te
 	request, err := ask(view)
 	if err == nil && request != nil {
 		view.Plan, err = reset.Preview(ctx, c.DB, c.Clients, d, bus, *request)
+		view.MeetsHashes = view.Plan.MeetsHashes(d, bus)
 	}
 	if err != nil {
 		return refuse(w, r, &view.Form, err, func() templ.Component { return templates.Reset(*view) })
@@ -87,7 +88,7 @@ func (c *Console) applyReset(w http.ResponseWriter, r *http.Request) error {
 	if err := cmp.Or(idErr, err); err != nil {
 		return err
 	}
-	applier := reset.Applier{DB: c.DB, Bus: id, Author: author(r)}
+	applier := reset.Applier{DB: c.DB, Bus: id, Author: author(r), ForgetHashes: r.PostFormValue("forget_hashes") != ""}
 	if r.PostFormValue("do") == "interrupt" {
 		err = applier.ApplyRunning(r.Context(), plan)
 	} else {

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"tidemark/internal/embedded"
+	"tidemark/internal/handler"
 	"tidemark/internal/kafka"
 	"tidemark/internal/model"
 	"tidemark/internal/secret"
@@ -103,6 +104,7 @@ func (a *App) reachEmbedded(ctx context.Context, config Config, need Need) (stri
 // Close disconnects, and stops the embedded PostgreSQL if this process started it.
 func (a *App) Close() error {
 	a.Clients.Close()
+	handler.CloseConnections()
 	if a.DB != nil {
 		a.DB.Close()
 	}

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -8,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"tidemark/internal/app"
+	"tidemark/internal/inbox"
 	"tidemark/internal/model"
 	"tidemark/internal/store"
 )
@@ -33,58 +35,83 @@ func (l entryLine) cells() []string {
 
 func (t *terminal) inboxCommand() *cobra.Command {
 	command := &cobra.Command{
-		Use: "inbox", Short: "Look at stored messages", Args: cobra.NoArgs,
-		RunE: func(*cobra.Command, []string) error { return errors.New("name what to do: list") },
+		Use: "inbox", Short: "Look at stored messages, and retry or skip them", Args: cobra.NoArgs,
+		RunE: func(*cobra.Command, []string) error { return errors.New("name what to do: list, retry or skip") },
 	}
-	command.AddCommand(t.inboxListCommand())
+	command.AddCommand(t.inboxListCommand(),
+		t.inboxActionCommand(inbox.Retry, "Make a consumer's failed messages new", model.StatusFailed, model.StatusRetrying),
+		t.inboxActionCommand(inbox.Skip, "Cancel a consumer's failed messages, or others that are unfinished",
+			model.StatusFailed, model.StatusRetrying, model.StatusHeld, model.StatusNew))
+	return command
+}
+
+// withInbox gives a command the flags that choose messages, and a body that gets the filter which they make.
+func (t *terminal) withInbox(command *cobra.Command, statuses []model.Status, body func(context.Context, *app.App, store.InboxFilter) error) *cobra.Command {
+	var (
+		consumerName, key, id string
+		filter                store.InboxFilter
+	)
+	command.Args = cobra.NoArgs
+	command.PreRunE = func(command *cobra.Command, _ []string) (err error) {
+		if command.Flags().Changed("key") {
+			filter.Key = []byte(key)
+		}
+		if command.Flags().Changed("id") {
+			filter.ID, err = model.ParseMessageID(id)
+		}
+		if err == nil && filter.Status != "" {
+			err = model.RequireOneOf("--status", filter.Status, statuses...)
+		}
+		return err
+	}
+	command.RunE = t.withDirectory(func(ctx context.Context, a *app.App, d *model.Directory, _ []string) error {
+		consumer, err := d.RequireConsumer(consumerName)
+		if err != nil {
+			return err
+		}
+		filter.Consumer = consumer.ID
+		return body(ctx, a, filter)
+	})
+	flags := command.Flags()
+	flags.StringVar(&consumerName, "consumer", "", "the `CONSUMER` that read the messages")
+	flags.StringVar((*string)(&filter.Status), "status", "", fmt.Sprint("only this `STATUS`, one of ", statuses))
+	flags.StringVar(&filter.Topic, "topic", "", "only this `TOPIC`")
+	flags.StringVar(&key, "key", "", "only this `KEY`")
+	flags.StringVar(&id, "id", "", "only the message with this `ID`")
+	cobra.CheckErr(command.MarkFlagRequired("consumer"))
 	return command
 }
 
 func (t *terminal) inboxListCommand() *cobra.Command {
 	var (
-		consumerName, key, id string
-		filter                store.InboxFilter
-		limit                 uint32
-		asJSON                bool
+		limit  uint32
+		asJSON bool
 	)
-	command := &cobra.Command{
-		Use: "list --consumer CONSUMER", Short: "List a consumer's messages and what became of them", Args: cobra.NoArgs,
-		PreRunE: func(command *cobra.Command, _ []string) (err error) {
-			filter.Limit = int(limit)
-			if command.Flags().Changed("key") {
-				filter.Key = []byte(key)
-			}
-			if id != "" {
-				filter.ID, err = model.ParseMessageID(id)
-			}
-			if err == nil && filter.Status != "" {
-				err = model.RequireOneOf("--status", filter.Status, model.Statuses()...)
-			}
-			return err
-		},
-		RunE: t.withDirectory(func(ctx context.Context, a *app.App, d *model.Directory, _ []string) error {
-			consumer, err := d.RequireConsumer(consumerName)
-			if err != nil {
-				return err
-			}
-			filter.Consumer = consumer.ID
-			return list(t.Out, asJSON, []string{"ID", "TOPIC", "PARTITION", "OFFSET", "KEY", "STATUS", "REASON"}, func(l *listing) error {
-				return store.EachInboxEntry(ctx, a.DB, filter, func(e model.InboxEntry) error {
-					row := entryLine{ID: e.ID.String(), Topic: e.Topic, Partition: e.Partition, Offset: e.Offset, Status: e.Status, Reason: orNull(e.Reason)}
-					row.Key, row.KeyBase64 = model.TextOrBytes(e.Key)
-					return l.add(row)
-				})
-			})
-		}),
-	}
-	flags := command.Flags()
-	flags.StringVar(&consumerName, "consumer", "", "the `CONSUMER` that read the messages")
-	flags.StringVar((*string)(&filter.Status), "status", "", "only this `STATUS`: new, processed, cancelled, retrying, failed or held")
-	flags.StringVar(&filter.Topic, "topic", "", "only this `TOPIC`")
-	flags.StringVar(&key, "key", "", "only this `KEY`")
-	flags.StringVar(&id, "id", "", "only the message with this `ID`")
-	flags.Uint32Var(&limit, "limit", 0, "at most `N` messages")
+	command := &cobra.Command{Use: "list --consumer CONSUMER", Short: "List a consumer's messages and what became of them"}
+	command.Flags().Uint32Var(&limit, "limit", 0, "at most `N` messages")
 	jsonFlag(command, &asJSON)
-	cobra.CheckErr(command.MarkFlagRequired("consumer"))
-	return command
+	return t.withInbox(command, model.Statuses(), func(ctx context.Context, a *app.App, filter store.InboxFilter) error {
+		filter.Limit = int(limit)
+		return list(t.Out, asJSON, []string{"ID", "TOPIC", "PARTITION", "OFFSET", "KEY", "STATUS", "REASON"}, func(l *listing) error {
+			return store.EachInboxEntry(ctx, a.DB, filter, func(e model.InboxEntry) error {
+				row := entryLine{ID: e.ID.String(), Topic: e.Topic, Partition: e.Partition, Offset: e.Offset, Status: e.Status, Reason: orNull(e.Reason)}
+				row.Key, row.KeyBase64 = model.TextOrBytes(e.Key)
+				return l.add(row)
+			})
+		})
+	})
+}
+
+func (t *terminal) inboxActionCommand(action inbox.Action, short string, statuses ...model.Status) *cobra.Command {
+	command := &cobra.Command{Use: string(action) + " --consumer CONSUMER", Short: short}
+	return t.withInbox(command, statuses, func(ctx context.Context, a *app.App, filter store.InboxFilter) error {
+		if filter.ID == (model.MessageID{}) {
+			filter.Status = cmp.Or(filter.Status, model.StatusFailed)
+		}
+		messages, err := action.Do(ctx, a.DB, filter, author())
+		if err == nil {
+			fmt.Fprintln(t.Out, action.Summary(messages))
+		}
+		return err
+	})
 }

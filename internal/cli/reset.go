@@ -47,10 +47,10 @@ var strategyFlags = []struct {
 }
 
 type resetOptions struct {
-	request                                    reset.Request
-	path                                       string
-	topics                                     []string
-	allTopics, execute, dryRun, export, asJSON bool
+	request                                                  reset.Request
+	path                                                     string
+	topics                                                   []string
+	allTopics, execute, dryRun, export, asJSON, forgetHashes bool
 }
 
 func (t *terminal) resetCommand() *cobra.Command {
@@ -76,6 +76,7 @@ func (t *terminal) resetCommand() *cobra.Command {
 	flags.BoolVar(&options.execute, "execute", false, "apply the plan; the bus must be stopped")
 	flags.BoolVar(&options.dryRun, "dry-run", false, "only preview, which is the default")
 	flags.BoolVar(&options.export, "export", false, "print the plan as CSV")
+	flags.BoolVar(&options.forgetHashes, "forget-hashes", false, "also forget the partitions' hashes, so that an idempotent consumer processes the replay")
 	jsonFlag(command, &options.asJSON)
 	command.MarkFlagsOneRequired(names...)
 	command.MarkFlagsOneRequired("all-topics", "topic", "from-file")
@@ -117,9 +118,12 @@ func (t *terminal) reset(ctx context.Context, a *app.App, d *model.Directory, bu
 	if err != nil {
 		return err
 	}
+	if !options.forgetHashes && plan.MeetsHashes(d, bus) {
+		defer t.tell("An idempotent consumer cancels what it has already processed. For a real replay, add --forget-hashes.")
+	}
 	if !options.execute {
 		defer t.tell("This is a preview. To apply it, stop the bus and add --execute.")
-	} else if err := (reset.Applier{DB: a.DB, Bus: bus.ID, Author: author()}).Apply(ctx, plan); err != nil {
+	} else if err := (reset.Applier{DB: a.DB, Bus: bus.ID, Author: author(), ForgetHashes: options.forgetHashes}).Apply(ctx, plan); err != nil {
 		return err
 	}
 	if options.export {

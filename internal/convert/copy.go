@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"strings"
 
 	"github.com/jackc/pgx/v5"
 
@@ -19,15 +18,11 @@ const minCopyRows = 500
 // If the server refuses, nothing is written, and the table is not copied to again until the plan is compiled anew.
 func (r *Rows) tryCopy(ctx context.Context, tx pgx.Tx, run []row) (bool, error) {
 	t, sent := run[0].target, r.sentColumns(run[0])
-	names := make([]string, len(sent))
-	for n, i := range sent {
-		names[n] = t.columns[i].Quoted
-	}
 	if _, err := tx.Exec(ctx, `savepoint copying`); err != nil {
 		return false, err
 	}
 	_, err := tx.Conn().PgConn().CopyFrom(ctx, &copyReader{rows: r, rest: run, sent: sent},
-		fmt.Sprintf(`copy %s (%s) from stdin`, t.table, strings.Join(names, ", ")))
+		fmt.Sprintf(`copy %s (%s) from stdin`, t.table.Name, t.names(sent, "%s")))
 	if err == nil || store.FaultOf(err) == model.FaultOutage {
 		return err == nil, err
 	}
@@ -39,7 +34,7 @@ func (r *Rows) tryCopy(ctx context.Context, tx pgx.Tx, run []row) (bool, error) 
 // suitsCopy reports whether the run is worth trying, on a table where COPY and INSERT do the same.
 func (r *Rows) suitsCopy(run []row) bool {
 	t := run[0].target
-	return len(run) >= minCopyRows && !run[0].delete && t.plainTable && !t.copyRefused.Load() && len(r.sentColumns(run[0])) > 0
+	return len(run) >= minCopyRows && !run[0].delete && t.table.Plain && !t.copyRefused.Load() && len(r.sentColumns(run[0])) > 0
 }
 
 // copyReader renders rows in COPY's text format as they are read.

@@ -25,7 +25,7 @@ func (r *Rows) Explain(ctx context.Context, q store.Querier, index int, err erro
 			c := &row.target.columns[i]
 			if _, refused := q.Exec(ctx, c.probeSQL(), string(cell.text)); store.IsBadValue(refused) {
 				field := cmp.Or(c.source.path, c.Name)
-				if row.delete {
+				if row.delete && c.source.path == "" {
 					field = "$key"
 				}
 				return c.misfit(field, cell.text, store.Describe(refused)).Error()
@@ -37,7 +37,7 @@ func (r *Rows) Explain(ctx context.Context, q store.Querier, index int, err erro
 
 // probeSQL reads a value as the column would. A cast to the declared type would cut a long string, not refuse it.
 func (c *column) probeSQL() string {
-	if c.kind == kindJSON {
+	if c.converter != nil && c.converter.kind == kindJSON {
 		return fmt.Sprintf(`select $1::text::%s`, c.Type)
 	}
 	return fmt.Sprintf(`select v is null from jsonb_to_record(jsonb_build_object('v', $1::text)) as probe (v %s)`, c.Type)

@@ -2,10 +2,10 @@
 package convert
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
-	"sync/atomic"
 	"time"
 
 	"tidemark/internal/model"
@@ -15,128 +15,130 @@ import (
 
 // Plan is a rule set checked against the catalog. Threads share it.
 type Plan struct {
-	encoding payload.Encoding
-	location *time.Location
-	targets  []*target
+	Encoding payload.Encoding
+	Format   string
+
+	objects []*object
+	// types is empty if some rule takes objects of any type.
+	types []string
+	// regroups is set if rows of different tables may be written out of turn, because nothing can tell.
+	regroups bool
 }
 
-// target is one object rule.
-type target struct {
-	table   string
-	columns []column
-	// key holds indexes into columns.
-	key []int
-	// byName is set if fields match columns by name; it is keyed by foldName.
-	byName map[string]int
-
-	plainTable  bool
-	copyRefused atomic.Bool
+// object is one object rule.
+type object struct {
+	*target
+	objectType string
+	// deletedAs lists the names under which 1C's deletion objects refer to the type.
+	deletedAs  []string
+	deleteWhen *source
+	sections   []*section
 }
 
-type column struct {
-	store.Column
-	kind kind
-	// source is unused when fields match by name.
-	source source
+// section is a tabular section. Its target's key is the columns that hold the parent's key.
+type section struct {
+	*target
+	from source
+	// inherited pairs a column of the section with one of its parent.
+	inherited [][2]int
 }
 
 // Compile checks a rule set against the catalog.
-func Compile(ctx context.Context, q store.Querier, rules model.RuleSet, encoding payload.Encoding) (*Plan, error) {
+func Compile(ctx context.Context, q store.Querier, rules model.RuleSet) (*Plan, error) {
 	location, err := rules.Location()
 	if err != nil {
 		return nil, err
 	}
-	plan := &Plan{encoding: encoding, location: location}
+	plan := &Plan{Encoding: payload.UTF8(), regroups: true}
+	writers := map[string]int{}
 	for _, rule := range rules.Objects {
-		table, err := store.LoadTable(ctx, q, rule.Table)
+		o, err := compileObject(ctx, q, rule, location)
 		if err != nil {
 			return nil, err
 		}
-		t, err := compileTarget(rule, table)
-		if err != nil {
-			return nil, model.Within(model.Say("table %v", table.Name), err)
+		plan.objects, plan.types = append(plan.objects, o), append(plan.types, o.objectType)
+		plan.regroups = plan.regroups && o.table.Inert
+		writers[o.table.Name]++
+		for _, s := range o.sections {
+			writers[s.table.Name]++
 		}
-		plan.targets = append(plan.targets, t)
+	}
+	for _, o := range plan.objects {
+		for _, s := range o.sections {
+			plan.regroups = plan.regroups && s.table.Inert && writers[s.table.Name] == 1 && writers[o.table.Name] == 1
+		}
+	}
+	if slices.Contains(plan.types, "") {
+		plan.types = nil
 	}
 	return plan, nil
 }
 
-func compileTarget(rule model.ObjectRule, table store.Table) (*target, error) {
-	t := &target{table: table.Name, plainTable: table.Plain}
-	var err error
-	if len(rule.Columns) == 0 {
-		err = t.matchByName(table)
-	} else {
-		err = t.mapColumns(rule.Columns, table)
-	}
+func compileObject(ctx context.Context, q store.Querier, rule model.ObjectRule, location *time.Location) (*object, error) {
+	t, err := compileTarget(ctx, q, rule.Table, rule.Columns, location)
 	if err != nil {
 		return nil, err
 	}
-	return t, t.setKey(rule.Key, table)
-}
-
-func (t *target) matchByName(table store.Table) error {
-	t.byName = map[string]int{}
-	for i, c := range table.Columns {
-		folded := foldName(c.Name)
-		if twin, taken := t.byName[folded]; taken {
-			return model.Refuse(model.Invalid, "columns %v and %v would match the same field; list the rule's columns", table.Columns[twin].Name, c.Name)
-		}
-		t.byName[folded] = i
-		t.columns = append(t.columns, column{Column: c, kind: kindOf(c)})
+	o := &object{target: t, objectType: payload.WithoutPrefix(rule.Type), deletedAs: referenceNames(rule)}
+	t.patches, t.hasSections = rule.Mode == model.ModePatch, len(rule.Rows) > 0
+	if err = t.setKey(rule.Key); err == nil && rule.DeleteWhen != "" {
+		o.deleteWhen = new(source)
+		*o.deleteWhen, err = parseSource(rule.DeleteWhen)
 	}
-	return nil
+	if err == nil && !t.upserts && (t.patches || o.deleteWhen != nil) {
+		err = model.Refuse(model.Invalid, "patches and deletes find their row by key; give the rule one")
+	}
+	if err != nil {
+		return nil, t.within(err)
+	}
+	for _, rows := range rule.Rows {
+		s := &section{}
+		if s.target, err = compileTarget(ctx, q, rows.Table, rows.Columns, location); err != nil {
+			return nil, err
+		}
+		if s.from, err = parseSource(rows.Path); err == nil && s.from.property != nil {
+			err = model.Refuse(model.Invalid, "a section's path must lead into the body, and %v does not", rows.Path)
+		}
+		if err := cmp.Or(err, s.inherit(t, rows.Parent)); err != nil {
+			return nil, s.within(err)
+		}
+		o.sections = append(o.sections, s)
+	}
+	return o, nil
 }
 
-func (t *target) mapColumns(rules []model.ColumnRule, table store.Table) error {
-	for _, rule := range rules {
-		c, err := findColumn(table, rule.Column)
-		if err != nil {
+// referenceNames derives КонтрагентыСсылка from Справочник.Контрагенты, and CatalogRef.X from CatalogObject.X.
+func referenceNames(rule model.ObjectRule) []string {
+	if rule.DeletionType != "" {
+		return []string{payload.WithoutPrefix(rule.DeletionType)}
+	} else if rule.Type == "" {
+		return nil
+	}
+	name := payload.WithoutPrefix(rule.Type)
+	return []string{strings.Replace(name, "Object.", "Ref.", 1), name[strings.LastIndex(name, ".")+1:] + "Ссылка"}
+}
+
+func (s *section) inherit(parent *target, links []model.ParentLink) error {
+	for _, link := range links {
+		c, err := findColumn(s.table, link.Column)
+		from, parentErr := parent.mapped(link.Parent)
+		if err := cmp.Or(err, parentErr); err != nil {
 			return err
 		}
-		if t.indexOf(c.Name) >= 0 {
-			return model.Refuse(model.Invalid, "%v appears twice; remove or rename one", c.Name)
+		if s.indexOf(c.Name) < 0 {
+			s.columns = append(s.columns, column{Column: c})
 		}
-		from, err := parseSource(rule.Path)
-		if err != nil {
-			return err
+		own := s.indexOf(c.Name)
+		delete(s.byName, foldName(c.Name))
+		s.columns[own].inherited, s.inherited = true, append(s.inherited, [2]int{own, from})
+		if slices.Contains(parent.key, from) {
+			s.key = append(s.key, own)
 		}
-		t.columns = append(t.columns, column{Column: c, kind: kindOf(c), source: from})
+	}
+	for _, part := range parent.key {
+		if !slices.ContainsFunc(s.inherited, func(pair [2]int) bool { return pair[1] == part }) {
+			return model.Refuse(model.Invalid, "a section is replaced by its parent's key; add %v to its parent field", parent.columns[part].Name)
+		}
 	}
 	return nil
-}
-
-func (t *target) setKey(key []string, table store.Table) error {
-	var names []string
-	for _, name := range key {
-		c, err := findColumn(table, name)
-		if err != nil {
-			return err
-		}
-		index := t.indexOf(c.Name)
-		if index < 0 {
-			return model.Refuse(model.Invalid, "key column %v has no path; add it to the rule's columns", name)
-		}
-		t.key, names = append(t.key, index), append(names, c.Name)
-	}
-	slices.Sort(names)
-	matches := func(unique []string) bool { return slices.Equal(slices.Sorted(slices.Values(unique)), names) }
-	if len(key) > 0 && !slices.ContainsFunc(table.UniqueKeys, matches) {
-		return model.Refuse(model.Invalid, "an upsert needs a primary key or unique index on exactly (%v); create one, or change the rule's key", strings.Join(key, ", "))
-	}
-	return nil
-}
-
-func (t *target) indexOf(name string) int {
-	return slices.IndexFunc(t.columns, func(c column) bool { return c.Name == name })
-}
-
-// findColumn takes a name exactly, quoted, or folded to lower case as SQL would.
-func findColumn(table store.Table, name string) (store.Column, error) {
-	for _, spelling := range []string{name, strings.ToLower(name)} {
-		if i := slices.IndexFunc(table.Columns, func(c store.Column) bool { return c.Name == spelling || c.Quoted == spelling }); i >= 0 {
-			return table.Columns[i], nil
-		}
-	}
-	return store.Column{}, model.Refuse(model.Invalid, "there is no column %v that can be written", name)
 }

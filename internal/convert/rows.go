@@ -2,9 +2,10 @@ package convert
 
 import (
 	"bytes"
-	"errors"
+	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"tidemark/internal/model"
 	"tidemark/internal/payload"
@@ -13,23 +14,30 @@ import (
 // Rows is the converted messages of one partition, ready to be written.
 type Rows struct {
 	plan    *Plan
-	origin  model.Origin
 	scanner payload.Scanner
-	// matches remembers, by a field's place in its object, the column that it matched last time.
+
+	// These are scratch space for the message in hand. matches remembers, by a field's place, the column that it matched last time.
+	in      input
+	root    scope
+	found   []scope
 	matches []match
-	// rows are in message order. Their cells lie one after another in cells.
+	// firstCell is where the message's cells begin.
+	firstCell int
+
+	// rows are in the order of one-by-one writing. Their cells lie one after another in cells.
 	rows     []row
 	cells    []cell
 	messages int
-	refusals []model.Refusal
 }
 
-// row is one upsert or delete, with a cell for each of its target's columns.
+// row is one write, with a cell for each of its target's columns.
 type row struct {
 	target    *target
 	message   int
 	firstCell int
 	delete    bool
+	// leads is set for the first row of an object, and removes for every row of an object that is being deleted.
+	leads, removes bool
 }
 
 type cell struct {
@@ -40,158 +48,156 @@ type cell struct {
 
 // Begin starts an empty set of rows, with room for so many messages.
 func (p *Plan) Begin(origin model.Origin, messages int) *Rows {
-	columns := 0
-	for _, t := range p.targets {
-		columns += len(t.columns)
+	return &Rows{
+		plan: p, scanner: payload.Scanner{Format: p.Format, Types: p.types}, in: input{Origin: origin},
+		rows: make([]row, 0, messages), cells: make([]cell, 0, messages*len(p.objects[0].columns)),
 	}
-	return &Rows{plan: p, origin: origin, rows: make([]row, 0, messages*len(p.targets)), cells: make([]cell, 0, messages*columns)}
 }
 
-// Add converts a message. An error is the message's own fault, and adds nothing.
+// Add converts a message. An error is a model.Cancellation or the message's own fault, and adds nothing.
 func (r *Rows) Add(m *model.Message) error {
-	rows, cells := len(r.rows), len(r.cells)
+	rows := len(r.rows)
+	r.in.Message, r.firstCell = m, len(r.cells)
 	var err error
 	if m.Body == nil {
-		err = r.addTombstone(m)
+		err = r.addTombstone()
 	} else {
-		err = r.addObjects(m)
+		err = r.addObjects()
 	}
 	if err != nil {
-		r.rows, r.cells = r.rows[:rows], r.cells[:cells]
+		r.rows, r.cells = r.rows[:rows], r.cells[:r.firstCell]
 		return err
-	}
-	if len(r.rows) == rows {
-		r.refusals = append(r.refusals, model.Refusal{Index: r.messages, Reason: "The message holds nothing that the rules write"})
 	}
 	r.messages++
 	return nil
 }
 
-func (r *Rows) addRow(t *target, isDelete bool) []cell {
-	first := len(r.cells)
-	r.rows = append(r.rows, row{target: t, message: r.messages, firstCell: first, delete: isDelete})
-	r.cells = append(r.cells, make([]cell, len(t.columns))...)
-	return r.cells[first:]
+// addRow returns a row whose cells are all absent.
+func (r *Rows) addRow(added row) (row, error) {
+	if len(r.cells)-r.firstCell > payload.MaxValues {
+		return added, payload.ErrTooManyValues
+	}
+	added.message, added.firstCell = r.messages, len(r.cells)
+	r.rows, r.cells = append(r.rows, added), append(r.cells, make([]cell, len(added.target.columns))...)
+	return added, nil
 }
 
 func (r *Rows) cellsOf(row row) []cell { return r.cells[row.firstCell:][:len(row.target.columns)] }
 
-// addTombstone deletes from the last table first, since it may refer to the earlier ones.
-func (r *Rows) addTombstone(m *model.Message) error {
-	for _, t := range slices.Backward(r.plan.targets) {
-		switch {
-		case len(t.key) == 0:
-			continue
-		case len(t.key) > 1:
-			return fmt.Errorf("a tombstone's key cannot name a row of %s, whose key has several columns", t.table)
-		case m.Key == nil:
-			return errors.New("the tombstone has no key, so it names no row")
-		}
-		c := &t.columns[t.key[0]]
-		text, err := c.fromProperty(m.Key, r.plan.location)
-		if err != nil {
-			return c.misfit("$key", m.Key, err.Error())
-		}
-		r.addRow(t, true)[t.key[0]] = cell{text, true}
-	}
-	return nil
-}
-
-func (r *Rows) addObjects(m *model.Message) error {
-	text, err := r.plan.encoding.Text(m.Body)
-	if err != nil {
+func (r *Rows) addObjects() (err error) {
+	if r.in.text, err = r.plan.Encoding.Text(r.in.Body); err != nil {
 		return err
 	}
-	in := input{Origin: r.origin, Message: m, text: text}
-	return r.scanner.Objects(text, func(fields []payload.Field) error {
-		in.index++
-		for _, t := range r.plan.targets {
-			cells := r.addRow(t, false)
-			if t.byName != nil {
-				err = r.fillByName(t, cells, fields)
-			} else {
-				err = r.fillByPath(t, cells, fields, &in)
+	const mostNamed = 10
+	var unmatched []string
+	rows, objects := len(r.rows), 0
+	err = r.scanner.Objects(r.in.text, func(found payload.Object) error {
+		objects++
+		before := len(r.rows)
+		name, err := r.addObject(found, objects)
+		if len(r.rows) == before && len(unmatched) < mostNamed && !slices.Contains(unmatched, name) {
+			unmatched = append(unmatched, name)
+		}
+		return err
+	})
+	switch {
+	case err != nil || len(r.rows) > rows:
+		return err
+	case objects == 0:
+		return model.Cancellation(model.Say("The message holds no objects").Format)
+	}
+	return model.Cancellation("No rule matches the types found: " + strings.Join(unmatched, ", "))
+}
+
+// addObject applies every rule that matches, and returns what to call the object if none does.
+func (r *Rows) addObject(found payload.Object, index int) (string, error) {
+	reference, key, isDeletion := found.Deletion()
+	isNamed := func(o *object) bool { return o.objectType == found.Type }
+	if isDeletion && !slices.ContainsFunc(r.plan.objects, isNamed) {
+		return found.Type + " (" + reference + ")", r.addDeletions(string(key.Written()),
+			func(o *object) bool { return o.deletedAs == nil || slices.Contains(o.deletedAs, reference) },
+			func(c *column) ([]byte, error) { return c.converter.fromValue(key) })
+	}
+	for _, o := range r.plan.objects {
+		if o.objectType == "" || isNamed(o) {
+			r.root, r.in.index = scope{Value: found.Value, fields: found.Fields}, index
+			if err := r.addPut(o); err != nil {
+				return "", err
 			}
-			if err == nil {
-				err = t.requireKey(cells)
+		}
+	}
+	return cmp.Or(found.Type, "an object with no type"), nil
+}
+
+func (r *Rows) addPut(o *object) error {
+	deletes := o.deleteWhen != nil && r.isTrue(*o.deleteWhen)
+	parent, err := r.addRow(row{target: o.target, delete: deletes, leads: true, removes: deletes})
+	if err == nil {
+		err = r.fill(parent, &r.root)
+	}
+	if err == nil {
+		err = o.requireKey(r.cellsOf(parent), deletes || len(o.sections) > 0)
+	}
+	if deletes && err == nil {
+		return r.clearSections(o)
+	}
+	for i := 0; err == nil && i < len(o.sections); i++ {
+		err = r.addSection(o.sections[i], parent)
+	}
+	return err
+}
+
+func (r *Rows) isTrue(from source) bool {
+	var text []byte
+	if from.property != nil {
+		text, _ = from.property(&r.in)
+	} else if found := r.root.walk(from.steps, nil); len(found) > 0 {
+		text, _ = found[0].Untyped().Text() // What is not text is not true.
+	}
+	text = bytes.TrimSpace(text)
+	return bytes.EqualFold(text, []byte("true")) || string(text) == "1"
+}
+
+// addChild adds a row of a section with the values that it has from its parent.
+func (r *Rows) addChild(s *section, parent row, isDelete bool) (row, error) {
+	child, err := r.addRow(row{target: s.target, delete: isDelete, removes: parent.removes})
+	for i := 0; err == nil && i < len(s.inherited); i++ {
+		r.cellsOf(child)[s.inherited[i][0]] = r.cellsOf(parent)[s.inherited[i][1]]
+	}
+	return child, err
+}
+
+// addSection replaces a section's rows. A patch that does not mention the section leaves them.
+func (r *Rows) addSection(s *section, parent row) (err error) {
+	steps := s.from.steps
+	lists := r.root.walk(steps, nil)
+	if parent.target.patches && len(lists) == 0 && (len(steps) == 1 || len(r.root.walk(steps[:len(steps)-1], nil)) == 0) {
+		return nil
+	}
+	if parent.target.upserts {
+		_, err = r.addChild(s, parent, true)
+	}
+	r.in.index = 0
+	for i := 0; err == nil && i < len(lists); i++ {
+		err = eachItem(lists[i].Value, func(item payload.Value) error {
+			if item.IsNull() {
+				return nil
 			}
-			if err != nil {
+			child, err := r.addChild(s, parent, false)
+			if r.in.index++; err != nil {
 				return err
 			}
-		}
-		return nil
-	})
+			return r.fill(child, &scope{Value: item, parent: lists[i].parent})
+		})
+	}
+	return err
 }
 
-func (r *Rows) fillByName(t *target, cells []cell, fields []payload.Field) error {
-	matched := false
-	for place, field := range fields {
-		i := r.match(t, place, field.Name)
-		if i < 0 {
-			continue
-		}
-		if cells[i].present {
-			return fmt.Errorf("two fields match column %s, and the second is %s; list the rule's columns to choose one", t.columns[i].Name, field.Name)
-		}
-		text, err := t.columns[i].fromJSON(field.Value, r.plan.location)
-		if err != nil {
-			return t.columns[i].misfit(string(field.Name), field.Value, err.Error())
-		}
-		cells[i], matched = cell{text, true}, true
-	}
-	if !matched {
-		return fmt.Errorf("no field of the message matches a column of %s", t.table)
-	}
-	return nil
-}
-
-type match struct {
-	target *target
-	field  []byte
-	column int
-}
-
-// match returns the column that a field fills, or -1. Messages of a topic mostly list their fields alike.
-func (r *Rows) match(t *target, place int, field []byte) int {
-	if place == len(r.matches) {
-		r.matches = append(r.matches, match{})
-	}
-	known := &r.matches[place]
-	if known.target != t || !bytes.Equal(known.field, field) {
-		*known = match{t, field, -1}
-		if column, ok := t.byName[foldName(string(field))]; ok {
-			known.column = column
-		}
-	}
-	return known.column
-}
-
-func (r *Rows) fillByPath(t *target, cells []cell, fields []payload.Field, in *input) error {
-	for i := range t.columns {
-		var (
-			c     = &t.columns[i]
-			value []byte
-			err   error
-		)
-		if c.source.property != nil {
-			value, cells[i].present = c.source.property(in)
-			cells[i].text, err = c.fromProperty(value, r.plan.location)
-		} else if value = c.source.find(fields); value != nil {
-			cells[i].present = true
-			cells[i].text, err = c.fromJSON(value, r.plan.location)
-		}
-		if err != nil {
-			return c.misfit(c.source.path, value, err.Error())
-		}
-	}
-	return nil
-}
-
-// requireKey refuses a row that no later message could update or delete.
-func (t *target) requireKey(cells []cell) error {
+// requireKey refuses a row that no later message could update or delete. Unless exact, a default may give the key.
+func (t *target) requireKey(cells []cell, exact bool) error {
 	for _, i := range t.key {
-		if cells[i].text == nil && (cells[i].present || !t.columns[i].HasDefault || t.columns[i].Serial) {
-			return fmt.Errorf("the message has no value for %s, the key of %s", t.columns[i].Name, t.table)
+		if cells[i].text == nil && (exact || t.patches || cells[i].present || !t.columns[i].HasDefault || t.columns[i].Serial) {
+			return fmt.Errorf("the message has no value for %s, the key of %s", t.columns[i].Name, t.table.Name)
 		}
 	}
 	return nil

@@ -21,7 +21,7 @@ type input struct {
 	model.Origin
 	*model.Message
 	text []byte
-	// index counts the body's objects from 1.
+	// index counts the body's objects, or a section's rows, from 1.
 	index int
 }
 
@@ -49,7 +49,7 @@ func parseSource(path string) (source, error) {
 	}
 	steps := strings.Split(path, "/")
 	for _, step := range steps {
-		if step == "" || step == ".." || path[0] == '$' {
+		if step == "" || path[0] == '$' {
 			return source{}, model.Refuse(model.Invalid,
 				"%v is not a path; use names joined by /, or one of $key, $header/NAME, $topic, $partition, $offset, $timestamp, $body, $index", path)
 		}
@@ -57,22 +57,74 @@ func parseSource(path string) (source, error) {
 	return source{path: path, steps: steps}, nil
 }
 
-// find follows the steps from an object's fields. It returns nil for an absent field.
-func (s source) find(fields []payload.Field) payload.JSON {
-	var value payload.JSON
-	for _, field := range fields {
-		if string(field.Name) == s.steps[0] {
-			value = field.Value
-		}
-	}
-	for _, step := range s.steps[1:] {
-		if value == nil || value.IsNull() {
-			break
-		}
-		value = value.Member(step)
-	}
-	return value
+// scope is a value with the way back to what holds it.
+type scope struct {
+	payload.Value
+	parent *scope
+	fields []payload.Field
 }
 
-// foldName drops a name's case and underscores.
-func foldName(name string) string { return strings.ToLower(strings.ReplaceAll(name, "_", "")) }
+func (s *scope) up() *scope {
+	if s.parent == nil && s.XML != nil && s.XML.Parent != nil {
+		s.parent = &scope{Value: payload.Value{XML: s.XML.Parent}}
+	}
+	return s.parent
+}
+
+// walk adds what the steps lead to. A step through an array or a repeated element leads to several values,
+// and one through null to null.
+func (s *scope) walk(steps []string, found []scope) []scope {
+	switch {
+	case len(steps) == 0:
+		return append(found, *s)
+	case steps[0] == ".":
+		return s.walk(steps[1:], found)
+	case steps[0] == "..":
+		if parent := s.up(); parent != nil {
+			return parent.walk(steps[1:], found)
+		}
+		return found
+	case s.IsNull():
+		return append(found, *s)
+	case s.fields == nil:
+		s.fields = s.Untyped().Fields()
+	}
+	if s.XML == nil {
+		if value, ok := payload.Last(s.fields, steps[0]); ok {
+			return s.enter(value, steps[1:], found)
+		}
+		return found
+	}
+	for _, field := range s.fields {
+		if string(field.Name) == steps[0] {
+			found = s.enter(field.Value, steps[1:], found)
+		}
+	}
+	return found
+}
+
+func (s *scope) enter(value payload.Value, steps []string, found []scope) []scope {
+	if len(steps) == 0 {
+		return append(found, scope{Value: value, parent: s})
+	}
+	_ = eachItem(value, func(item payload.Value) error {
+		if found = (&scope{Value: item, parent: s}).walk(steps, found); len(found) > payload.MaxValues {
+			return payload.ErrTooManyValues // The caller sees the same.
+		}
+		return nil
+	})
+	return found
+}
+
+// eachItem visits an array's items, or any other value by itself.
+func eachItem(value payload.Value, visit func(payload.Value) error) error {
+	if value = value.Untyped(); value.IsArray() {
+		return value.Items(func(item payload.Value) error { return visit(item.Untyped()) })
+	}
+	return visit(value)
+}
+
+// foldName drops a name's case and underscores, and an attribute's mark.
+func foldName(name string) string {
+	return strings.ToLower(strings.ReplaceAll(strings.TrimPrefix(name, "@"), "_", ""))
+}

@@ -6,6 +6,8 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
+	"math/big"
+	"regexp"
 	"strings"
 	"time"
 
@@ -14,106 +16,171 @@ import (
 	"tidemark/internal/store"
 )
 
-// kind marks the column types for which PostgreSQL's own reading of text is not enough.
+// kind marks the types for which PostgreSQL's own reading of text is not enough.
 type kind int
 
 const (
 	kindPlain kind = iota
+	kindText
 	kindInteger
 	kindJSON
+	kindXML
 	kindBytes
 	kindInstant
 	kindLocalTime
+	kindTimeOfDay
+	kindArray
+	kindComposite
+	kindPairs
 )
 
-func kindOf(c store.Column) kind {
-	switch c.BaseType {
-	case "smallint", "integer", "bigint":
-		return kindInteger
-	case "json", "jsonb":
-		return kindJSON
-	case "bytea":
-		return kindBytes
-	case "timestamp with time zone":
-		return kindInstant
-	case "timestamp without time zone", "date":
-		return kindLocalTime
-	}
-	return kindPlain
+var kinds = map[string]kind{
+	"int2": kindInteger, "int4": kindInteger, "int8": kindInteger, "json": kindJSON, "jsonb": kindJSON, "xml": kindXML, "bytea": kindBytes,
+	"timestamptz": kindInstant, "timestamp": kindLocalTime, "date": kindLocalTime, "time": kindTimeOfDay, "hstore": kindPairs,
 }
 
-// fromJSON renders a field as the text that PostgreSQL reads for the column. Nil is null.
-func (c *column) fromJSON(value payload.JSON, location *time.Location) ([]byte, error) {
+// cutsAt lists the types that PostgreSQL shortens without a word, with how many bytes they hold.
+var cutsAt = map[string]int{"name": 63, "char": 1}
+
+// converter renders values as the text that PostgreSQL reads for one type. Nil is null.
+type converter struct {
+	kind     kind
+	longest  int
+	location *time.Location
+	epoch    time.Duration
+	values   map[string]string
+	// parts has an array's element, or a composite's fields. name is a field's own, folded.
+	parts     []*converter
+	name      string
+	delimiter byte
+}
+
+func newConverter(t store.Type, rule model.ColumnRule, location *time.Location) *converter {
+	c := &converter{kind: kinds[t.Name], longest: cutsAt[t.Name], location: location, epoch: epochUnits[rule.Epoch], values: rule.Map, delimiter: t.Delimiter}
 	switch {
+	case t.Element != nil:
+		c.kind, c.parts, c.values, c.epoch = kindArray, []*converter{newConverter(*t.Element, rule, location)}, nil, 0
+	case t.Fields != nil:
+		c.kind = kindComposite
+		for _, field := range t.Fields {
+			part := newConverter(field.Base, model.ColumnRule{}, location)
+			part.name, c.parts = foldName(field.Name), append(c.parts, part)
+		}
+	case t.IsText:
+		c.kind = kindText
+	}
+	return c
+}
+
+func (c *converter) check(rule model.ColumnRule) error {
+	switch {
+	case c.kind == kindArray:
+		return c.parts[0].check(rule)
+	case rule.Epoch != "" && c.kind != kindInstant && c.kind != kindLocalTime:
+		return model.Refuse(model.Invalid, "epoch applies only to a timestamp or a date")
+	case rule.Epoch != "":
+		return model.RequireOneOf("epoch", rule.Epoch, "days", "s", "ms", "us", "ns")
+	}
+	return nil
+}
+
+// fromValue renders a part of the body.
+func (c *converter) fromValue(value payload.Value) ([]byte, error) {
+	if c.kind != kindJSON {
+		value = value.Untyped()
+	}
+	switch isXML := value.XML != nil; {
 	case value.IsNull():
 		return nil, nil
+	case c.kind == kindJSON && isXML:
+		return value.XML.JSON(), nil
 	case c.kind == kindJSON:
-		return value, nil
+		return value.JSON, nil
+	case c.kind == kindArray:
+		return c.fromList(value)
+	case c.kind == kindComposite && value.IsRecord():
+		return c.fromRecord(value.Fields())
+	case c.kind == kindPairs && value.IsRecord():
+		return fromPairs(value.Fields())
+	case c.kind == kindXML && isXML && value.XML.Markup != nil:
+		return value.XML.Markup, nil
 	}
 	text, err := value.Text()
 	if err != nil {
 		return nil, err
 	}
+	// XML has no other way to write an empty number or date, and does not count the spaces around one.
+	if value.XML != nil && c.kind != kindText {
+		if text = bytes.TrimSpace(text); len(text) == 0 {
+			return nil, nil
+		}
+	}
 	if c.kind == kindBytes {
-		if text, err = base64.StdEncoding.AppendDecode([]byte{}, text); err != nil || !value.IsString() {
+		if text, err = base64.StdEncoding.AppendDecode([]byte{}, bytes.Join(bytes.Fields(text), nil)); err != nil || value.XML == nil && !value.JSON.IsString() {
 			return nil, errors.New("bytes must be a string in base64")
 		}
 	}
-	return c.fromBytes(text, location)
+	return c.fromText(text)
 }
 
-// fromProperty is fromJSON for a key, a header and the like.
-func (c *column) fromProperty(value []byte, location *time.Location) ([]byte, error) {
+// fromProperty renders a key, a header and the like.
+func (c *converter) fromProperty(value []byte) ([]byte, error) {
 	if value == nil {
 		return nil, nil
 	}
 	if c.kind != kindBytes && !model.IsText(value) {
 		return nil, errors.New("it is not text; use a bytea column")
 	}
-	return c.fromBytes(value, location)
+	return c.fromText(value)
 }
 
-func (c *column) fromBytes(value []byte, location *time.Location) ([]byte, error) {
-	switch c.kind {
-	case kindBytes:
-		return hex.AppendEncode([]byte(`\x`), value), nil
-	case kindInteger:
-		// Many serializers write 18 as 18.0.
-		if whole, fraction, found := bytes.Cut(value, []byte(".")); found && len(bytes.Trim(fraction, "0")) == 0 {
-			return whole, nil
+// 1C writes these for a date and a reference that are not filled in.
+const (
+	emptyDate      = "0001-01-01T00:00:00"
+	emptyReference = "00000000-0000-0000-0000-000000000000"
+)
+
+func (c *converter) fromText(text []byte) ([]byte, error) {
+	if mapped, ok := c.values[string(text)]; ok {
+		if text = []byte(mapped); mapped == "" && c.kind != kindText {
+			return nil, nil
 		}
-	case kindInstant, kindLocalTime:
-		return c.fromTime(value, location)
-	case kindPlain, kindJSON:
 	}
-	return value, nil
-}
-
-// fromTime takes ISO 8601 only. PostgreSQL would also guess at 01/02/2026, and take "now" at its word.
-func (c *column) fromTime(value []byte, location *time.Location) ([]byte, error) {
-	if c.kind == kindInstant && isUTCTimestamp(value) {
-		return value, nil
-	}
-	at, ok := model.ParseTime(string(value), location)
 	switch {
-	case !ok:
-		return nil, errors.New("a time must be in ISO 8601, such as 2026-03-02T09:15:00+03:00")
-	case c.kind == kindInstant:
-		return at.UTC().AppendFormat(nil, time.RFC3339Nano), nil
+	case c.kind == kindBytes:
+		return hex.AppendEncode([]byte(`\x`), text), nil
+	case string(text) == emptyReference || string(text) == emptyDate:
+		return nil, nil
+	case c.kind == kindInteger:
+		return wholeNumber(text), nil
+	case c.kind == kindInstant || c.kind == kindLocalTime:
+		return c.fromTime(text)
+	case c.kind == kindTimeOfDay:
+		return bytes.TrimPrefix(text, []byte("0001-01-01T")), nil
+	case c.longest > 0 && len(text) > c.longest:
+		return nil, fmt.Errorf("the type holds at most %d bytes", c.longest)
 	}
-	// A time with no zone is the same in any location, and is kept as written even if the clocks skipped it.
-	if written, _ := model.ParseTime(string(value), time.UTC); !written.Equal(at) {
-		at = written
-	} else {
-		at = at.In(location)
-	}
-	return at.AppendFormat(nil, "2006-01-02T15:04:05.999999999"), nil
+	return text, nil
 }
 
-// isUTCTimestamp recognises the commonest form, which PostgreSQL reads the same in any setting.
-func isUTCTimestamp(value []byte) bool {
-	var at time.Time
-	return len(value) > 0 && value[len(value)-1] == 'Z' && bytes.IndexByte(value, ',') < 0 && at.UnmarshalText(value) == nil
+// decimalNumber bounds the exponent, since the number is worked out exactly.
+var decimalNumber = regexp.MustCompile(`^-?\d{1,40}(\.\d{1,40})?([eE][+-]?\d{1,2})?$`)
+
+func parseDecimal(text []byte) (*big.Rat, bool) {
+	if !decimalNumber.Match(text) {
+		return nil, false
+	}
+	return new(big.Rat).SetString(string(text))
+}
+
+// wholeNumber rewrites 18.0 and 1e3, as many serializers write integers. Anything else is left for PostgreSQL to judge.
+func wholeNumber(text []byte) []byte {
+	if bytes.ContainsAny(text, ".eE") {
+		if number, ok := parseDecimal(text); ok && number.IsInt() {
+			return number.Num().Append(nil, 10)
+		}
+	}
+	return text
 }
 
 // misfit names the field, the column and the value, as every conversion failure must.

@@ -2,10 +2,8 @@ package convert
 
 import (
 	"context"
-	"fmt"
 	"hash/maphash"
 	"slices"
-	"strings"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
@@ -15,12 +13,12 @@ import (
 	"tidemark/internal/store"
 )
 
-// Apply writes the rows, and returns the messages that had nothing to write.
-// The result equals that of applying the messages one by one.
+// Apply writes the rows. The result equals that of applying the messages one by one, or else it is an error,
+// after which the caller tries fewer.
 func (r *Rows) Apply(ctx context.Context, tx pgx.Tx) ([]model.Refusal, error) {
 	// Statements are sent together, in one round trip.
 	var statements *pgconn.Batch
-	for rest := r.rows; len(rest) > 0; {
+	for rest := r.regrouped(); len(rest) > 0; {
 		run := rest[:r.runLength(rest)]
 		rest = rest[len(run):]
 		if statements == nil && r.suitsCopy(run) {
@@ -36,30 +34,80 @@ func (r *Rows) Apply(ctx context.Context, tx pgx.Tx) ([]model.Refusal, error) {
 		r.queue(statements, run)
 	}
 	if statements == nil {
-		return r.refusals, nil
+		return nil, nil
 	}
-	return r.refusals, tx.Conn().PgConn().ExecBatch(ctx, statements).Close()
+	return nil, tx.Conn().PgConn().ExecBatch(ctx, statements).Close()
 }
 
-// runLength counts the leading rows that one statement can write: of one shape, and with no key twice.
-// Two keys with one hash only end a run early.
+// keySet notices a key that comes twice. Two keys with one hash only end a statement early.
+type keySet struct {
+	hash maphash.Hash
+	seen map[uint64]struct{}
+}
+
+func (k *keySet) repeats(t *target, cells []cell) bool {
+	k.hash.Reset()
+	k.hash.WriteString(t.table.Name)
+	for _, i := range t.key {
+		k.hash.WriteByte(0)
+		k.hash.Write(cells[i].text)
+	}
+	if k.seen == nil {
+		k.seen = map[uint64]struct{}{}
+	}
+	before := len(k.seen)
+	k.seen[k.hash.Sum64()] = struct{}{}
+	return len(k.seen) == before
+}
+
+// regrouped brings each table's rows together, so that a thousand invoices take three statements and not three thousand.
+// Rows of one table keep their order. None crosses from puts to deletes, which may cascade, nor past a second
+// version of an object whose sections it replaces.
+func (r *Rows) regrouped() []row {
+	if objects := r.plan.objects; !r.plan.regroups || len(objects) == 1 && len(objects[0].sections) == 0 {
+		return r.rows
+	}
+	type group struct {
+		table  string
+		delete bool
+	}
+	var (
+		ordered = make([]row, 0, len(r.rows))
+		order   []group
+		groups  = map[group][]row{}
+		parents keySet
+	)
+	flush := func() {
+		for _, g := range order {
+			ordered, groups[g] = append(ordered, groups[g]...), groups[g][:0]
+		}
+		order, parents.seen = order[:0], nil
+	}
+	for i, next := range r.rows {
+		replaces := next.leads && !next.removes && next.target.hasSections && next.target.upserts
+		if i > 0 && next.removes != r.rows[i-1].removes {
+			flush()
+		}
+		if replaces && parents.repeats(next.target, r.cellsOf(next)) {
+			flush()
+			parents.repeats(next.target, r.cellsOf(next))
+		}
+		g := group{next.target.table.Name, next.delete}
+		if len(groups[g]) == 0 {
+			order = append(order, g)
+		}
+		groups[g] = append(groups[g], next)
+	}
+	flush()
+	return ordered
+}
+
+// runLength counts the leading rows that one statement can write: of one shape, and with no key upserted twice.
 func (r *Rows) runLength(rows []row) int {
 	first := rows[0]
-	seen := map[uint64]struct{}{}
-	var key maphash.Hash
+	var keys keySet
 	for n, next := range rows {
-		if !r.sameShape(first, next) {
-			return n
-		}
-		if first.delete || len(first.target.key) == 0 {
-			continue
-		}
-		key.Reset()
-		for _, i := range first.target.key {
-			key.Write(r.cells[next.firstCell+i].text)
-			key.WriteByte(0)
-		}
-		if seen[key.Sum64()] = struct{}{}; len(seen) <= n {
+		if !r.sameShape(first, next) || !first.delete && first.target.upserts && keys.repeats(first.target, r.cellsOf(next)) {
 			return n
 		}
 	}
@@ -81,7 +129,10 @@ func (r *Rows) sameShape(a, b row) bool {
 // sends reports whether the statement carries a value for the column. Where no default exists,
 // absent is sent as null, so that messages which leave out different fields still share a statement.
 func (r *Rows) sends(row row, column int) bool {
-	return r.cells[row.firstCell+column].present || !row.delete && !row.target.columns[column].HasDefault
+	if row.delete {
+		return slices.Contains(row.target.key, column)
+	}
+	return r.cells[row.firstCell+column].present || !row.target.patches && !row.target.columns[column].HasDefault
 }
 
 func (r *Rows) sentColumns(row row) []int {
@@ -96,54 +147,17 @@ func (r *Rows) sentColumns(row row) []int {
 
 func (r *Rows) queue(statements *pgconn.Batch, run []row) {
 	t, sent := run[0].target, r.sentColumns(run[0])
+	if len(sent) == 0 {
+		for range run {
+			statements.ExecParams(`insert into `+t.table.Name+` default values`, nil, nil, nil, nil)
+		}
+		return
+	}
 	var arrays [][]byte
 	for _, i := range sent {
 		arrays = append(arrays, store.BytesArray(pgtype.TextOID, len(run), func(n int) []byte { return r.cells[run[n].firstCell+i].text }))
 	}
-	if len(sent) == 0 {
-		for range run {
-			statements.ExecParams(`insert into `+t.table+` default values`, nil, nil, nil, nil)
-		}
-		return
+	for _, sql := range t.statements(sent, run[0].delete) {
+		statements.ExecParams(sql, arrays, slices.Repeat([]uint32{pgtype.TextArrayOID}, len(sent)), []int16{pgx.BinaryFormatCode}, nil)
 	}
-	var sql string
-	if run[0].delete {
-		sql = t.deleteSQL()
-	} else {
-		sql = t.upsertSQL(sent)
-	}
-	statements.ExecParams(sql, arrays, slices.Repeat([]uint32{pgtype.TextArrayOID}, len(sent)), []int16{pgx.BinaryFormatCode}, nil)
-}
-
-func (t *target) deleteSQL() string {
-	c := t.columns[t.key[0]]
-	return fmt.Sprintf(`delete from %s where %s in (select unnest($1)::%s)`, t.table, c.Quoted, c.BaseType)
-}
-
-func (t *target) upsertSQL(sent []int) string {
-	var names, values []string
-	for n, i := range sent {
-		// In the select list, unnest streams its elements; in FROM it would first copy them to a tuple store.
-		names, values = append(names, t.columns[i].Quoted), append(values, fmt.Sprintf("unnest($%d)::%s", n+1, t.columns[i].BaseType))
-	}
-	sql := fmt.Sprintf(`insert into %s (%s) overriding system value select %s`, t.table, strings.Join(names, ", "), strings.Join(values, ", "))
-	if len(t.key) == 0 {
-		return sql
-	}
-	var key, updates []string
-	for i, c := range t.columns {
-		switch {
-		case slices.Contains(t.key, i):
-			key = append(key, c.Quoted)
-		case c.Fixed, c.Serial && !slices.Contains(sent, i):
-			// A row keeps the number that it was given.
-		default:
-			updates = append(updates, c.Quoted+" = excluded."+c.Quoted)
-		}
-	}
-	action := "nothing"
-	if len(updates) > 0 {
-		action = "update set " + strings.Join(updates, ", ")
-	}
-	return fmt.Sprintf(`%s on conflict (%s) do %s`, sql, strings.Join(key, ", "), action)
 }

@@ -11,7 +11,7 @@ import (
 	"tidemark/internal/handler"
 	"tidemark/internal/kafka"
 	"tidemark/internal/model"
-	"tidemark/internal/payload"
+	"tidemark/internal/route"
 	"tidemark/internal/store"
 )
 
@@ -39,6 +39,11 @@ func (e Editor) prepareParameters(d *model.Directory) error {
 			return model.Within(bus.Title(), err)
 		}
 	}
+	for _, module := range d.Modules {
+		if err := e.checkAndSeal(module.Headers); err != nil {
+			return model.Within(module.Title(), err)
+		}
+	}
 	for _, consumer := range d.Consumers {
 		if err := e.checkAndSeal(consumer.Parameters); err != nil {
 			return model.Within(consumer.Title(), err)
@@ -57,7 +62,11 @@ func (e Editor) checkAndSeal(parameters model.Parameters) error {
 				continue
 			}
 		}
-		err = kafka.CheckParameter(parameter)
+		if parameter.Header {
+			err = handler.CheckHeader(parameter)
+		} else {
+			err = kafka.CheckParameter(parameter)
+		}
 		if err == nil && parameter.IsSecret() && parameter.Sealed == nil {
 			parameters[i].Value = ""
 			parameters[i].Sealed, err = e.Keyring.Seal(parameter.Value)
@@ -87,8 +96,8 @@ func checkRules(ctx context.Context, tx pgx.Tx, before, after *model.Directory) 
 		if old := before.RuleSet(rules.Name); old != nil && len(compare(ruleSetFields(*old), ruleSetFields(rules))) == 0 {
 			continue
 		}
-		if _, err := convert.Compile(ctx, tx, rules, payload.Encoding{}); err != nil {
-			return model.Within(rules.Title(), err)
+		if _, err := convert.Compile(ctx, tx, rules); err != nil {
+			return model.Within(rules.Title(), model.Blame("objects", err))
 		}
 	}
 	return nil
@@ -107,15 +116,11 @@ func (e Editor) checkConsumers(ctx context.Context, tx pgx.Tx, before, after *mo
 			}
 		}
 		for i, subscription := range consumer.Topics {
-			if old != nil && slices.Contains(old.Topics, subscription) {
+			if module := subscription.Handler.Module; old != nil && slices.Contains(old.Topics, subscription) && (before.Module(module) == nil) == (after.Module(module) == nil) {
 				continue
 			}
-			encoding, err := payload.LookupEncoding(subscription.Encoding)
-			if err = model.InField("encoding", err); err == nil && subscription.Rules == "" {
-				_, err = handler.NewSQL(ctx, tx, subscription.Handler, consumer.Binary, encoding)
-			}
-			if err != nil {
-				return model.Within(consumer.Title(), consumer.InTopic(i, model.InField("method", err)))
+			if _, err := route.Compile(ctx, tx, e.Keyring, after, consumer.Binary, subscription); err != nil {
+				return model.Within(consumer.Title(), consumer.InTopic(i, err))
 			}
 		}
 	}

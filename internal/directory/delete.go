@@ -2,7 +2,6 @@ package directory
 
 import (
 	"context"
-	"slices"
 
 	"github.com/jackc/pgx/v5"
 
@@ -25,6 +24,8 @@ func (e Editor) Delete(ctx context.Context, entry model.Entry) error {
 			remove(&d.Consumers, entry)
 		case model.RuleSet:
 			remove(&d.RuleSets, entry)
+		case model.Module:
+			remove(&d.Modules, entry)
 		case model.Bus:
 			if inUse, err := store.BusInUse(ctx, tx, entry.ID); err != nil {
 				return err
@@ -41,7 +42,7 @@ func (e Editor) Delete(ctx context.Context, entry model.Entry) error {
 // userOf returns an entry that refers to this one, or nil.
 func userOf(d *model.Directory, entry model.Entry) model.Entry {
 	for _, consumer := range d.Consumers {
-		if uses(consumer, entry) {
+		if consumer.Uses(entry) {
 			return consumer
 		}
 	}
@@ -51,18 +52,4 @@ func userOf(d *model.Directory, entry model.Entry) model.Entry {
 		}
 	}
 	return nil
-}
-
-func uses(consumer model.Consumer, entry model.Entry) bool {
-	switch entry := entry.(type) {
-	case model.Cluster:
-		return consumer.Cluster == entry.Name
-	case model.Bus:
-		return consumer.Group == entry.Group
-	case model.Dispatcher:
-		return consumer.Dispatcher == entry.Name
-	case model.RuleSet:
-		return slices.ContainsFunc(consumer.Topics, func(s model.Subscription) bool { return s.Rules == entry.Name })
-	}
-	return false
 }

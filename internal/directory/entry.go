@@ -26,6 +26,8 @@ func VersionOf(entry model.Entry) Version {
 		fields = dispatcherFields(entry)
 	case model.RuleSet:
 		fields = ruleSetFields(entry)
+	case model.Module:
+		fields = moduleFields(entry)
 	case model.Consumer:
 		entry.ReadingBlocked, entry.ProcessingBlocked = false, false
 		fields = consumerFields(entry)
@@ -113,4 +115,30 @@ func (e Editor) SaveConsumer(ctx context.Context, consumer model.Consumer, seen 
 		}
 		return err
 	})
+}
+
+// SaveRuleSet creates a rule set, or replaces the version that was seen.
+func (e Editor) SaveRuleSet(ctx context.Context, rules model.RuleSet, seen Version) error {
+	return e.change(ctx, func(d *model.Directory) error {
+		old, err := put(&d.RuleSets, d.RuleSetByID(rules.ID), rules.ID == 0, rules, seen)
+		eachSubscription(d, func(s *model.Subscription) { rename(&s.Rules, old.Name, rules.Name) })
+		return err
+	})
+}
+
+// SaveModule creates a module, or replaces the version that was seen.
+func (e Editor) SaveModule(ctx context.Context, module model.Module, seen Version) error {
+	return e.change(ctx, func(d *model.Directory) error {
+		old, err := put(&d.Modules, d.ModuleByID(module.ID), module.ID == 0, module, seen)
+		eachSubscription(d, func(s *model.Subscription) { rename(&s.Handler.Module, old.Name, module.Name) })
+		return err
+	})
+}
+
+func eachSubscription(d *model.Directory, visit func(*model.Subscription)) {
+	for _, consumer := range d.Consumers {
+		for i := range consumer.Topics {
+			visit(&consumer.Topics[i])
+		}
+	}
 }

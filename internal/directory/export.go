@@ -29,15 +29,10 @@ func Export(d *model.Directory) *File {
 		file.Dispatchers = append(file.Dispatchers, entry)
 	}
 	for _, r := range d.RuleSets {
-		entry := rulesEntry{Name: text(r.Name), Timezone: text(r.Timezone)}
-		for _, object := range r.Objects {
-			columns := mapping{}
-			for _, column := range object.Columns {
-				columns[column.Column] = text(column.Path)
-			}
-			entry.Objects = append(entry.Objects, objectEntry{Table: text(object.Table), Key: convertAll[text](object.Key), Columns: columns})
-		}
-		file.Rules = append(file.Rules, entry)
+		file.Rules = append(file.Rules, rulesEntry{text(r.Name), text(r.Timezone), exportObjects(r.Objects)})
+	}
+	for _, m := range d.Modules {
+		file.Modules = append(file.Modules, moduleEntry{text(m.Name), text(m.URL), text(m.Timeout.String()), exportParameters(m.Headers)})
 	}
 	return file
 }
@@ -45,7 +40,7 @@ func Export(d *model.Directory) *File {
 func exportConsumer(c model.Consumer) consumerEntry {
 	entry := consumerEntry{
 		Name: text(c.Name), Cluster: text(c.Cluster), GroupID: text(c.GroupID), WaitTimeoutMS: new(number(c.WaitTimeout.Milliseconds())),
-		Binary: flag(c.Binary), Order: text(c.Order), Parameters: exportParameters(c.Parameters),
+		Binary: flag(c.Binary), Idempotent: flag(c.Idempotent), Order: text(c.Order), Parameters: exportParameters(c.Parameters),
 	}
 	if c.ReadingBlocked {
 		entry.ReadingBlocked = new(flag(true))
@@ -56,7 +51,7 @@ func exportConsumer(c model.Consumer) consumerEntry {
 	for _, s := range c.Topics {
 		topic := topicEntry{Topic: text(s.Topic), Start: text(s.Start), Encoding: text(s.Encoding)}
 		if s.Rules != "" {
-			topic.Conversion = &conversionEntry{Rules: text(s.Rules)}
+			topic.Conversion = &conversionEntry{Rules: text(s.Rules), Format: text(s.Format)}
 		} else {
 			topic.Handler = &handlerEntry{Module: text(s.Handler.Module), Method: text(s.Handler.Method)}
 		}

@@ -6,6 +6,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/goccy/go-yaml"
+
 	"tidemark/internal/kafka"
 	"tidemark/internal/model"
 )
@@ -44,6 +46,9 @@ func plain(name, value string) field { return field{name: name, value: value} }
 func withParameters(parameters model.Parameters, fields ...field) []field {
 	for _, parameter := range parameters {
 		f := plain("parameter "+parameter.Key, parameter.Value)
+		if parameter.Header {
+			f.name = "header " + parameter.Key
+		}
 		if parameter.IsSecret() {
 			f.value, f.sealed = model.Mask, string(parameter.Sealed)
 		} else if kafka.HasNoEffect(parameter.Key) {
@@ -75,12 +80,14 @@ func consumerFields(c model.Consumer) []field {
 	fields := withParameters(c.Parameters,
 		plain("name", c.Name), plain("dispatcher", c.Dispatcher), plain("cluster", c.Cluster), plain("group_id", c.GroupID),
 		plain("wait_timeout_ms", strconv.FormatInt(c.WaitTimeout.Milliseconds(), 10)),
-		plain("binary", strconv.FormatBool(c.Binary)), plain("order", string(c.Order)),
+		plain("binary", strconv.FormatBool(c.Binary)), plain("idempotent", strconv.FormatBool(c.Idempotent)), plain("order", string(c.Order)),
 		plain("reading_blocked", strconv.FormatBool(c.ReadingBlocked)), plain("processing_blocked", strconv.FormatBool(c.ProcessingBlocked)))
 	for _, s := range c.Topics {
 		target := "rules " + s.Rules
 		if s.Rules == "" {
 			target = "handler " + s.Handler.Module + "." + s.Handler.Method
+		} else if s.Format != "" {
+			target += ", format " + s.Format
 		}
 		fields = append(fields, plain("topic "+s.Topic, fmt.Sprintf("%s, start %s, encoding %s", target, s.Start, s.Encoding)))
 	}
@@ -90,11 +97,12 @@ func consumerFields(c model.Consumer) []field {
 func ruleSetFields(r model.RuleSet) []field {
 	fields := []field{plain("name", r.Name), plain("timezone", r.Timezone)}
 	for i, object := range r.Objects {
-		prefix := fmt.Sprintf("object %d ", i+1)
-		fields = append(fields, plain(prefix+"table", object.Table), plain(prefix+"key", strings.Join(object.Key, ", ")))
-		for _, column := range object.Columns {
-			fields = append(fields, plain(prefix+"column "+column.Column, column.Path))
-		}
+		source, _ := yaml.MarshalWithOptions(exportObjects([]model.ObjectRule{object})[0], yaml.Flow(true)) // These types always encode.
+		fields = append(fields, plain(fmt.Sprint("object ", i+1), strings.TrimSpace(string(source))))
 	}
 	return fields
+}
+
+func moduleFields(m model.Module) []field {
+	return withParameters(m.Headers, plain("name", m.Name), plain("url", m.URL), plain("timeout", m.Timeout.String()))
 }

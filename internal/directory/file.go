@@ -21,6 +21,7 @@ type File struct {
 	Clusters    []clusterEntry    `yaml:"clusters,omitempty"`
 	Buses       []busEntry        `yaml:"buses,omitempty"`
 	Dispatchers []dispatcherEntry `yaml:"dispatchers,omitempty"`
+	Modules     []moduleEntry     `yaml:"modules,omitempty"`
 	Rules       []rulesEntry      `yaml:"rules,omitempty"`
 }
 
@@ -53,7 +54,7 @@ type consumerEntry struct {
 	GroupID       text    `yaml:"group_id"`
 	WaitTimeoutMS *number `yaml:"wait_timeout_ms"`
 	Binary        flag    `yaml:"binary"`
-	Idempotent    flag    `yaml:"idempotent,omitempty"`
+	Idempotent    flag    `yaml:"idempotent"`
 	Order         text    `yaml:"order"`
 	// A block that is left out stays as it is, so that applying a file never undoes an operator's block.
 	ReadingBlocked    *flag        `yaml:"reading_blocked,omitempty"`
@@ -76,19 +77,15 @@ type handlerEntry struct {
 }
 
 type conversionEntry struct {
-	Rules text `yaml:"rules"`
+	Rules  text `yaml:"rules"`
+	Format text `yaml:"format,omitempty"`
 }
 
-type rulesEntry struct {
-	Name     text          `yaml:"name"`
-	Timezone text          `yaml:"timezone,omitempty"`
-	Objects  []objectEntry `yaml:"objects"`
-}
-
-type objectEntry struct {
-	Table   text    `yaml:"table"`
-	Key     []text  `yaml:"key,omitempty,flow"`
-	Columns mapping `yaml:"columns,omitempty"`
+type moduleEntry struct {
+	Name    text    `yaml:"name"`
+	URL     text    `yaml:"url"`
+	Timeout text    `yaml:"timeout"`
+	Headers mapping `yaml:"headers,omitempty"`
 }
 
 // mapping is a YAML mapping whose keys the user chooses.

@@ -59,6 +59,7 @@ func save(ctx context.Context, tx pgx.Tx, before, after *model.Directory) ([]Cha
 		kind[model.Cluster]{before.Clusters, after.Clusters, func(c model.Cluster) int64 { return int64(c.ID) }, clusterFields, store.SaveCluster, store.DeleteCluster},
 		kind[model.Bus]{before.Buses, after.Buses, func(b model.Bus) int64 { return int64(b.ID) }, busFields, store.SaveBus, store.DeleteBus},
 		kind[model.RuleSet]{before.RuleSets, after.RuleSets, func(r model.RuleSet) int64 { return int64(r.ID) }, ruleSetFields, store.SaveRuleSet, store.DeleteRuleSet},
+		kind[model.Module]{before.Modules, after.Modules, func(m model.Module) int64 { return int64(m.ID) }, moduleFields, store.SaveModule, store.DeleteModule},
 		kind[model.Dispatcher]{before.Dispatchers, after.Dispatchers, func(d model.Dispatcher) int64 { return int64(d.ID) }, dispatcherFields, store.SaveDispatcher, store.DeleteDispatcher},
 		kind[model.Consumer]{before.Consumers, after.Consumers, func(c model.Consumer) int64 { return int64(c.ID) }, consumerFields, store.SaveConsumer, store.DeleteConsumer},
 	}

@@ -1,6 +1,7 @@
 package directory
 
 import (
+	"context"
 	"os"
 	"regexp"
 	"strconv"
@@ -21,17 +22,20 @@ type (
 // reference matches ${NAME}, and $${ which stands for ${ itself.
 var reference = regexp.MustCompile(`\$\$\{|\$\{([^}]*)\}`)
 
+// noEnvironment marks text from the console, whose users must not see the server's environment.
+type noEnvironment struct{}
+
 func refuseAt(node ast.Node, cause model.Phrase) error {
 	return model.Refuse(model.Invalid, "line %v: %v", node.GetToken().Position.Line, cause)
 }
 
-func scalar(node ast.Node) (string, error) {
+func scalar(ctx context.Context, node ast.Node) (string, error) {
 	var written string
 	switch node := node.(type) {
 	case *ast.TagNode:
-		return scalar(node.Value)
+		return scalar(ctx, node.Value)
 	case *ast.AnchorNode:
-		return scalar(node.Value)
+		return scalar(ctx, node.Value)
 	case *ast.LiteralNode:
 		written = node.Value.Value
 	case *ast.StringNode:
@@ -46,6 +50,9 @@ func scalar(node ast.Node) (string, error) {
 		if match == "$${" {
 			return "${"
 		}
+		if ctx.Value(noEnvironment{}) != nil {
+			return match
+		}
 		name := match[len("${") : len(match)-1]
 		value, set := os.LookupEnv(name)
 		if !set {
@@ -59,27 +66,30 @@ func scalar(node ast.Node) (string, error) {
 	return expanded, err
 }
 
-// UnmarshalYAML implements yaml.NodeUnmarshaler.
-func (t *text) UnmarshalYAML(node ast.Node) error {
-	value, err := scalar(node)
+// UnmarshalYAML implements yaml.NodeUnmarshalerContext.
+func (t *text) UnmarshalYAML(ctx context.Context, node ast.Node) error {
+	value, err := scalar(ctx, node)
 	*t = text(value)
 	return err
 }
 
 var plainText = regexp.MustCompile(`^[\pL$][\pL\pN._/-]*$`)
 
-// MarshalYAML implements yaml.BytesMarshaler. It quotes whatever could be read back as something else.
-func (t text) MarshalYAML() ([]byte, error) {
+// written quotes whatever could be read back as something else.
+func (t text) written() string {
 	value := strings.ReplaceAll(string(t), "${", "$${")
 	if plainText.MatchString(value) && !strings.EqualFold(value, "null") {
-		return []byte(value), nil
+		return value
 	}
-	return []byte(strconv.Quote(value)), nil
+	return strconv.Quote(value)
 }
 
-// UnmarshalYAML implements yaml.NodeUnmarshaler.
-func (n *number) UnmarshalYAML(node ast.Node) error {
-	value, err := scalar(node)
+// MarshalYAML implements yaml.BytesMarshaler.
+func (t text) MarshalYAML() ([]byte, error) { return []byte(t.written()), nil }
+
+// UnmarshalYAML implements yaml.NodeUnmarshalerContext.
+func (n *number) UnmarshalYAML(ctx context.Context, node ast.Node) error {
+	value, err := scalar(ctx, node)
 	if err != nil {
 		return err
 	}
@@ -91,9 +101,9 @@ func (n *number) UnmarshalYAML(node ast.Node) error {
 	return nil
 }
 
-// UnmarshalYAML implements yaml.NodeUnmarshaler.
-func (f *flag) UnmarshalYAML(node ast.Node) error {
-	value, err := scalar(node)
+// UnmarshalYAML implements yaml.NodeUnmarshalerContext.
+func (f *flag) UnmarshalYAML(ctx context.Context, node ast.Node) error {
+	value, err := scalar(ctx, node)
 	if err != nil {
 		return err
 	}

@@ -19,6 +19,8 @@
 //     makes its writes fail.
 //   - A processing transaction fails: nothing moved. An outage is waited out. Otherwise fewer messages are tried
 //     until one is to blame, and it is recorded as an exception in the transaction that applies its neighbours.
+//   - An HTTP request fails: the transaction goes on, and commits the outcomes so far. A request whose
+//     transaction is then lost is made again, with the same idempotency key.
 //
 // # Files
 //
@@ -28,6 +30,7 @@
 //	watch              what polling cannot notice
 //	delivery, transport  a poll cut into batches, and their storing transactions
 //	processor, task, step  processing threads and their one transaction
-//	selection, holds, window, route   what a step takes, holds back, retries and calls
+//	selection, window, route, round   what a step takes, and how it applies that
+//	holds, repeats, streak            what it holds back, cancels as a repeat, and takes for an outage
 //	handover, threads, problems       what the two stages share
 package exchange

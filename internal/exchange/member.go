@@ -67,7 +67,7 @@ func (m *member) stop() {
 }
 
 func (m *member) run(life lifetime) {
-	defer m.problems.forget(func(from source) bool { return from.consumer == m.spec.consumer && from.concern != concernProcessing })
+	defer m.problems.forget(func(from source) bool { return from.consumer == m.spec.consumer && from.concern < concernProcessing })
 	for failures := 0; life.intake.Err() == nil; failures++ {
 		began := time.Now()
 		err := m.runSession(life)

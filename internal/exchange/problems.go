@@ -26,7 +26,9 @@ const (
 	concernMissingTopic
 	concernTopic
 	concernPartition
+	// Those from here on belong to processing, and outlast a group member.
 	concernProcessing
+	concernHandler
 )
 
 // source is whoever reports a problem and later clears it.

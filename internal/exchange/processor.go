@@ -30,14 +30,15 @@ type processor struct {
 	life   lifetime
 	routes routes
 
-	mu     sync.Mutex
-	tasks  map[taskKey]*task
-	active int
-	ended  sync.WaitGroup
+	mu      sync.Mutex
+	tasks   map[taskKey]*task
+	streaks map[routeKey]*streak
+	active  int
+	ended   sync.WaitGroup
 }
 
 func newProcessor(run *busRun, life lifetime) *processor {
-	return &processor{run: run, life: life, tasks: map[taskKey]*task{}}
+	return &processor{run: run, life: life, tasks: map[taskKey]*task{}, streaks: map[routeKey]*streak{}}
 }
 
 // slotsOf is how many tasks share one of the consumer's partitions.

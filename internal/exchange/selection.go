@@ -21,6 +21,8 @@ type item struct {
 	model.Place
 	batch    *batch
 	attempts int
+	// again is the mark of a "process again", or zero.
+	again [16]byte
 }
 
 func (it item) message() *model.Message { return &it.batch.Messages[it.Index] }
@@ -60,7 +62,7 @@ func (s *step) selectQueued(ctx context.Context, tx pgx.Tx) (selection, error) {
 			batches = batches[1:]
 		}
 		if len(batches) > 0 {
-			chosen.items = append(chosen.items, item{exception.Place, batches[0], exception.Attempts})
+			chosen.items = append(chosen.items, item{exception.Place, batches[0], exception.Attempts, exception.Again})
 		}
 	}
 	return chosen, err

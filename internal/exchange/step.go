@@ -2,22 +2,13 @@ package exchange
 
 import (
 	"context"
-	"fmt"
 	"slices"
-	"time"
 
 	"github.com/jackc/pgx/v5"
 
 	"tidemark/internal/model"
-	"tidemark/internal/payload"
+	"tidemark/internal/route"
 	"tidemark/internal/store"
-)
-
-// A message whose fault may pass is tried this often, over about three minutes.
-const (
-	maxAttempts  = 11
-	firstRetry   = 250 * time.Millisecond
-	longestRetry = time.Minute
 )
 
 // verdict is a message's fault.
@@ -31,20 +22,30 @@ type step struct {
 	*busRun
 	taskKey
 	consumer *model.Consumer
-	route    *route
+	route    *compiledRoute
+	streak   *streak
+	stopping func() bool
 	limit    int
 	// verdicts are faults found by earlier steps, which were rolled back.
 	verdicts map[model.Place]verdict
 
-	lanes  []store.Lane
-	chosen selection
-	work   work
-	// applied holds, for each message given to work, its index in chosen.items.
-	applied    []int
-	exceptions []store.Exception
+	lanes   []store.Lane
+	chosen  selection
+	holds   *holds
+	repeats *repeats
+	// work has the current round: inRound messages, from roundStart on in applied. workUsed is set once it was applied.
+	work                route.Work
+	workUsed            bool
+	inRound, roundStart int
+	// applied and finished hold indexes into chosen.items: of those given to work, and those processed or cancelled.
+	applied, finished []int
+	exceptions        []store.Exception
+	// outage cut the step short without undoing it, and rests asks for a pause before the next.
+	outage error
+	rests  bool
 	// blamable is set while an error could be a message's: in work.Apply, and at the commit.
 	blamable bool
-	// reshaped is set if the step only changed the number of lanes, and more if something may be left to do.
+	// reshaped is set if the step only followed a change of order or idempotence, and more if something may be left to do.
 	reshaped, more bool
 }
 
@@ -71,16 +72,23 @@ func (s *step) run(ctx context.Context, tx pgx.Tx) (err error) {
 	if err != nil || s.chosen.consumer != s.consumer.ID {
 		return err
 	}
+	// A step of its own, since every lane of the topic would wait for the row that it locks.
+	if outlook.Hashes.On != s.consumer.Idempotent {
+		s.reshaped = true
+		return store.SwitchHashing(ctx, tx, outlook.Hashes, s.consumer.Idempotent)
+	}
 	s.more = s.chosen.next.Batch <= outlook.LastBatch
-	holds, err := loadHolds(ctx, tx, s.partition.id, s.consumer.Order, s.chosen.items, outlook.Troubled)
-	if err != nil {
+
+	if s.holds, err = loadHolds(ctx, tx, s.partition.id, s.consumer.Order, s.chosen.items, outlook.Troubled); err != nil {
 		return err
 	}
-	s.sort(holds)
-	if err := s.apply(ctx, tx); err != nil {
+	if s.repeats, err = s.loadRepeats(ctx, tx, outlook.Hashes); err != nil {
 		return err
 	}
-	err = s.record(ctx, tx, holds)
+	if err := s.process(ctx, tx); err != nil {
+		return err
+	}
+	err = s.record(ctx, tx)
 	s.blamable = err == nil && len(s.applied) > 0
 	return err
 }
@@ -103,62 +111,12 @@ func (s *step) canReshape(count int) bool {
 		!slices.ContainsFunc(s.lanes, func(l store.Lane) bool { return l.Next != first.Next })
 }
 
-// sort gives each message to work, or makes it an exception.
-func (s *step) sort(holds *holds) {
-	s.work = s.route.begin(model.Origin{Consumer: s.consumer.Name, TopicPartition: s.partition.TopicPartition}, len(s.chosen.items))
-	s.applied = make([]int, 0, len(s.chosen.items))
-	for i, it := range s.chosen.items {
-		if blocker, held := holds.blocker(it); held {
-			s.except(it, model.StatusHeld, fmt.Sprintf("Held behind message %v", model.MessageID{Partition: s.partition.id, Place: blocker}))
-			continue
-		}
-		found, guilty := s.verdicts[it.Place]
-		if !guilty {
-			err := payload.CheckSize(it.message().Body)
-			if err == nil {
-				err = s.work.Add(it.message())
-			}
-			if err == nil {
-				s.applied = append(s.applied, i)
-				continue
-			}
-			found = verdict{model.FaultMessage, store.Describe(err)}
-		}
-		holds.block(it)
-		it.attempts++
-		if found.fault == model.FaultPassing && it.attempts < maxAttempts {
-			s.except(it, model.StatusRetrying, found.reason).RetryIn = min(firstRetry<<(it.attempts-1), longestRetry)
-		} else {
-			s.except(it, model.StatusFailed, found.reason)
-		}
-	}
-}
-
-func (s *step) except(it item, status model.Status, reason string) *store.Exception {
-	s.exceptions = append(s.exceptions, store.Exception{
-		Place: it.Place, Consumer: s.consumer.ID, Status: status, Key: it.keyHash(), Reason: reason, Attempts: it.attempts,
-	})
-	return &s.exceptions[len(s.exceptions)-1]
-}
-
-func (s *step) apply(ctx context.Context, tx pgx.Tx) error {
-	if len(s.applied) == 0 {
-		return nil
-	}
-	refusals, err := s.work.Apply(ctx, tx)
-	s.blamable = err != nil
-	for _, refusal := range refusals {
-		s.except(s.chosen.items[s.applied[refusal.Index]], model.StatusCancelled, refusal.Reason)
-	}
-	return err
-}
-
 // record writes what became of the messages. One that went well needs no row: the cursor passes it.
-func (s *step) record(ctx context.Context, tx pgx.Tx, holds *holds) error {
+func (s *step) record(ctx context.Context, tx pgx.Tx) error {
 	var finished []item
-	if s.chosen.revisits() && len(s.applied) > 0 {
-		places := make([]model.Place, len(s.applied))
-		for n, i := range s.applied {
+	if s.chosen.revisits() && len(s.finished) > 0 {
+		places := make([]model.Place, len(s.finished))
+		for n, i := range s.finished {
 			finished, places[n] = append(finished, s.chosen.items[i]), s.chosen.items[i].Place
 		}
 		if err := store.DeleteExceptions(ctx, tx, s.partition.id, places); err != nil {
@@ -168,10 +126,13 @@ func (s *step) record(ctx context.Context, tx pgx.Tx, holds *holds) error {
 	if err := store.SaveExceptions(ctx, tx, s.partition.id, s.exceptions); err != nil {
 		return err
 	}
+	if err := s.repeats.save(ctx, tx, s.partition.Partition); err != nil {
+		return err
+	}
 	if len(finished) > 0 {
-		if err := holds.release(ctx, tx, s.partition.id, finished); err != nil {
+		if err := s.holds.release(ctx, tx, s.partition.id, finished); err != nil {
 			return err
 		}
 	}
-	return store.AdvanceLanes(ctx, tx, s.partition.id, s.lanes, s.chosen.next, len(s.applied))
+	return store.AdvanceLanes(ctx, tx, s.partition.id, s.lanes, s.chosen.next, len(s.finished))
 }

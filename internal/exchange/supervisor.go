@@ -90,6 +90,7 @@ func (p *Pool) steer(ctx, intake context.Context, state store.BusState, leased b
 	case state.Run != run.seat.Run, leased && !slices.Contains(state.Workers, p.worker.ID):
 		run.stop(errUnseated)
 	}
+	run.processor.expireStreaks()
 	ended := run.ended()
 	err := run.problems.publish(ctx, p.db, run.seat)
 	if !ended {

@@ -24,6 +24,7 @@ type task struct {
 	verdicts map[model.Place]verdict
 	// failedAt is when a step last failed; the next one looks at the catalog again.
 	failedAt time.Time
+	rests    bool
 }
 
 func (t *task) drain(id model.ConsumerID) {
@@ -62,6 +63,10 @@ func (t *task) drain(id model.ConsumerID) {
 			outages++
 			continue
 		}
+		if t.rests {
+			t.rests = false
+			sleep(t.life.intake, streakPause)
+		}
 		if outages > 0 {
 			t.run.problems.clear(waiting)
 		}
@@ -78,13 +83,14 @@ func (t *task) attempt(directory *model.Directory, consumer *model.Consumer) (mo
 	if t.failedAt.After(notBefore) {
 		notBefore = t.failedAt
 	}
-	route, err := t.routes.get(ctx, t.run.db.Work, directory, consumer, t.partition.Topic, notBefore)
+	route, err := t.routes.get(ctx, t.run.Pool, directory, consumer, t.partition.Topic, notBefore)
 	if err != nil {
 		return 0, err
 	}
 	s := &step{
 		busRun: t.run, taskKey: t.taskKey, consumer: consumer, verdicts: t.verdicts, limit: t.window.limit(route.batchSize),
-		route: route,
+		route: route, streak: t.streakOf(consumer, t.partition.Topic),
+		stopping: func() bool { return t.life.intake.Err() != nil || t.run.directory.Load() != directory },
 	}
 	if err := t.run.db.WorkTx(ctx, func(tx pgx.Tx) error { return s.run(ctx, tx) }); err != nil {
 		return consumer.ID, t.learn(s, err, began.Sub(route.compiledAt))
@@ -97,10 +103,10 @@ func (t *task) attempt(directory *model.Directory, consumer *model.Consumer) (mo
 		return s.chosen.consumer, nil
 	}
 	t.conclude(s, time.Since(began))
-	if !s.more {
+	if t.rests = s.rests; !s.more {
 		return 0, nil
 	}
-	return consumer.ID, nil
+	return consumer.ID, s.outage
 }
 
 func (t *task) conclude(s *step, took time.Duration) {
@@ -146,12 +152,12 @@ func (t *task) learn(s *step, err error, routeAge time.Duration) error {
 		t.failedAt = time.Now()
 		return nil
 	case named:
-		index = culprit.Index
+		index = s.roundStart + culprit.Index
 	}
 	if t.verdicts == nil {
 		t.verdicts = map[model.Place]verdict{}
 	}
-	t.verdicts[s.chosen.items[s.applied[index]].Place] = verdict{fault, s.work.Explain(t.life.work, t.run.db.Work, index, err)}
+	t.verdicts[s.chosen.items[s.applied[index]].Place] = verdict{fault, s.work.Explain(t.life.work, t.run.db.Work, index-s.roundStart, err)}
 	t.window.blamed(s.applied[index])
 	return nil
 }

@@ -22,6 +22,7 @@ type Consumer struct {
 	GroupID     string      `schema:"group_id"`
 	WaitTimeout string      `schema:"wait_timeout_ms"`
 	Binary      bool        `schema:"binary"`
+	Idempotent  bool        `schema:"idempotent"`
 	Order       model.Order `schema:"order"`
 	Topics      []Topic     `schema:"topics"`
 	Parameters  Parameters  `schema:"parameters"`
@@ -51,6 +52,7 @@ type Topic struct {
 	Module    string      `schema:"module"`
 	Method    string      `schema:"method"`
 	Rules     string      `schema:"rules"`
+	Format    string      `schema:"format"`
 }
 
 // NewTopic is a row that is yet to be filled in.
@@ -62,11 +64,11 @@ func NewTopic() Topic {
 func ConsumerOf(c model.Consumer, zone *time.Location) Consumer {
 	f := Consumer{
 		Head: Head{ID: int64(c.ID), Version: directory.VersionOf(c)}, Name: c.Name, Dispatcher: c.Dispatcher, Cluster: c.Cluster, GroupID: c.GroupID,
-		WaitTimeout: strconv.FormatInt(c.WaitTimeout.Milliseconds(), 10), Binary: c.Binary, Order: c.Order,
+		WaitTimeout: strconv.FormatInt(c.WaitTimeout.Milliseconds(), 10), Binary: c.Binary, Idempotent: c.Idempotent, Order: c.Order,
 		Parameters: parametersOf(c.Parameters), Zone: zone,
 	}
 	for _, s := range c.Topics {
-		row := Topic{Topic: s.Topic, Start: s.Start, Encoding: s.Encoding, Kind: KindHandler, Module: s.Handler.Module, Method: s.Handler.Method, Rules: s.Rules}
+		row := Topic{Topic: s.Topic, Start: s.Start, Encoding: s.Encoding, Kind: KindHandler, Module: s.Handler.Module, Method: s.Handler.Method, Rules: s.Rules, Format: s.Format}
 		if at, timed := s.Start.Time(); timed {
 			row.Start, row.StartTime = StartAtTime, at.In(zone).Format("2006-01-02T15:04:05.999")
 		}
@@ -85,7 +87,8 @@ func (f *Consumer) Model() (model.Consumer, error) {
 	c := model.Consumer{
 		ID: model.ConsumerID(f.ID), Name: strings.TrimSpace(f.Name), Dispatcher: f.Dispatcher,
 		Group:       model.Group{Cluster: f.Cluster, GroupID: strings.TrimSpace(f.GroupID)},
-		WaitTimeout: time.Duration(max(min(wait, math.MaxInt32), math.MinInt32)) * time.Millisecond, Binary: f.Binary, Order: f.Order, Parameters: parameters,
+		WaitTimeout: time.Duration(max(min(wait, math.MaxInt32), math.MinInt32)) * time.Millisecond,
+		Binary:      f.Binary, Idempotent: f.Idempotent, Order: f.Order, Parameters: parameters,
 	}
 	errs := []error{model.Require("name", c.Name != ""), model.Require("group_id", c.GroupID != ""), waitErr, parametersErr}
 	for i, row := range f.Topics {
@@ -100,7 +103,7 @@ func (row Topic) model(zone *time.Location) (model.Subscription, error) {
 	s := model.Subscription{Topic: strings.TrimSpace(row.Topic), Encoding: strings.ToLower(cmp.Or(strings.TrimSpace(row.Encoding), model.DefaultEncoding))}
 	var targetErr, startErr error
 	if row.Kind == KindConversion {
-		s.Rules, targetErr = row.Rules, model.Require("rules", row.Rules != "")
+		s.Rules, s.Format, targetErr = row.Rules, strings.TrimSpace(row.Format), model.Require("rules", row.Rules != "")
 	} else {
 		s.Handler = model.Handler{Module: strings.TrimSpace(row.Module), Method: strings.TrimSpace(row.Method)}
 		targetErr = model.All(model.Require("module", s.Handler.Module != ""), model.Require("method", s.Handler.Method != ""))
@@ -120,4 +123,11 @@ func (f *Consumer) Prepare(keyring secret.Keyring) error {
 	}
 	f.Parameters = f.Parameters.obey(f.Do)
 	return f.Parameters.Conceal(keyring)
+}
+
+// Tried returns the topic row that a Try button asks for, and whether a request to a service was confirmed.
+func (f *Consumer) Tried() (index int, confirmed, pressed bool) {
+	button, number, _ := strings.Cut(f.Do, ":")
+	index, err := strconv.Atoi(number)
+	return index, button == "send", err == nil && index >= 0 && index < len(f.Topics) && (button == "try" || button == "send")
 }

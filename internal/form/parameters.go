@@ -2,6 +2,7 @@ package form
 
 import (
 	"encoding/base64"
+	"net/http"
 	"slices"
 	"strings"
 
@@ -15,20 +16,28 @@ type Parameter struct {
 	Key    string `schema:"key"`
 	Value  string `schema:"value"`
 	Sealed string `schema:"sealed"`
+	Header bool   `schema:"-"`
 }
 
 // Name is the key under which the parameter is kept.
-func (p Parameter) Name() string { return kafka.Canonical(strings.TrimSpace(p.Key)) }
+func (p Parameter) Name() string {
+	if p.Header {
+		return http.CanonicalHeaderKey(strings.TrimSpace(p.Key))
+	}
+	return kafka.Canonical(strings.TrimSpace(p.Key))
+}
 
 // IsSecret reports whether the value must never be shown.
-func (p Parameter) IsSecret() bool { return model.Parameter{Key: p.Name()}.IsSecret() }
+func (p Parameter) IsSecret() bool {
+	return model.Parameter{Key: p.Name(), Header: p.Header}.IsSecret()
+}
 
 // Parameters is a parameters table.
 type Parameters []Parameter
 
 func parametersOf(stored model.Parameters) (rows Parameters) {
 	for _, p := range stored {
-		rows = append(rows, Parameter{p.Key, p.Value, base64.StdEncoding.EncodeToString(p.Sealed)})
+		rows = append(rows, Parameter{p.Key, p.Value, base64.StdEncoding.EncodeToString(p.Sealed), p.Header})
 	}
 	return rows
 }
@@ -40,7 +49,7 @@ func (rows Parameters) Model() (model.Parameters, error) {
 		errs       []error
 	)
 	for _, row := range rows {
-		p := model.Parameter{Key: row.Name(), Value: row.Value}
+		p := model.Parameter{Key: row.Name(), Value: row.Value, Header: row.Header}
 		if !row.IsSecret() {
 			p.Value = strings.TrimSpace(p.Value)
 		} else if sealed, err := base64.StdEncoding.DecodeString(row.Sealed); p.Value == "" && err == nil && len(sealed) > 0 {

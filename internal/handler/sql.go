@@ -1,4 +1,3 @@
-// Package handler gives messages to the application's own code.
 package handler
 
 import (
@@ -10,25 +9,24 @@ import (
 	"github.com/jackc/pgx/v5/pgtype"
 
 	"tidemark/internal/model"
-	"tidemark/internal/payload"
 	"tidemark/internal/store"
 )
 
 // SQL calls a PostgreSQL function once for each message.
 type SQL struct {
-	statement string
-	binary    bool
-	encoding  payload.Encoding
+	Body
+	ReturnsText bool
+	statement   string
 }
 
 // NewSQL looks the handler's function up.
-func NewSQL(ctx context.Context, q store.Querier, handler model.Handler, binary bool, encoding payload.Encoding) (*SQL, error) {
+func NewSQL(ctx context.Context, q store.Querier, handler model.Handler, given Body) (*SQL, error) {
 	function, err := store.LoadFunction(ctx, q, handler)
 	if err != nil {
 		return nil, err
 	}
 	body := `convert_from(m.body, 'UTF8'), null`
-	if binary {
+	if given.Binary {
 		body = `null, m.body`
 	}
 	call := fmt.Sprintf(`%s(row($1::text, $2::text, $3::int, m.kafka_offset, case when m.key_is_text then convert_from(m.key, 'UTF8') end, m.key,
@@ -38,7 +36,7 @@ func NewSQL(ctx context.Context, q store.Querier, handler model.Handler, binary 
 	if !function.ReturnsText {
 		results = `null::text, ` + call
 	}
-	return &SQL{binary: binary, encoding: encoding, statement: `
+	return &SQL{Body: given, ReturnsText: function.ReturnsText, statement: `
 		select ` + results + `
 		from unnest($4::bigint[], $5::bool[], $6::bytea[], $7::bytea[], $8::bytea[], $9::timestamptz[])
 		     m (kafka_offset, key_is_text, key, body, headers, produced_at)`}, nil
@@ -59,12 +57,9 @@ func (h *SQL) Begin(origin model.Origin) *Calls { return &Calls{handler: h, orig
 
 // Add queues a call. An error is the message's own fault, and adds nothing.
 func (c *Calls) Add(m *model.Message) error {
-	body := m.Body
-	if !c.handler.binary && body != nil {
-		var err error
-		if body, err = c.handler.encoding.Text(body); err != nil {
-			return err
-		}
+	body, err := c.handler.decode(m.Body)
+	if err != nil {
+		return err
 	}
 	c.offsets, c.times = append(c.offsets, m.Offset), append(c.times, m.ProducedAt)
 	c.keyIsText = append(c.keyIsText, model.IsText(m.Key))

@@ -1,6 +1,7 @@
 package kafka
 
 import (
+	"cmp"
 	"encoding/json"
 	"sync"
 	"time"
@@ -31,11 +32,15 @@ func (c *Clients) ForBus(directory *model.Directory, bus *model.Bus) (*Client, e
 	if consumers := directory.ConsumersOf(bus.Group); len(consumers) > 0 {
 		parameters = directory.ParametersOf(&consumers[0])
 	}
-	return c.For(nodes, parameters)
+	return c.shared(nodes, parameters)
 }
 
-// For connects with parameters as they are stored.
-func (c *Clients) For(nodes []string, parameters model.Parameters) (*Client, error) {
+// ForGroup is ForBus for a group that may have no bus yet.
+func (c *Clients) ForGroup(directory *model.Directory, group model.Group) (*Client, error) {
+	return c.ForBus(directory, cmp.Or(directory.BusOf(group), &model.Bus{Group: group}))
+}
+
+func (c *Clients) shared(nodes []string, parameters model.Parameters) (*Client, error) {
 	identity, err := json.Marshal(model.Cluster{Nodes: nodes, Parameters: parameters})
 	if err != nil {
 		return nil, err

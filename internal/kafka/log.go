@@ -47,6 +47,15 @@ func (c *Client) EpochEnds(ctx context.Context, epochs map[model.TopicPartition]
 func (c *Client) PassGap(ctx context.Context, tp model.TopicPartition, partition Partition, from int64) (int64, error) {
 	ctx, cancel := context.WithTimeout(ctx, askTimeout)
 	defer cancel()
+	records, next, err := c.fetch(ctx, tp, partition, from)
+	if err != nil || len(records) > 0 {
+		return from, err
+	}
+	return max(from, next), nil
+}
+
+// fetch reads about a megabyte at an offset, markers included, and returns the offset after it.
+func (c *Client) fetch(ctx context.Context, tp model.TopicPartition, partition Partition, from int64) ([]*kgo.Record, int64, error) {
 	asked := kmsg.NewFetchRequestTopicPartition()
 	asked.Partition, asked.FetchOffset, asked.PartitionMaxBytes = tp.Partition, from, 1<<20
 	request := kmsg.NewPtrFetchRequest()
@@ -57,18 +66,15 @@ func (c *Client) PassGap(ctx context.Context, tp model.TopicPartition, partition
 	}
 	response, err := request.RequestWith(ctx, c.Broker(int(partition.Leader)))
 	if err != nil {
-		return from, err
+		return nil, from, err
 	}
 	if len(response.Topics) == 0 || len(response.Topics[0].Partitions) == 0 {
-		return from, errors.Join(errNoAnswer, kerr.ErrorForCode(response.ErrorCode))
+		return nil, from, errors.Join(errNoAnswer, kerr.ErrorForCode(response.ErrorCode))
 	}
 	fetched, next := kgo.ProcessFetchPartition(kgo.ProcessFetchPartitionOpts{
 		KeepControlRecords: true, Offset: from, IsolationLevel: c.settings.isolation(), Topic: tp.Topic, Partition: tp.Partition,
 	}, &response.Topics[0].Partitions[0], kgo.DefaultDecompressor(), nil)
-	if fetched.Err != nil || len(fetched.Records) > 0 {
-		return from, fetched.Err
-	}
-	return max(from, next), nil
+	return fetched.Records, next, fetched.Err
 }
 
 // MessageOf copies a record's fields; the bytes are shared.

@@ -11,6 +11,7 @@ type (
 	DispatcherID int64
 	ConsumerID   int64
 	RuleSetID    int64
+	ModuleID     int64
 )
 
 // Directory is everything that people configure. Entries refer to one another by name.
@@ -21,6 +22,7 @@ type Directory struct {
 	Dispatchers []Dispatcher
 	Consumers   []Consumer
 	RuleSets    []RuleSet
+	Modules     []Module
 }
 
 // Cluster is a Kafka cluster and how to reach it.
@@ -83,6 +85,7 @@ type Consumer struct {
 	Group
 	WaitTimeout       time.Duration
 	Binary            bool
+	Idempotent        bool
 	Order             Order
 	ReadingBlocked    bool
 	ProcessingBlocked bool
@@ -97,6 +100,8 @@ type Subscription struct {
 	Encoding string
 	Handler  Handler
 	Rules    string
+	// Format is the namespace that an XML body must have for Rules.
+	Format string
 }
 
 // Handler names the code that a message is given to.
@@ -105,11 +110,21 @@ type Handler struct {
 	Method string
 }
 
+// Module is an HTTP service that handlers call. A handler's method is a path under its URL.
+type Module struct {
+	ID      ModuleID
+	Name    string
+	URL     string
+	Timeout time.Duration
+	Headers Parameters
+}
+
 // Defaults for fields that are left out.
 const (
 	DefaultTransportThreads  = 2
 	DefaultProcessingThreads = 4
 	DefaultWaitTimeout       = 500 * time.Millisecond
+	DefaultModuleTimeout     = 30 * time.Second
 	DefaultEncoding          = "utf-8"
 )
 

@@ -75,6 +75,11 @@ func InField(field string, err error) error {
 	})
 }
 
+// Blame puts an error beside one field, whichever it blamed before.
+func Blame(field string, err error) error {
+	return amend(err, func(e *Error) { e.Fields = []FieldError{{field, e.Phrase}} })
+}
+
 // Under says that the fields which err blames are parts of another, such as topics.2.
 func Under(parent string, err error) error {
 	return amend(err, func(e *Error) {

@@ -20,6 +20,7 @@ const (
 	EventChange     EventKind = "change"
 	EventCorrection EventKind = "correction"
 	EventReset      EventKind = "reset"
+	EventInbox      EventKind = "inbox"
 	EventAccess     EventKind = "access"
 	EventRun        EventKind = "run"
 	EventOutage     EventKind = "outage"

@@ -65,6 +65,16 @@ func (d *Directory) RuleSetByID(id RuleSetID) *RuleSet {
 	return find(d.RuleSets, func(r RuleSet) bool { return r.ID == id })
 }
 
+// Module returns the HTTP module with that name, or nil.
+func (d *Directory) Module(name string) *Module {
+	return find(d.Modules, func(m Module) bool { return m.Name == name })
+}
+
+// ModuleByID returns the HTTP module with that id, or nil.
+func (d *Directory) ModuleByID(id ModuleID) *Module {
+	return find(d.Modules, func(m Module) bool { return m.ID == id })
+}
+
 // TopicsOf lists the topics that a group reads, sorted.
 func (d *Directory) TopicsOf(group Group) (topics []string) {
 	for _, consumer := range d.ConsumersOf(group) {
@@ -100,4 +110,26 @@ func (d *Directory) RequireConsumer(name string) (*Consumer, error) {
 		return consumer, nil
 	}
 	return nil, Refuse(NotFound, "there is no consumer named %v; %v", name, choices(d.Consumers, func(c Consumer) string { return c.Name }))
+}
+
+// Uses reports whether the consumer refers to an entry.
+func (c Consumer) Uses(entry Entry) bool {
+	switch entry := entry.(type) {
+	case Cluster:
+		return c.Cluster == entry.Name
+	case Bus:
+		return c.Group == entry.Group
+	case Dispatcher:
+		return c.Dispatcher == entry.Name
+	case RuleSet:
+		return slices.ContainsFunc(c.Topics, func(s Subscription) bool { return s.Rules == entry.Name })
+	case Module:
+		return slices.ContainsFunc(c.Topics, func(s Subscription) bool { return s.Handler.Module == entry.Name })
+	}
+	return false
+}
+
+// ReaderOf returns a consumer that reads a topic of a cluster, or nil.
+func (d *Directory) ReaderOf(cluster, topic string) *Consumer {
+	return find(d.Consumers, func(c Consumer) bool { return c.Cluster == cluster && c.Subscription(topic) != nil })
 }

@@ -76,7 +76,7 @@ func (id MessageID) String() string { return fmt.Sprintf("%d-%d-%d", id.Partitio
 // ParseMessageID reads what String wrote.
 func ParseMessageID(text string) (MessageID, error) {
 	var id MessageID
-	if _, err := fmt.Sscanf(text, "%d-%d-%d", &id.Partition, &id.Batch, &id.Index); err != nil || id.String() != text {
+	if _, err := fmt.Sscanf(text, "%d-%d-%d", &id.Partition, &id.Batch, &id.Index); err != nil || id.String() != text || id.Partition <= 0 || id.Index != int(int32(id.Index)) {
 		return id, Refuse(Invalid, "%v is not a message id; an id looks like 3-17-0", text)
 	}
 	return id, nil
@@ -101,10 +101,22 @@ type Replay struct {
 	Until int64
 }
 
+// IdempotencyKey names one record's processing to a service. It comes from nothing that a restored backup would count
+// differently. again is the mark of a "process again", or zero.
+func (b *Batch) IdempotencyKey(groupID string, tp TopicPartition, offset int64, again [16]byte) string {
+	var replay [16]byte
+	if offset < b.Replay.Until {
+		replay = b.Replay.Mark
+	}
+	return fmt.Sprintf("%.16x", sha256.Sum256(fmt.Appendf(nil, "%q %q %x %d %d %x %x", groupID, tp.Topic, b.TopicID, tp.Partition, offset, replay, again)))
+}
+
 // Origin is where a group of messages came from.
 type Origin struct {
 	Consumer string
 	TopicPartition
+	// IdempotencyKey is set only for a message that is on its own way to an HTTP handler.
+	IdempotencyKey string
 }
 
 // Status is what has become of an inbox entry.
@@ -136,4 +148,10 @@ type InboxEntry struct {
 	Key    []byte
 	Status Status
 	Reason string
+
+	Bus      BusID
+	Consumer ConsumerID
+	StoredAt time.Time
+	Attempts int
+	RetryAt  *time.Time
 }

@@ -11,6 +11,8 @@ type Parameter struct {
 	Key    string `json:"key"`
 	Value  string `json:"value,omitempty"`
 	Sealed []byte `json:"sealed,omitempty"`
+	// Header is set for a module's HTTP header, which is kept in the same way.
+	Header bool `json:"header,omitempty"`
 }
 
 // Mask stands wherever a secret would be shown.
@@ -18,6 +20,9 @@ const Mask = "********"
 
 // IsSecret reports whether the value must never be shown.
 func (p Parameter) IsSecret() bool {
+	if p.Header {
+		return !slices.Contains([]string{"content-type", "accept", "user-agent"}, strings.ToLower(p.Key))
+	}
 	return strings.HasSuffix(p.Key, "password") || strings.HasSuffix(p.Key, "secret") || p.Key == "ssl.key.pem" || p.Key == "sasl.jaas.config"
 }
 

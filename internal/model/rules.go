@@ -11,19 +11,55 @@ type RuleSet struct {
 	Objects  []ObjectRule
 }
 
-// ObjectRule writes each object of a message to one table.
+// Mode says what becomes of a column that a message has no field for.
+type Mode string
+
+// The modes. The default gives the column its default.
+const (
+	ModePut   Mode = "put"
+	ModePatch Mode = "patch"
+)
+
+// ObjectRule writes objects of a message to one table.
 type ObjectRule struct {
+	// Type is empty for a rule that takes every object.
+	Type  string `json:"type,omitempty"`
 	Table string `json:"table"`
 	// Key makes the write an upsert; without one it is an insert.
-	Key []string `json:"key,omitempty"`
+	Key  []string `json:"key,omitempty"`
+	Mode Mode     `json:"mode,omitempty"`
+	// DeleteWhen is a path whose being true deletes the row.
+	DeleteWhen string `json:"delete_when,omitempty"`
+	// DeletionType is what 1C's deletion objects call the type, where that does not follow from Type.
+	DeletionType string `json:"deletion_type,omitempty"`
 	// Columns may be empty: then fields match columns by name.
-	Columns []ColumnRule `json:"columns,omitempty"`
+	Columns []ColumnRule  `json:"columns,omitempty"`
+	Rows    []SectionRule `json:"rows,omitempty"`
 }
 
 // ColumnRule fills one column from a path in the message.
 type ColumnRule struct {
 	Column string `json:"column"`
 	Path   string `json:"path"`
+	// Epoch is the unit of a time that is written as a number.
+	Epoch string `json:"epoch,omitempty"`
+	// Default stands for a field that is absent, and Map replaces the values that it has.
+	Default *string           `json:"default,omitempty"`
+	Map     map[string]string `json:"map,omitempty"`
+}
+
+// SectionRule writes a tabular section, which is replaced whole with its parent.
+type SectionRule struct {
+	Path    string       `json:"path"`
+	Table   string       `json:"table"`
+	Parent  []ParentLink `json:"parent,omitempty"`
+	Columns []ColumnRule `json:"columns,omitempty"`
+}
+
+// ParentLink gives a section's column the value of its parent's.
+type ParentLink struct {
+	Column string `json:"column"`
+	Parent string `json:"parent"`
 }
 
 // Location resolves Timezone.

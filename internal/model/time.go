@@ -103,3 +103,15 @@ func (s Schedule) Next(now time.Time) (time.Time, error) {
 	return time.Time{}, Refuse(Invalid,
 		"schedule %v gives no run time; use an interval such as 5m, or cron such as CRON_TZ=Europe/Moscow 0 3 * * *", s)
 }
+
+// ParseTimeout reads a module's time-out: 30s, or a number of seconds. What is neither becomes zero, which no module may have.
+func ParseTimeout(text string) time.Duration {
+	if text == "" {
+		return DefaultModuleTimeout
+	}
+	timeout, err := time.ParseDuration(text)
+	if err != nil {
+		timeout, _ = time.ParseDuration(text + "s")
+	}
+	return timeout
+}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"net"
+	"net/url"
 	"regexp"
 	"slices"
 	"strconv"
@@ -28,6 +29,7 @@ func (d *Directory) Validate() error {
 		validateEach(d.Clusters, Cluster.validate),
 		validateEach(d.Dispatchers, Dispatcher.validate),
 		validateEach(d.RuleSets, RuleSet.validate),
+		validateEach(d.Modules, Module.validate),
 		validateEach(d.Consumers, d.validateConsumer),
 		validateEach(d.Buses, d.validateBus),
 	)
@@ -53,6 +55,9 @@ func (c Consumer) Title() Phrase { return Say("consumer %v", c.Name) }
 
 // Title implements Entry.
 func (r RuleSet) Title() Phrase { return Say("rule set %v", r.Name) }
+
+// Title implements Entry.
+func (m Module) Title() Phrase { return Say("module %v", m.Name) }
 
 // Title implements Entry.
 func (s Subscription) Title() Phrase { return Say("topic %v", s.Topic) }
@@ -132,13 +137,25 @@ func (d Dispatcher) validate() error {
 }
 
 func (r RuleSet) validate() error {
-	for _, object := range r.Objects {
-		if object.Table == "" {
-			return Require("table", false)
-		}
-	}
 	_, err := r.Location()
-	return All(validateName("name", r.Name), InField("timezone", err), Require("objects", len(r.Objects) > 0))
+	errs := []error{validateName("name", r.Name), InField("timezone", err), Require("objects", len(r.Objects) > 0)}
+	for _, object := range r.Objects {
+		errs = append(errs, Blame("objects", cmp.Or(Require("table", object.Table != ""), RequireOneOf("mode", cmp.Or(object.Mode, ModePut), ModePut, ModePatch))))
+	}
+	return All(errs...)
+}
+
+func (m Module) validate() error {
+	errs := []error{validateName("name", m.Name)}
+	if address, err := url.Parse(m.URL); err != nil || address.Host == "" || address.Scheme != "http" && address.Scheme != "https" {
+		errs = append(errs, RefuseField("url", "give an address such as https://erp.example.com/hs/kafka"))
+	} else if address.User != nil || address.RawQuery != "" || address.Fragment != "" {
+		errs = append(errs, RefuseField("url", "give only the address; a login belongs in the Authorization header, which is kept encrypted"))
+	}
+	if m.Timeout < time.Millisecond || m.Timeout > 10*time.Minute {
+		errs = append(errs, RefuseField("timeout", "give a time of up to ten minutes, such as 30s"))
+	}
+	return All(errs...)
 }
 
 func (d *Directory) validateGroup(group Group) error {
@@ -196,10 +213,10 @@ func (d *Directory) validateTopic(c Consumer, index int) error {
 	case c.Subscription(s.Topic) != s:
 		return Refuse(Invalid, "%v appears twice; remove or rename one", s.Title())
 	}
-	// Order and start belong to the bus and topic, whichever consumer has a partition.
+	// Order, hashes and start belong to the bus and topic, whichever consumer has a partition.
 	for _, other := range d.ConsumersOf(c.Group) {
-		if shared := other.Subscription(s.Topic); shared != nil && other.Name != c.Name && (other.Order != c.Order || shared.Start != s.Start) {
-			return Refuse(Invalid, "consumer %v shares this topic on the same bus; give both the same order and start, or use another group id", other.Name)
+		if shared := other.Subscription(s.Topic); shared != nil && other.Name != c.Name && (other.Order != c.Order || other.Idempotent != c.Idempotent || shared.Start != s.Start) {
+			return Refuse(Invalid, "consumer %v shares this topic on the same bus; give both the same order, idempotence and start, or use another group id", other.Name)
 		}
 	}
 	return nil

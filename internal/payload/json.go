@@ -4,16 +4,12 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"io"
 	"strconv"
 	"unicode"
 	"unicode/utf16"
 
 	"github.com/go-faster/jx"
 )
-
-// MaxDepth is the deepest nesting that is processed.
-const MaxDepth = 256
 
 // JSON is one valid JSON value, as it was written. Numbers never pass through a float.
 type JSON []byte
@@ -72,70 +68,7 @@ func checkEscapes(quoted []byte) error {
 	return nil
 }
 
-// Field is a member of an object.
-type Field struct {
-	Name  []byte
-	Value JSON
-}
-
-// Member returns the value of an object's last field with that name, or nil.
-func (j JSON) Member(name string) JSON {
-	var found JSON
-	if j.IsObject() {
-		fields, _ := appendFields(nil, jx.DecodeBytes(j)) // The value is valid.
-		for _, field := range fields {
-			if string(field.Name) == name {
-				found = field.Value
-			}
-		}
-	}
-	return found
-}
-
-// Scanner reads the objects of JSON bodies, reusing its memory from one to the next.
-type Scanner struct {
-	decoder jx.Decoder
-	fields  []Field
-}
-
-// Objects visits the object that text holds, or each in an array of them. The fields last until visit returns.
-func (s *Scanner) Objects(text []byte, visit func(fields []Field) error) error {
-	if tooDeep(text) {
-		return fmt.Errorf("the body is nested deeper than the limit of %d levels", MaxDepth)
-	}
-	var refusal error
-	object := func(d *jx.Decoder) (err error) {
-		if d.Next() != jx.Object {
-			if err := d.Skip(); err != nil {
-				return err
-			}
-			refusal = errors.New("the body is JSON, but not an object or an array of objects")
-			return refusal
-		}
-		if s.fields, err = appendFields(s.fields[:0], d); err != nil {
-			return err
-		}
-		refusal = visit(s.fields)
-		return refusal
-	}
-	d := &s.decoder
-	d.ResetBytes(text)
-	var err error
-	if d.Next() == jx.Array {
-		err = d.Arr(object)
-	} else {
-		err = object(d)
-	}
-	switch {
-	case refusal != nil:
-		return refusal
-	case err != nil:
-		return fmt.Errorf("the body is not JSON: %w", innermost(err))
-	case d.Skip() != io.EOF: //nolint:errorlint // A wrapped EOF is a value cut short.
-		return errors.New("the body is not JSON: more follows the first value")
-	}
-	return nil
-}
+func trimmed(raw []byte) JSON { return bytes.TrimLeft(raw, " \t\r\n") }
 
 func appendFields(fields []Field, d *jx.Decoder) ([]Field, error) {
 	members, err := d.ObjIter()
@@ -147,7 +80,10 @@ func appendFields(fields []Field, d *jx.Decoder) ([]Field, error) {
 		if err != nil {
 			return nil, err
 		}
-		fields = append(fields, Field{members.Key(), JSON(bytes.TrimLeft(raw, " \t\r\n"))})
+		if len(fields) == MaxValues {
+			return fields, ErrTooManyValues
+		}
+		fields = append(fields, Field{members.Key(), Value{JSON: trimmed(raw)}})
 	}
 	return fields, members.Err()
 }

@@ -5,9 +5,13 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"regexp"
+	"slices"
+	"strings"
 	"unicode/utf8"
 
 	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/charmap"
 	"golang.org/x/text/encoding/htmlindex"
 	"golang.org/x/text/encoding/unicode"
 
@@ -49,14 +53,41 @@ var byteOrderMarks = []struct {
 	{"\xfe\xff", Encoding{"utf-16be", unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM)}},
 }
 
-// Text decodes a body; a byte order mark overrides the encoding. It never substitutes a character.
-func (e Encoding) Text(body []byte) ([]byte, error) {
+var declaration = regexp.MustCompile(`^\s*<\?xml[^>]*\sencoding\s*=\s*["']([\w.:-]+)["']`)
+
+// own returns the encoding that a body gives for itself, or else e, and the body without its byte order mark.
+func (e Encoding) own(body []byte) (Encoding, []byte) {
 	for _, marked := range byteOrderMarks {
 		if len(body) >= len(marked.mark) && string(body[:len(marked.mark)]) == marked.mark {
-			e, body = marked.Encoding, body[len(marked.mark):]
-			break
+			return marked.Encoding, body[len(marked.mark):]
 		}
 	}
+	switch {
+	case bytes.HasPrefix(body, []byte("<\x00?\x00")):
+		return byteOrderMarks[1].Encoding, body
+	case bytes.HasPrefix(body, []byte("\x00<\x00?")):
+		return byteOrderMarks[2].Encoding, body
+	case !IsXML(body):
+		return e, body
+	}
+	if declared := declaration.FindSubmatch(body[:min(len(body), 200)]); declared != nil {
+		// A declaration that can be read as single bytes is not in UTF-16, whatever it says.
+		if named, err := LookupEncoding(string(declared[1])); err == nil && !strings.HasPrefix(strings.ToLower(named.name), "utf-16") {
+			return named, body
+		}
+	}
+	return e, body
+}
+
+// NameFor names the encoding that Text would decode a body from.
+func (e Encoding) NameFor(body []byte) string {
+	e, _ = e.own(body)
+	return e.name
+}
+
+// Text decodes a body. A byte order mark or an XML declaration overrides the encoding. It never substitutes a character.
+func (e Encoding) Text(body []byte) ([]byte, error) {
+	e, body = e.own(body)
 	text, ok := e.decode(body)
 	if !ok {
 		return nil, fmt.Errorf("the body is not valid %s; set the topic's encoding, or turn binary data on", e.name)
@@ -78,4 +109,17 @@ func (e Encoding) decode(body []byte) ([]byte, bool) {
 	// The decoder writes U+FFFD for bad bytes; a real one survives the way back.
 	original, err := e.codec.NewEncoder().Bytes(text)
 	return text, err == nil && bytes.Equal(original, body)
+}
+
+// UTF8 is the encoding of a topic that names no other.
+func UTF8() Encoding { return byteOrderMarks[0].Encoding }
+
+// Spellings returns a text as the encodings that topics mostly have would write it, to be searched for in bodies.
+func Spellings(text string) (spellings [][]byte) {
+	for _, codec := range []encoding.Encoding{unicode.UTF8, charmap.Windows1251, byteOrderMarks[1].codec} {
+		if encoded, err := codec.NewEncoder().Bytes([]byte(text)); err == nil {
+			spellings = append(spellings, encoded)
+		}
+	}
+	return slices.CompactFunc(spellings, bytes.Equal)
 }

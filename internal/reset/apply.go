@@ -17,6 +17,8 @@ type Applier struct {
 	DB     *store.DB
 	Bus    model.BusID
 	Author string
+	// ForgetHashes lets an idempotent consumer really process what the plan's partitions read again.
+	ForgetHashes bool
 }
 
 // Apply applies a plan, all or nothing. It refuses if the bus is running, or a position has moved since the preview.
@@ -30,7 +32,10 @@ func (a Applier) ApplyRunning(ctx context.Context, plan Plan) error {
 
 func (a Applier) apply(ctx context.Context, plan Plan, wasRunning bool) error {
 	return control.WhileStopped(ctx, a.DB, a.Bus, func(tx pgx.Tx) error {
-		var details model.Details
+		var (
+			details   model.Details
+			forgotten int64
+		)
 		for _, step := range plan {
 			at, found, err := store.CurrentPosition(ctx, tx, a.Bus, step.TopicPartition)
 			if err != nil {
@@ -51,10 +56,20 @@ func (a Applier) apply(ctx context.Context, plan Plan, wasRunning bool) error {
 					return err
 				}
 			}
+			if a.ForgetHashes {
+				hashes, err := store.DeleteHashes(ctx, tx, store.HashFilter{Bus: a.Bus, Topic: step.Topic, Partition: &step.Partition})
+				if forgotten += hashes; err != nil {
+					return err
+				}
+			}
 			details.Moves = append(details.Moves, step.Move)
 		}
+		phrase := describe(details.Moves)
+		if a.ForgetHashes {
+			phrase = model.Say("%v; hashes forgotten: %v", phrase, forgotten)
+		}
 		return store.Journal(ctx, tx, model.Event{
-			Level: model.LevelInfo, Kind: model.EventReset, Bus: a.Bus, Author: a.Author, Phrase: describe(details.Moves), Details: details,
+			Level: model.LevelInfo, Kind: model.EventReset, Bus: a.Bus, Author: a.Author, Phrase: phrase, Details: details,
 		})
 	})
 }

@@ -199,3 +199,10 @@ func (s Step) readAgain(bus model.BusID) (store.InboxFilter, bool) {
 		Range: &store.OffsetRange{TopicID: s.TopicID, Partition: s.Partition, From: *s.ReadsFrom, Until: *s.From},
 	}, true
 }
+
+// MeetsHashes reports whether an idempotent consumer would cancel what the plan reads again.
+func (p Plan) MeetsHashes(directory *model.Directory, bus *model.Bus) bool {
+	return slices.ContainsFunc(directory.ConsumersOf(bus.Group), func(c model.Consumer) bool {
+		return c.Idempotent && slices.ContainsFunc(p, func(s Step) bool { return s.ReadAgain > 0 && c.Subscription(s.Topic) != nil })
+	})
+}

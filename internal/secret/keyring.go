@@ -60,7 +60,7 @@ func (k Keyring) Reveal(parameters model.Parameters) (model.Parameters, error) {
 		if err != nil {
 			return nil, err
 		}
-		revealed[i] = model.Parameter{Key: parameter.Key, Value: plain}
+		revealed[i] = model.Parameter{Key: parameter.Key, Value: plain, Header: parameter.Header}
 	}
 	return revealed, nil
 }

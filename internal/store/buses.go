@@ -41,6 +41,7 @@ func DeleteBus(ctx context.Context, q Querier, b model.Bus) error {
 	return exec(ctx, q, `
 		with own as (select id from tidemark.partitions where bus_id = $1),
 		batches as (delete from tidemark.batches where partition_id in (table own)),
+		hashes as (delete from tidemark.hashes where bus_topic_id in (select id from tidemark.bus_topics where bus_id = $1)),
 		exceptions as (delete from tidemark.exceptions where partition_id in (table own))
 		delete from tidemark.buses where id = $1`, b.ID)
 }

@@ -36,6 +36,9 @@ func LoadDirectory(ctx context.Context, q Querier) (*model.Directory, error) {
 	if d.RuleSets, err = listRuleSets(ctx, q); err != nil {
 		return nil, err
 	}
+	if d.Modules, err = listModules(ctx, q); err != nil {
+		return nil, err
+	}
 	d.Consumers, err = listConsumers(ctx, q)
 	return d, err
 }

@@ -38,16 +38,27 @@ func IsLockTimeout(err error) bool { return sqlState(err) == lockNotAvailable }
 func IsTimeout(err error) bool { return sqlState(err) == queryCanceled }
 
 // IsBadValue reports whether the server refused a value as not fitting its type.
-func IsBadValue(err error) bool { return strings.HasPrefix(sqlState(err), "22") }
+func IsBadValue(err error) bool {
+	refused, ok := errors.AsType[*pgconn.PgError](err)
+	return ok && (strings.HasPrefix(refused.Code, "22") || refused.DataTypeName != "")
+}
+
+// IsServerError reports whether an error is PostgreSQL's own.
+func IsServerError(err error) bool { return sqlState(err) != "" }
 
 // FaultOf says who is to blame for an error from applying messages.
 func FaultOf(err error) model.Fault {
+	if known, ok := errors.AsType[*model.FaultError](err); ok {
+		return known.Fault
+	}
 	code := sqlState(err)
 	switch code {
 	case "":
 		return model.FaultOutage
-	case foreignKeyViolation, queryCanceled:
+	case foreignKeyViolation:
 		return model.FaultPassing
+	case queryCanceled:
+		return model.FaultUnanswered
 	}
 	switch code[:2] {
 	case "08", "28", "3D", // the connection
@@ -66,7 +77,7 @@ func Describe(err error) string {
 	if refused, ok := errors.AsType[*pgconn.PgError](err); ok {
 		text = refused.Message
 		if refused.Detail != "" {
-			text += ". " + refused.Detail
+			text += "\n" + refused.Detail
 		}
 	}
 	if len(text) > longest {

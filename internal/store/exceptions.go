@@ -17,6 +17,8 @@ type Exception struct {
 	Key      model.KeyHash
 	Reason   string
 	Attempts int
+	// Again is the mark of a "process again", or zero.
+	Again [16]byte
 	// RetryIn is set for a retrying message.
 	RetryIn time.Duration
 }
@@ -29,8 +31,8 @@ func DueExceptions(ctx context.Context, tx pgx.Tx, partition model.PartitionID, 
 	if err != nil {
 		return nil, err
 	}
-	return list(ctx, tx, func(e *Exception) []any { return []any{&e.Batch, &e.Index, &e.Consumer, &e.Attempts} }, `
-		select batch, index, consumer_id, attempts from tidemark.exceptions
+	return list(ctx, tx, func(e *Exception) []any { return []any{&e.Batch, &e.Index, &e.Consumer, &e.Attempts, &e.Again} }, `
+		select batch, index, consumer_id, attempts, coalesce(again, '00000000-0000-0000-0000-000000000000') from tidemark.exceptions
 		where partition_id = $1 and status = 'new' and share = any ($2::int[])
 		order by batch, index limit $3`, partition, shares, limit)
 }
@@ -72,13 +74,14 @@ func SaveExceptions(ctx context.Context, tx pgx.Tx, partition model.PartitionID,
 		return nil
 	}
 	return exec(ctx, tx, `
-		insert into tidemark.exceptions (partition_id, batch, index, consumer_id, status, key_hash, share, reason, attempts, retry_at)
-		select $1, batch, index, consumer, status, key_hash, coalesce(get_byte(key_hash, 0) % $10, 0), nullif(reason, ''), attempts,
+		insert into tidemark.exceptions (partition_id, batch, index, consumer_id, status, key_hash, share, reason, cause, attempts, retry_at)
+		select $1, batch, index, consumer, status, key_hash, coalesce(get_byte(key_hash, 0) % $10, 0), nullif(reason, ''), nullif(cause, ''), attempts,
 		       case when status = 'retrying' then clock_timestamp() + retry_in end
-		from unnest($2::bigint[], $3::int[], $4::bigint[], $5::text[], $6::bytea[], $7::text[], $8::int[], $9::interval[])
-		     e (batch, index, consumer, status, key_hash, reason, attempts, retry_in)
+		from unnest($2::bigint[], $3::int[], $4::bigint[], $5::text[], $6::bytea[], $7::text[], $8::int[], $9::interval[], $11::text[])
+		     e (batch, index, consumer, status, key_hash, reason, attempts, retry_in, cause)
 		on conflict (partition_id, batch, index) do update
-		set status = excluded.status, reason = excluded.reason, attempts = excluded.attempts, retry_at = excluded.retry_at, changed_at = now()`,
+		set status = excluded.status, reason = excluded.reason, cause = excluded.cause,
+		    attempts = excluded.attempts, retry_at = excluded.retry_at, changed_at = now()`,
 		partition,
 		column(exceptions, func(e *Exception) int64 { return e.Batch }),
 		column(exceptions, func(e *Exception) int { return e.Index }),
@@ -88,7 +91,13 @@ func SaveExceptions(ctx context.Context, tx pgx.Tx, partition model.PartitionID,
 		column(exceptions, func(e *Exception) string { return e.Reason }),
 		column(exceptions, func(e *Exception) int { return e.Attempts }),
 		column(exceptions, func(e *Exception) time.Duration { return e.RetryIn }),
-		model.Shares)
+		model.Shares,
+		column(exceptions, func(e *Exception) string {
+			if e.Status != model.StatusFailed {
+				return ""
+			}
+			return model.CauseOf(e.Reason)
+		}))
 }
 
 // DeleteExceptions leaves the messages to the cursor, which has passed them: they are processed.

@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"time"
 
 	"tidemark/internal/model"
 )
@@ -17,7 +18,12 @@ type InboxFilter struct {
 	Range      *OffsetRange
 	Key        []byte
 	ID         model.MessageID
-	Limit      int
+	// Cause is that of a failure, and Text has the spellings of something that the key or the body must hold.
+	Cause string
+	Text  [][]byte
+	// From and Until bound the time of storing, both included.
+	From, Until   time.Time
+	Offset, Limit int
 }
 
 // OffsetRange is offsets of one partition in one life of its topic, from From up to Until.
@@ -52,6 +58,9 @@ func (f InboxFilter) entries(where *conditions, batchOrder string) string {
 	where.addIf(f.ID.Partition != 0, `b.number = ?`, f.ID.Batch)
 	where.addIf(f.Unfinished || f.Status == model.StatusNew, unfinishedBatch)
 	where.addIf(excepted, `(b.partition_id, b.number) in (select partition_id, batch from tidemark.exceptions where status = ?)`, f.Status)
+	where.addIf(f.Cause != "", `(b.partition_id, b.number) in (select partition_id, batch from tidemark.exceptions where status = 'failed' and cause = ?)`, f.Cause)
+	where.addIf(!f.From.IsZero(), `b.stored_at >= ?`, f.From)
+	where.addIf(!f.Until.IsZero(), `b.stored_at <= ?`, f.Until)
 	if f.Range != nil {
 		where.addIf(true, `b.topic_id = ?`, [16]byte(f.Range.TopicID))
 	}
@@ -59,6 +68,12 @@ func (f InboxFilter) entries(where *conditions, batchOrder string) string {
 
 	where.addIf(f.ID.Partition != 0, `m.n - 1 = ?::int`, f.ID.Index)
 	where.addIf(f.Key != nil, `m.key = ?`, f.Key)
+	where.addIf(f.Cause != "", `e.status = 'failed' and e.cause = ?`, f.Cause)
+	bodies, found := "null::bytea[]", "false"
+	for _, spelling := range f.Text {
+		bodies, found = "b.bodies", found+where.bind(` or position(?::bytea in m.body) > 0 or position(?::bytea in m.key) > 0`, spelling, spelling)
+	}
+	where.addIf(f.Text != nil, found)
 	where.addIf(f.Status != "", `s.status = ?`, f.Status)
 	where.addIf(f.Unfinished, `s.status not in ('processed', 'cancelled')`)
 	if f.Range != nil {
@@ -70,7 +85,7 @@ func (f InboxFilter) entries(where *conditions, batchOrder string) string {
 		      lateral (select count(*)::smallint as lane_count, array_agg(next_batch order by lane) as next_batch,
 		                      array_agg(next_index order by lane) as next_index
 		               from tidemark.lanes where partition_id = p.id) l` + batches + batchOrder + ` offset 0) b
-		cross join unnest(b.offsets, b.keys) with ordinality m (kafka_offset, key, n)
+		cross join unnest(b.offsets, b.keys, ` + bodies + `) with ordinality m (kafka_offset, key, body, n)
 		left join lateral (select * from tidemark.exceptions
 		                   where (partition_id, batch, index) = (b.partition_id, b.number, m.n::int - 1) limit 1) e on true,
 		lateral (select tidemark.lane_of(m.key, b.lane_count) + 1 as n) lane,
@@ -78,14 +93,31 @@ func (f InboxFilter) entries(where *conditions, batchOrder string) string {
 		lateral (select c.passed, coalesce(e.status, case when c.passed then 'processed' else 'new' end) as status) s` + where.sql()
 }
 
+const selectEntries = `
+	select b.partition_id, b.number, m.n - 1, b.topic, b.partition, m.kafka_offset, m.key, s.status, coalesce(e.reason, ''),
+	       b.bus_id, b.consumer_id, b.stored_at, coalesce(e.attempts, 0), case when s.status = 'retrying' then e.retry_at end`
+
+func entryFields(e *model.InboxEntry) []any {
+	return []any{
+		&e.ID.Partition, &e.ID.Batch, &e.ID.Index, &e.Topic, &e.Partition, &e.Offset, &e.Key, &e.Status, &e.Reason,
+		&e.Bus, &e.Consumer, &e.StoredAt, &e.Attempts, &e.RetryAt,
+	}
+}
+
 // EachInboxEntry visits messages in the order they were read within each partition.
 func EachInboxEntry(ctx context.Context, q Querier, f InboxFilter, visit func(model.InboxEntry) error) error {
 	var where conditions
 	entries := f.entries(&where, ` order by p.topic collate "C", p.partition, b.number`)
-	return each(ctx, q, func(e *model.InboxEntry) []any {
-		return []any{&e.ID.Partition, &e.ID.Batch, &e.ID.Index, &e.Topic, &e.Partition, &e.Offset, &e.Key, &e.Status, &e.Reason}
-	}, visit, `select b.partition_id, b.number, m.n - 1, b.topic, b.partition, m.kafka_offset, m.key, s.status, coalesce(e.reason, '')`+
-		entries+` order by b.topic collate "C", b.partition, b.number, m.n`+page(0, f.Limit), where.args...)
+	return each(ctx, q, entryFields, visit,
+		selectEntries+entries+` order by b.topic collate "C", b.partition, b.number, m.n`+page(f.Offset, f.Limit), where.args...)
+}
+
+// NewestEntries lists messages, the last stored first. Batches are unpacked only until the limit is reached.
+func NewestEntries(ctx context.Context, q Querier, f InboxFilter) ([]model.InboxEntry, error) {
+	const order = ` order by b.stored_at desc, b.partition_id desc, b.number desc`
+	var where conditions
+	entries := f.entries(&where, order)
+	return list(ctx, q, entryFields, selectEntries+entries+order+`, m.n desc`+page(f.Offset, f.Limit), where.args...)
 }
 
 // CountInbox counts the chosen messages.

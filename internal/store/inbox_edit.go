@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/jackc/pgx/v5"
@@ -58,9 +59,52 @@ func CancelMessages(ctx context.Context, tx pgx.Tx, f InboxFilter, reason string
 	return touched, err
 }
 
+// RetryMessages makes those of the chosen messages that have failed, or wait for a retry, new.
+func RetryMessages(ctx context.Context, tx pgx.Tx, f InboxFilter) ([]Touched, error) {
+	f.Unfinished = true
+	var where conditions
+	return list(ctx, tx, touchedFields, `
+		with found as materialized (`+chosen+f.entries(&where, "")+`),
+		chosen as (
+		    update tidemark.exceptions e set status = 'new', attempts = 0, retry_at = null, changed_at = now()
+		    from found f
+		    where (e.partition_id, e.batch, e.index) = (f.partition_id, f.batch, f.index) and e.status in ('failed', 'retrying')
+		    returning f.*)`+selectTouched, where.args...)
+}
+
+// ProcessAgain makes those of the chosen messages that are finished new, if their consumer still has their topic.
+func ProcessAgain(ctx context.Context, tx pgx.Tx, f InboxFilter) ([]Touched, error) {
+	// Meanwhile no consumer may be deleted, and no batch be dropped.
+	err := exec(ctx, tx, `select pg_advisory_xact_lock($1) from tidemark.settings for share`, segmentsLock)
+	if err := cmp.Or(err, holdLanes(ctx, tx, f)); err != nil {
+		return nil, err
+	}
+	var where conditions
+	// One that was skipped before its cursor came is simply left to the cursor again.
+	touched, err := list(ctx, tx, touchedFields, `
+		with chosen as materialized (`+chosen+f.entries(&where, "")+where.bind(` and s.status in ('processed', 'cancelled') and exists (
+		    select from tidemark.consumers c join tidemark.consumer_topics t on t.consumer_id = c.id
+		    where (c.id, c.bus_id, t.topic) = (b.consumer_id, b.bus_id, b.topic))),
+		restored as (
+		    delete from tidemark.exceptions e using chosen c
+		    where (e.partition_id, e.batch, e.index) = (c.partition_id, c.batch, c.index) and not c.passed),
+		queued as (
+		    insert into tidemark.exceptions (partition_id, batch, index, consumer_id, status, key_hash, share, again)
+		    select partition_id, batch, index, consumer_id, 'new', key_hash, coalesce(get_byte(key_hash, 0) % ?::int, 0), gen_random_uuid()
+		    from chosen where passed
+		    on conflict (partition_id, batch, index) do update
+		    set status = 'new', reason = null, attempts = 0, again = excluded.again, changed_at = now())`, model.Shares)+selectTouched, where.args...)
+	for i := 0; err == nil && i < len(touched); i++ {
+		err = exec(ctx, tx, addFinished, touched[i].Partition, -touched[i].Messages)
+	}
+	return touched, err
+}
+
+const addFinished = `update tidemark.lanes set finished = finished + $2 where partition_id = $1 and lane = 0`
+
 func settleCancelled(ctx context.Context, tx pgx.Tx, t Touched) error {
 	statements := &pgx.Batch{}
-	statements.Queue(`update tidemark.lanes set finished = finished + $2 where partition_id = $1 and lane = 0`, t.Partition, t.Messages)
+	statements.Queue(addFinished, t.Partition, t.Messages)
 	// A held message goes on unless an earlier one still stands in its way.
 	statements.Queue(`
 		with blockers as materialized (

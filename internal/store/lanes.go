@@ -34,6 +34,7 @@ type Outlook struct {
 	Troubled bool
 	// ExceptionsAhead is set if a message may have been cancelled before a cursor reached it.
 	ExceptionsAhead bool
+	Hashes          HashEra
 }
 
 // LoadOutlook looks at a partition. Call it after LockLanes, to see what the lanes' last holder did.
@@ -43,10 +44,13 @@ func LoadOutlook(ctx context.Context, q Querier, seat Seat, partition model.Part
 		select exists (select from tidemark.run_workers where run_id = $2 and worker_id = $3),
 		       next.batch, last_batch,
 		       exists (select from tidemark.exceptions where partition_id = $1 and status <> 'cancelled'),
-		       exists (select from tidemark.exceptions where partition_id = $1 and batch >= next.batch)
-		from tidemark.partitions, (select min(next_batch) as batch from tidemark.lanes where partition_id = $1) next
-		where id = $1`, partition, seat.Run, seat.Worker,
-	).Scan(&outlook.Seated, &outlook.FirstBatch, &outlook.LastBatch, &outlook.Troubled, &outlook.ExceptionsAhead)
+		       exists (select from tidemark.exceptions where partition_id = $1 and batch >= next.batch),
+		       t.id, t.hash_era, t.hashing
+		from tidemark.partitions p join tidemark.bus_topics t using (bus_id, topic),
+		     (select min(next_batch) as batch from tidemark.lanes where partition_id = $1) next
+		where p.id = $1`, partition, seat.Run, seat.Worker,
+	).Scan(&outlook.Seated, &outlook.FirstBatch, &outlook.LastBatch, &outlook.Troubled, &outlook.ExceptionsAhead,
+		&outlook.Hashes.Topic, &outlook.Hashes.Era, &outlook.Hashes.On)
 	return outlook, err
 }
 

@@ -13,13 +13,15 @@ type SegmentID int32
 
 func (id SegmentID) table() string { return fmt.Sprintf("tidemark.batches_%d", id) }
 
+const segmentsLock int64 = migrationLock + 2
+
 // TryLockSegments reports whether this transaction is the only one that changes segments.
 // It also makes the transaction give way quickly, so that a running pg_dump cannot stall intake behind it.
 func TryLockSegments(ctx context.Context, tx pgx.Tx) (bool, error) {
 	if err := exec(ctx, tx, `set local lock_timeout = '200ms'`); err != nil {
 		return false, err
 	}
-	return one[bool](ctx, tx, `select pg_try_advisory_xact_lock($1)`, int64(migrationLock+2))
+	return one[bool](ctx, tx, `select pg_try_advisory_xact_lock($1)`, segmentsLock)
 }
 
 // RollSegment opens a new segment if the current one is older than age and not empty.

@@ -1,0 +1,66 @@
+package convert
+
+import (
+	"bytes"
+	"errors"
+	"math/big"
+	"time"
+
+	"tidemark/internal/model"
+)
+
+var epochUnits = map[string]time.Duration{"days": model.Day, "s": time.Second, "ms": time.Millisecond, "us": time.Microsecond, "ns": time.Nanosecond}
+
+const localLayout = "2006-01-02T15:04:05.999999999"
+
+// fromTime takes ISO 8601, or a number in a declared unit. PostgreSQL would also guess at 01/02/2026, and take "now" at its word.
+func (c *converter) fromTime(value []byte) ([]byte, error) {
+	isEmpty := bytes.HasPrefix(value, []byte("0001-01-01"))
+	if c.kind == kindInstant && !isEmpty && isUTCTimestamp(value) {
+		return value, nil
+	}
+	at, ok := model.ParseTime(string(value), c.location)
+	written, _ := model.ParseTime(string(value), time.UTC)
+	switch {
+	case !ok:
+		var err error
+		if at, err = c.fromEpoch(value); err != nil {
+			return nil, err
+		}
+		if c.epoch == model.Day && c.kind == kindLocalTime {
+			return at.UTC().AppendFormat(nil, localLayout), nil
+		}
+	case isEmpty && written.Format(time.TimeOnly) == "00:00:00":
+		return nil, nil
+	// A time with no zone is kept as written, even if the clocks skipped it.
+	case c.kind == kindLocalTime && !written.Equal(at):
+		return written.AppendFormat(nil, localLayout), nil
+	}
+	if c.kind == kindInstant {
+		return at.UTC().AppendFormat(nil, time.RFC3339Nano), nil
+	}
+	return at.In(c.location).AppendFormat(nil, localLayout), nil
+}
+
+func (c *converter) fromEpoch(value []byte) (time.Time, error) {
+	const lastSecond = 253402300799 // Of the year 9999.
+	number, ok := parseDecimal(value)
+	switch {
+	case !ok:
+		return time.Time{}, errors.New("a time must be in ISO 8601, such as 2026-03-02T09:15:00+03:00")
+	case c.epoch == 0:
+		return time.Time{}, errors.New("a time must be in ISO 8601; for a number, declare its unit in the rule, as in epoch: ms")
+	}
+	number.Mul(number, big.NewRat(int64(c.epoch), 1))
+	seconds, nanoseconds := new(big.Int).DivMod(new(big.Int).Div(number.Num(), number.Denom()), big.NewInt(int64(time.Second)), new(big.Int))
+	if seconds.CmpAbs(big.NewInt(lastSecond)) > 0 {
+		return time.Time{}, errors.New("in the rule's epoch unit this is beyond the year 9999; check the unit")
+	}
+	return time.Unix(seconds.Int64(), nanoseconds.Int64()), nil
+}
+
+// isUTCTimestamp recognises the commonest form, which PostgreSQL reads the same in any setting.
+func isUTCTimestamp(value []byte) bool {
+	var at time.Time
+	return len(value) > 0 && value[len(value)-1] == 'Z' && bytes.IndexByte(value, ',') < 0 && at.UnmarshalText(value) == nil
+}

@@ -1,0 +1,56 @@
+package kafka
+
+import (
+	"context"
+	"slices"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"tidemark/internal/model"
+)
+
+// Newest finds a recent message of a topic, to try rules or a handler on. It joins no group.
+func (c *Client) Newest(ctx context.Context, topic string) (model.TopicPartition, model.Message, error) {
+	const mostPartitions = 12
+	survey, err := c.Survey(ctx, []string{topic})
+	if err == nil && survey[topic].Err != nil {
+		err = model.Refuse(model.Unavailable, "%v: %v", model.Say("topic %v", topic), survey[topic].Err)
+	}
+	if err != nil {
+		return model.TopicPartition{}, model.Message{}, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, askTimeout)
+	defer cancel()
+	var newest *kgo.Record
+	asked := 0
+	for i, p := range survey[topic].Partitions {
+		if p.Err != nil || p.Stable == p.Earliest || asked == mostPartitions {
+			continue
+		}
+		asked++
+		if last := c.lastRecord(ctx, model.TopicPartition{Topic: topic, Partition: int32(i)}, p); last != nil && (newest == nil || last.Timestamp.After(newest.Timestamp)) {
+			newest = last
+		}
+	}
+	if newest == nil {
+		return model.TopicPartition{}, model.Message{}, model.Refuse(model.NotFound, "topic %v has no message to try; send one first", topic)
+	}
+	return model.TopicPartition{Topic: topic, Partition: newest.Partition}, MessageOf(newest), nil
+}
+
+// lastRecord looks further and further back, past markers, aborted records and tombstones.
+func (c *Client) lastRecord(ctx context.Context, tp model.TopicPartition, p Partition) *kgo.Record {
+	for back := int64(1); ctx.Err() == nil; back *= 8 {
+		from := max(p.Stable-back, p.Earliest)
+		records, _, _ := c.fetch(ctx, tp, p, from) // A failed fetch brings nothing, like an empty one.
+		for _, record := range slices.Backward(records) {
+			if !record.Attrs.IsControl() && record.Value != nil {
+				return record
+			}
+		}
+		if from == p.Earliest {
+			break
+		}
+	}
+	return nil
+}

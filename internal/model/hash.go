@@ -1,0 +1,28 @@
+package model
+
+import (
+	"crypto/sha256"
+	"encoding/binary"
+)
+
+// Record is what idempotent processing keeps a hash for: a key or, for a keyless message, its partition and offset.
+type Record [sha256.Size]byte
+
+// RecordOf identifies a message's record within its bus and topic.
+func RecordOf(key []byte, partition int32, offset int64) (record Record) {
+	if key != nil {
+		return Record(HashKey(key))
+	}
+	binary.BigEndian.PutUint32(record[20:], uint32(partition))
+	binary.BigEndian.PutUint64(record[24:], uint64(offset))
+	return record
+}
+
+// Offset is that of a keyless message's record.
+func (r Record) Offset() int64 { return int64(binary.BigEndian.Uint64(r[24:])) }
+
+// BodyHash stands for a body. The zero value is a tombstone's, which differs from an empty body's.
+type BodyHash [sha256.Size]byte
+
+// HashBody hashes a body as it is stored.
+func HashBody(body []byte) BodyHash { return BodyHash(HashKey(body)) }

@@ -1,0 +1,72 @@
+// Package route decides how a consumer processes a topic: by which rules, or by which kind of handler.
+package route
+
+import (
+	"context"
+
+	"github.com/jackc/pgx/v5"
+
+	"tidemark/internal/convert"
+	"tidemark/internal/handler"
+	"tidemark/internal/model"
+	"tidemark/internal/payload"
+	"tidemark/internal/secret"
+	"tidemark/internal/store"
+)
+
+// Work is messages of one partition on their way to a handler or a table.
+type Work interface {
+	// Add takes a message. An error is a model.Cancellation or the message's own fault, and adds nothing.
+	Add(m *model.Message) error
+	// Apply applies the messages in order, and returns those that were cancelled. It may return a *model.CulpritError.
+	Apply(ctx context.Context, tx pgx.Tx) ([]model.Refusal, error)
+	// Explain words an error of Apply or of the commit, for the message added at index.
+	Explain(ctx context.Context, q store.Querier, index int, err error) string
+}
+
+// Route is a topic's rules or handler, checked against the catalog.
+type Route struct {
+	// Begin starts empty work with room for so many messages.
+	Begin func(origin model.Origin, messages int) Work
+	// Single means that work takes one message.
+	Single bool
+	// External means that work acts outside the transaction: it cannot be rolled back, and its failure undoes nothing.
+	External bool
+	// MayRefuse means that only Apply tells whether a message was processed.
+	MayRefuse bool
+}
+
+// Compile looks a handler's module up among Go handlers, then HTTP modules, then schemas.
+func Compile(ctx context.Context, q store.Querier, keyring secret.Keyring, d *model.Directory, binary bool, s model.Subscription) (Route, error) {
+	encoding, err := payload.LookupEncoding(s.Encoding)
+	if err != nil {
+		return Route{}, model.InField("encoding", err)
+	}
+	if rules := d.RuleSet(s.Rules); rules != nil {
+		plan, err := convert.Compile(ctx, q, *rules)
+		if err != nil {
+			return Route{}, model.Blame("rules", err)
+		}
+		plan.Encoding, plan.Format = encoding, s.Format
+		return Route{Begin: func(origin model.Origin, messages int) Work { return plan.Begin(origin, messages) }}, nil
+	}
+
+	body := handler.Body{Binary: binary, Encoding: encoding}
+	if function := handler.NewGo(s.Handler, body); function != nil {
+		return Route{Single: true, MayRefuse: true, Begin: func(origin model.Origin, _ int) Work { return function.Begin(origin) }}, nil
+	}
+	if stored := d.Module(s.Handler.Module); stored != nil {
+		module := *stored
+		if module.Headers, err = keyring.Reveal(module.Headers); err != nil {
+			return Route{}, err
+		}
+		service, err := handler.NewHTTP(module, s.Handler.Method, body)
+		return Route{Single: true, External: true, MayRefuse: true, Begin: func(origin model.Origin, _ int) Work { return service.Begin(origin) }},
+			model.InField("method", err)
+	}
+	function, err := handler.NewSQL(ctx, q, s.Handler, body)
+	if err != nil {
+		return Route{}, model.InField("method", err)
+	}
+	return Route{MayRefuse: function.ReturnsText, Begin: func(origin model.Origin, _ int) Work { return function.Begin(origin) }}, nil
+}

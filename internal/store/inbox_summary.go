@@ -1,0 +1,49 @@
+package store
+
+import (
+	"context"
+	"time"
+
+	"tidemark/internal/model"
+)
+
+// CountByStatus counts the messages of the filter's bus and topic, without unpacking any.
+func CountByStatus(ctx context.Context, q Querier, f InboxFilter) (map[model.Status]int64, error) {
+	type count struct {
+		status   model.Status
+		messages int64
+	}
+	var where conditions
+	InboxFilter{Bus: f.Bus, Topic: f.Topic}.partitions(&where)
+	counts := map[model.Status]int64{}
+	// The first two rows count everything and everything unfinished, from which the exceptions are then taken.
+	err := each(ctx, q, func(c *count) []any { return []any{&c.status, &c.messages} }, func(c count) error { counts[c.status] = c.messages; return nil }, `
+		with chosen as (select p.id from tidemark.partitions p`+where.sql()+`)
+		select 'processed', coalesce(sum(messages), 0)::bigint from tidemark.batches where partition_id in (table chosen)
+		union all
+		select 'new', coalesce(sum(backlog), 0)::bigint from tidemark.partition_totals where id in (table chosen)
+		union all
+		select status, count(*) from tidemark.exceptions where partition_id in (table chosen) and status <> 'new' group by status`, where.args...)
+	counts[model.StatusProcessed] -= counts[model.StatusNew] + counts[model.StatusCancelled]
+	counts[model.StatusNew] -= counts[model.StatusFailed] + counts[model.StatusRetrying] + counts[model.StatusHeld]
+	return counts, err
+}
+
+// Failures is the failed messages of one topic that have one cause.
+type Failures struct {
+	Bus      model.BusID
+	Topic    string
+	Cause    string
+	Messages int64
+	LastAt   time.Time
+}
+
+// FailuresByCause groups the failures of the filter's bus and topic, the commonest first.
+func FailuresByCause(ctx context.Context, q Querier, f InboxFilter, limit int) ([]Failures, error) {
+	var where conditions
+	InboxFilter{Bus: f.Bus, Topic: f.Topic}.partitions(&where)
+	return list(ctx, q, func(g *Failures) []any { return []any{&g.Bus, &g.Topic, &g.Cause, &g.Messages, &g.LastAt} }, `
+		select p.bus_id, p.topic, coalesce(e.cause, ''), count(*), max(e.changed_at)
+		from tidemark.partitions p join tidemark.exceptions e on e.partition_id = p.id and e.status = 'failed'`+where.sql()+`
+		group by 1, 2, 3 order by 4 desc, 1, 2, 3`+page(0, limit), where.args...)
+}

@@ -1,0 +1,42 @@
+package web
+
+import (
+	"net/http"
+
+	"github.com/a-h/templ"
+
+	"tidemark/internal/form"
+	"tidemark/internal/handler"
+	"tidemark/internal/model"
+	"tidemark/internal/store"
+	"tidemark/templates"
+)
+
+func (c *Console) modules(w http.ResponseWriter, r *http.Request) error {
+	d, err := c.DB.Directory(r.Context())
+	if err != nil {
+		return err
+	}
+	functions, err := store.ListHandlers(r.Context(), c.DB)
+	if err != nil {
+		return err
+	}
+	return render(w, r, templates.Modules(d, functions, handler.Registered()))
+}
+
+func newModule(w http.ResponseWriter, r *http.Request) error {
+	return render(w, r, templates.Module(form.ModuleOf(model.Module{Timeout: model.DefaultModuleTimeout})))
+}
+
+func (c *Console) module(w http.ResponseWriter, r *http.Request) error {
+	_, module, err := entryAt(c, r, (*model.Directory).ModuleByID)
+	if err != nil {
+		return err
+	}
+	return render(w, r, templates.Module(form.ModuleOf(*module)))
+}
+
+func (c *Console) saveModule(w http.ResponseWriter, r *http.Request) error {
+	var f form.Module
+	return submit(c, w, r, &f, c.editor(r).SaveModule, "/modules", func() (templ.Component, error) { return templates.Module(f), nil })
+}
