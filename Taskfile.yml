@@ -23,7 +23,7 @@ tasks:
     cmd: go test ./...
 
   bench:
-    desc: Compare Tidemark with Flink SQL on the orders workload
+    desc: Compare Tidemark with Flink SQL, and one thread with sixteen
     cmd: go run ./internal/bench {{.CLI_ARGS}}
 
   generate:

@@ -22,7 +22,7 @@ func weakestRole(method, pattern string) int {
 		return 0
 	case matches(`^/(sign-out|account)$`):
 		return 1
-	case matches(`/(start|stop|run|acknowledge|block)$|^/buses/\{id\}/(reset|register)`):
+	case matches(`/(start|stop|run|acknowledge|block)$|^/buses/\{id\}/(reset|register)|^/inbox/actions`), method == http.MethodPost && matches(`^/inbox`):
 		return 2
 	case method != http.MethodGet, matches(`/(new|delete|topics|export)$|^/users`):
 		return 3
@@ -37,6 +37,8 @@ func TestEveryRouteIsOpenToItsRolesAloneAndShowsNoSecret(t *testing.T) {
 	r.apply(fmt.Sprintf(`
 clusters: [{name: main, nodes: [%q], parameters: %s}]
 buses: [{name: ~g, cluster: main, group_id: ~g, parameters: {sasl.password: s3cret-5}}]
+modules: [{name: service, url: "http://service.invalid", headers: {Authorization: s3cret-7}}]
+rules: [{name: orders, objects: [{table: app.orders}]}]
 dispatchers: [{name: d, consumers: [{name: c, cluster: main, group_id: ~g, parameters: {sasl.password: s3cret-6}, %s}]}]`,
 		r.address, strings.Replace(secrets, "ssl.key.pem", "ssl.key.location: absent, ssl.key.pem", 1), appends))
 	r.succeeds(r.try("user add first --role admin", "s3cret-of-a-user\n"))
@@ -50,6 +52,9 @@ dispatchers: [{name: d, consumers: [{name: c, cluster: main, group_id: ~g, param
 	r.check(chi.Walk((&web.Console{}).Handler(), func(method, pattern string, _ http.Handler, _ ...func(http.Handler) http.Handler) error {
 		walked++
 		// Posts go to an entry that does not exist, so that those which are let in change nothing.
+		if method == http.MethodGet {
+			pattern = strings.NewReplacer("{message}", "1-1-0", "{action}", "skip").Replace(pattern)
+		}
 		path := regexp.MustCompile(`\{\w+\}|\*`).ReplaceAllString(pattern, map[string]string{http.MethodGet: "1", http.MethodPost: "99"}[method])
 		for strength, role := range []string{"", "viewer", "operator", "admin"} {
 			if r.session = "made-up"; role != "" {

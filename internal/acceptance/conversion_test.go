@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+
+	"github.com/twmb/franz-go/pkg/kgo"
 )
 
 // aloneAndTogether runs a test with one message in each batch, and with many.
@@ -56,10 +58,15 @@ func TestP2_OneValueTooLongFailsAlone(t *testing.T) {
 		r.expect(`select count(*), max(code) from app.items`, "999 ok")
 		r.equal("the failure", r.failures(),
 			"700 field code does not fit column code (character varying(5)): value too long for type character varying(5); the value is too long")
+
+		r.exec(`alter table app.items alter code type varchar(10)`)
+		r.equal("the retry", r.tidemark("inbox retry --consumer c"), "Messages queued for a retry: 1\n")
+		r.tidemark("run ~g")
+		r.expect(`select count(*), max(code) from app.items`, "1000 too long")
 	})
 }
 
-func TestValuesKeepEveryDigitOrFail(t *testing.T) {
+func TestP4_ValuesKeepEveryDigitOrFail(t *testing.T) {
 	aloneAndTogether(t, `create domain app.code as varchar(3);
 		create table app.items (id int primary key, exact numeric, big bigint, code app.code, fixed char(6), bytes bytea, doc json)`, itemsByID, func(r *rig) {
 		r.send(`{"id":1,"exact":12345678901234567890.123456789,"big":9007199254740993,"fixed":"000123","bytes":"AAc=","doc":{"price": 2.50}}`,
@@ -82,7 +89,7 @@ func TestTimesDoNotDependOnTheServersZone(t *testing.T) {
 	})
 }
 
-func TestNullWritesNullAndAbsentTakesTheDefault(t *testing.T) {
+func TestP6_NullWritesNullAndAbsentTakesTheDefault(t *testing.T) {
 	aloneAndTogether(t, `create table app.items (n serial, id int primary key, "Full_Name" text default 'n', twice int generated always as (id * 2) stored)`,
 		itemsByID, func(r *rig) {
 			r.send(`{"ID":1,"fullName":null}`, `{"id":2,"extra":1}`, `[{"id":3,"FULLNAME":"x","twice":0},{"id":4,"fullname":"y"}]`, `{"id":4}`)
@@ -91,13 +98,117 @@ func TestNullWritesNullAndAbsentTakesTheDefault(t *testing.T) {
 		})
 }
 
-func TestRepeatedKeysAndTombstonesApplyInOrder(t *testing.T) {
-	aloneAndTogether(t, `create table app.items (id int primary key, s text)`, itemsByID, func(r *rig) {
-		r.send(`1={"id":1,"s":"a"}`, `1={"id":"01","s":"b"}`, `2={"id":2,"s":"a"}`, "2="+tombstone, `2={"id":2,"s":"b"}`, `3={"id":3}`, "3="+tombstone, "3="+tombstone)
+func TestP3_RepeatedKeysAndTombstonesApplyInOrderInOneTransaction(t *testing.T) {
+	r := onKfake(t)
+	r.createTopic("~t", 1)
+	r.exec(`create table app.items (id int primary key, s text)`)
+	r.convert(itemsByID)
+	r.send(`1={"id":1,"s":"a"}`, `1={"id":1,"s":"b"}`, `2={"id":2,"s":"a"}`, "2="+tombstone, `2={"id":2,"s":"b"}`, `3={"id":3}`, "3="+tombstone)
+	r.tidemark("run ~g")
+	r.expect(`select id, s, xmin = (select xmin from tidemark.lanes) from app.items order by id`, "1 b t; 2 b t")
+}
+
+func TestTwoSpellingsOfAKeyApplyInOrder(t *testing.T) {
+	for _, mode := range []string{"put", "patch"} {
+		t.Run(mode, func(t *testing.T) {
+			aloneAndTogether(t, `create table app.items (id int primary key, s text); insert into app.items values (1)`, itemsByID+", mode: "+mode, func(r *rig) {
+				r.send(`{"id":1,"s":"a"}`, `{"id":"01","s":"b"}`, `{"id":"001","s":"c"}`)
+				r.tidemark("run ~g")
+				r.expect(`select * from app.items`, "1 c")
+				r.equal("failures", r.failures(), "")
+			})
+		})
+	}
+}
+
+func TestP5_AnEpochNumberAndItsISOFormAreOneInstant(t *testing.T) {
+	aloneAndTogether(t, `create table app.items (id int primary key, us timestamptz, s timestamptz, plain timestamptz, day date)`,
+		itemsByID+`, columns: {id: id, us: {path: us, epoch: us}, s: {path: s, epoch: s}, plain: plain, day: {path: day, epoch: days}}`, func(r *rig) {
+			r.send(`{"id":1,"us":1700000000123456,"s":1700000000.123456,"plain":"2023-11-15T01:13:20.123456+03:00","day":19675}`,
+				`{"id":2,"plain":1700000000}`, `{"id":3,"s":1700000000123456}`)
+			r.tidemark("run ~g")
+			r.expect(`select us at time zone 'UTC', us = s and s = plain, day from app.items`, "2023-11-14 22:13:20.123456 t 2023-11-14")
+			r.contains(r.failures(), "1 field plain", "declare its unit", "2 field s", "check the unit")
+		})
+}
+
+func TestP7_APatchLeavesWhatItDoesNotMention(t *testing.T) {
+	aloneAndTogether(t, `create table app.items (id int primary key, a text not null, b text, c text default 'd')`, itemsByID+", mode: patch", func(r *rig) {
+		r.send(`{"id":1,"a":"x"}`, `{"id":1,"b":"y"}`, `{"id":2,"a":"x","b":"y","c":"z"}`, `{"id":2,"b":null}`, `{"id":2}`, `{"id":3,"b":"y"}`)
 		r.tidemark("run ~g")
-		r.expect(`select * from app.items order by id`, "1 b; 2 b")
-		r.equal("failures", r.failures(), "")
+		r.expect(`select * from app.items order by id`, "1 x y d; 2 x NULL z")
+		r.contains(r.failures(), `5 null value in column "a"`)
 	})
+}
+
+func TestP8_ASecondTombstoneChangesNothing(t *testing.T) {
+	const id = "6f1d2c30-1111-4a4a-9b9b-000000000001"
+	aloneAndTogether(t, `create table app.items (id uuid primary key); insert into app.items values ('`+id+`'), (gen_random_uuid())`, itemsByID, func(r *rig) {
+		r.send(id+"="+tombstone, id+"="+tombstone)
+		r.tidemark("run ~g")
+		r.expect(`select count(*), bool_or(id = '`+id+`') from app.items`, "1 f")
+		r.expect(statuses, "processed processed")
+	})
+}
+
+func TestP9_PartitionsThatWriteRowsInOppositeOrdersBothFinish(t *testing.T) {
+	r := onKfake(t)
+	r.createTopic("~t", 2)
+	// Neither goes on to its second row until both have their first.
+	r.exec(`create table app.items (id int primary key, second bool); create sequence app.arrivals;
+		create function app.meet() returns trigger language plpgsql as $$
+		begin
+		    if new.second and nextval('app.arrivals') = 1 then
+		        while (select last_value from app.arrivals) < 2 loop perform pg_sleep(0.01); end loop;
+		    end if;
+		    return new;
+		end $$;
+		create trigger meet before insert on app.items for each row execute function app.meet()`)
+	r.convert(itemsByID)
+	r.produce(&kgo.Record{Value: []byte(`[{"id":1},{"id":2,"second":true}]`)}, &kgo.Record{Partition: 1, Value: []byte(`[{"id":2},{"id":1,"second":true}]`)})
+	r.tidemark("run ~g")
+	r.expect(statuses, "processed processed")
+	r.expect(`select count(*), (select last_value > 2 from app.arrivals) from app.items`, "2 t")
+}
+
+func TestP10_ALineThatComesBeforeItsOrderLands(t *testing.T) {
+	onBothKafkas(t, func(r *rig) {
+		r.createTopic("~t", 1)
+		r.createTopic("~orders", 1)
+		r.exec(`create table app.orders (id int primary key); create table app.lines (id int primary key, order_id int references app.orders)`)
+		r.apply(r.file("rules: [{name: orders, objects: [{table: app.orders, key: [id]}]}, {name: lines, objects: [{table: app.lines, key: [id]}]}]",
+			`topics: [{topic: ~t, conversion: {rules: lines}}, {topic: ~orders, conversion: {rules: orders}}]`))
+		r.serveStarted()
+		r.send(`{"id":1,"orderId":7}`)
+		r.await(`select attempts > 3 from tidemark.exceptions where status = 'retrying'`, "t")
+		r.produce(&kgo.Record{Topic: "~orders", Value: []byte(`{"id":7}`)})
+		r.await(`select * from app.lines`, "1 7")
+		r.await(statuses, "processed processed")
+	})
+}
+
+func TestRulesFollowATableThatIsAltered(t *testing.T) {
+	r := onKfake(t)
+	r.createTopic("~t", 1)
+	r.exec(`create table app.items (id int primary key, gone text, n text)`)
+	r.convert(itemsByID)
+	console := r.serveStarted()
+	r.send(`{"id":1,"gone":"a","n":"1","added":"x"}`)
+	r.await(`select count(*) from app.items`, "1")
+	r.exec(`alter table app.items drop gone, add added text, alter n type int using n::int`)
+	r.send(`{"id":2,"gone":"a","n":2.0,"added":"y"}`)
+	r.await(`select * from app.items order by id`, "1 1 NULL; 2 2 y")
+
+	// A column that is only added fails no statement, so nothing but the catalog can tell.
+	r.exec(`alter table app.items add later text`)
+	r.send(`{"id":3,"later":"z"}`)
+	r.await(`select later from app.items where id = 3`, "z")
+
+	r.exec(`alter table app.items drop constraint items_pkey`)
+	r.send(`{"id":4}`)
+	r.awaitContains(func() string { return r.busForm(console) }, "an upsert needs a primary key")
+	r.exec(`alter table app.items add primary key (id)`)
+	r.await(statuses, "processed processed processed processed")
 }
 
 func TestColumnsCanComeFromPathsAndFromTheMessage(t *testing.T) {

@@ -3,6 +3,7 @@
 package acceptance
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -77,7 +78,7 @@ func TestInTheDemoLagRisesOnStopAndFallsOnStart(t *testing.T) {
 
 	b.open(demo.url)
 	b.awaitText("#buses", "erp", "Running", "warehouse", "reporting", "Stopped")
-	b.click(`#buses a[href]:is(tr:has(.bad) *)`)
+	b.follow("erp")
 	b.awaitText("h1", "erp")
 	b.awaitLag(caughtUp)
 	b.awaitText("#positions", "orders", "payments", "sales", "billing")
@@ -102,10 +103,33 @@ func TestInTheDemoLagRisesOnStopAndFallsOnStart(t *testing.T) {
 	b.inspect("overview")
 	b.click("button[name=theme][value=dark]")
 	b.on("html[data-theme=dark]", "e")
-	for _, page := range []string{"Register", "Journal", "Clusters", "Consumers", "sales"} {
+	for _, page := range []string{"Register", "Journal", "Clusters", "Consumers", "sales", "Modules", "Rules", "Inbox", "Message hashes"} {
 		b.follow(page)
 		b.inspect("demo-" + strings.ToLower(page))
 	}
+
+	// The failures that the demo plants can be repaired from its pages.
+	b.open(demo.url + "/inbox?topic=1c.documents&status=failed")
+	b.awaitText("#causes", "field ВидОперации does not fit column operation")
+	b.click("#messages th a")
+	b.awaitText("main", "<Документ.РеализацияТоваровУслуг>")
+	b.inspect("demo-message")
+	b.follow("Open with its rules")
+	b.fill("objects", strings.Replace(b.on("#objects", "e.value"), ": sale", ": sale, ПередачаНаКомиссию: commission", 1))
+	b.click("[value=try]")
+	b.awaitText("#trial", "would be processed", "accounting.invoice_lines", "commission")
+	b.inspectAsItIs("demo-rules-tried-en")
+	b.save("Saved: rule set")
+	b.open(demo.url + "/inbox?topic=1c.documents")
+	b.click("#causes [data-action=retry]")
+	b.awaitText("#counts", "Failed\n0\nHeld\n0\nRetrying\n0")
+	b.open(demo.url + "/inbox?topic=stock-levels")
+	testenv.Eventually(t, func() error {
+		if b.text("[data-status=cancelled] .figure") == "0" {
+			return errors.New("no repeat has been cancelled")
+		}
+		return nil
+	})
 	b.open("about:blank")
 	demo.interrupt(t)
 }

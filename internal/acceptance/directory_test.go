@@ -31,12 +31,25 @@ dispatchers:
         parameters: {linger.ms: 5}
         topics:
           - {topic: payments, start: 2026-03-02 09:00, encoding: Windows-1251, handler: {module: app, method: append}}
-          - {topic: orders, conversion: {rules: orders}}
+          - {topic: orders, conversion: {rules: orders, format: "http://v8.1c.ru/"}}
+          - {topic: stock, handler: {module: warehouse, method: stock/levels}}
+modules:
+  - {name: warehouse, url: "https://erp.invalid/hs/kafka", timeout: 5s, headers: {authorization: ` + password + `, Content-Type: text/xml}}
 rules:
   - name: orders
     timezone: Europe/Moscow
     objects:
       - {table: app.orders, key: [id], columns: {id: Номер, note: $header/note}}
+      - type: Документ.Заказ
+        table: app.orders
+        key: [id]
+        mode: patch
+        delete_when: Пометка
+        columns:
+          id: {path: "@id", default: 0}
+          note: {path: ../Вид, map: {001: "a, b", true: "1.10", "x: y": null}}
+        rows:
+          - {path: Товары/Строка, table: app.calls, parent: {partition: id}, columns: {kafka_offset: $index, key: {default: ""}}}
 `
 
 func withOrdersTable(t *testing.T) *rig {
@@ -54,6 +67,7 @@ func TestExportAndApplyMakeARoundTrip(t *testing.T) {
 	printed := r.apply(fullFile)
 	r.contains(printed, "Created: bus erp", "Created: consumer продажи: a/b #1 ${x}", "parameter linger.ms (no effect): 5")
 	exported := r.tidemark("export")
+	r.contains(exported, `"001": "a, b"`, "Content-Type: text/xml", "idempotent: false")
 	r.equal("the same file again", r.apply(fullFile), "No changes.\n")
 	r.equal("the export", r.succeeds(r.try("apply --prune -f -", exported)), "No changes.\n")
 	r.expect(`select started from tidemark.buses`, "f")
@@ -102,6 +116,14 @@ func TestABadFileIsRefusedWholeWithItsCause(t *testing.T) {
 		{"key: [id]", "key: [note]", "needs a primary key or unique index on exactly (note)"},
 		{"Windows-1251", "klingon", "encoding klingon is unknown"},
 		{"topic: orders", "topic: payments", "topic payments appears twice"},
+		{"mode: patch", "mode: merge", "merge is not allowed; choose from: put, patch"},
+		{"default: 0", "defualt: 0", `unknown field "defualt"`},
+		{"default: 0", "epoch: ms", "epoch applies only to a timestamp or a date"},
+		{"parent: {partition: id}, ", "", "add id to its parent field"},
+		{"https://erp.invalid", "https://me:pass@erp.invalid", "a login belongs in the Authorization header"},
+		{"timeout: 5s", "timeout: soon", "such as 30s"},
+		{"stock/levels", "../admin", "is not a path under the module's address"},
+		{"Content-Type:", "Idempotency-Key:", "cannot be sent as a header"},
 		{"Обмен", "\xce\xe1\xec\xe5\xed", "save it as UTF-8"},
 		{fullFile, "", "the file is empty"},
 		{fullFile, strings.Repeat("#", 10<<20+1), "larger than 10 MiB"},
@@ -144,7 +166,7 @@ func TestWrongUsageExitsWithTwoAndARefusalWithOne(t *testing.T) {
 	r := onKfake(t)
 	r.consume(appends)
 	for _, line := range []string{
-		"nonsense", "run", "run a b", "run ~g --patience 0s", "run ~g --nonsense", "apply", "block c", "inbox", "inbox list",
+		"nonsense", "run", "run a b", "run ~g --patience 0s", "run ~g --nonsense", "apply", "block c", "inbox", "inbox list", "inbox retry", "inbox skip --consumer c --status processed",
 		"inbox list --consumer c --status lost", "inbox list --consumer c --id 7", "demo --listen 0.0.0.0:0",
 		"reset ~g --to-earliest", "reset ~g --all-topics", "reset ~g --all-topics --to-earliest --to-latest", "reset ~g --all-topics --to-offset x",
 		"reset ~g --topic ~t:a --to-latest", "reset ~g --all-topics --by-duration P1W", "user", "user add x", "user add x --role king",

@@ -132,9 +132,7 @@ func TestTheTopicListFollowsTheCluster(t *testing.T) {
 	r.apply(r.file(""))
 	r.apply(fmt.Sprintf("clusters: [{name: other, nodes: [%q], parameters: {client.id: far}}, {name: secured, nodes: [%[1]q], parameters: {security.protocol: SSL}}]", other.address))
 	console := r.serve()
-	b := newBrowser(t)
-	b.open(console.url + "/sign-in")
-	b.script(`document.cookie = "tidemark_session=` + r.session + `"`)
+	b := r.signedInBrowser(console)
 
 	b.open(console.url + "/consumers/new")
 	b.on("#topics [value=here]", "e")
@@ -145,5 +143,4 @@ func TestTheTopicListFollowsTheCluster(t *testing.T) {
 	b.awaitText("#topic-source", "No topics can be suggested")
 	b.fill("group_id", "g", "topics.0.topic", "typed", "topics.0.module", "app", "topics.0.method", "append")
 	b.save("Saved: consumer half typed")
-	b.open("about:blank")
 }

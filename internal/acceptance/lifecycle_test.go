@@ -177,7 +177,7 @@ func TestRetentionDropsOnlyFinishedMessages(t *testing.T) {
 	r.expect(`select to_regclass('tidemark.batches_1')`, "NULL")
 
 	r.exec(`create or replace function app.append(m tidemark.message) returns void language sql as $$ insert into app.calls (body) values (m.body) $$`)
-	r.requeue()
+	r.tidemark("inbox retry --consumer c")
 	r.tidemark("unblock c --processing")
 	r.send("f")
 	r.tidemark("run ~g")

@@ -19,12 +19,6 @@ func (r *rig) lockCalls() func() {
 	return unlock
 }
 
-// requeue makes failed messages new again.
-func (r *rig) requeue() {
-	r.Helper()
-	r.exec(`update tidemark.exceptions set status = 'new' where status = 'failed'`)
-}
-
 func TestASQLHandlerProcessesCancelsOrFails(t *testing.T) {
 	r := onKfake(t)
 	r.createTopic("~t", 1)
@@ -74,7 +68,7 @@ func TestAFailedMessageHoldsBackWhatItsOrderSays(t *testing.T) {
 
 			r.exec(`create or replace function app.append(m tidemark.message) returns void language sql as
 				$$ insert into app.calls (key, body) values (m.key, m.body) $$`)
-			r.requeue()
+			r.tidemark("inbox retry --consumer c")
 			r.tidemark("run ~g")
 			r.expect(bodies+` where key = 'k'`, "1 bad 3 7")
 			r.expect(`select count(*), (select count(*) from tidemark.exceptions), (select sum(backlog) from tidemark.partition_totals) from app.calls`, "8 0 0")

@@ -1,5 +1,6 @@
 // Command bench loads the orders workload from Apache Kafka into PostgreSQL with Tidemark and with Flink SQL,
-// in turn, and compares them. docs/performance.md describes the method.
+// in turn, and compares them. It then compares thread counts on a slow handler.
+// docs/performance.md describes the method.
 package main
 
 import (
@@ -44,12 +45,13 @@ func main() {
 	messages := flag.Int("messages", 1_000_000, "messages in the topic")
 	rounds := flag.Int("rounds", 3, "runs of each contender")
 	only := flag.String("only", "", "run only this contender: Tidemark or Flink")
+	workload := flag.String("workload", "", "run only this workload: orders or lanes")
 	flag.Parse()
 	contenders := slices.DeleteFunc([]contender{{"Flink", loadWithFlink}, {"Tidemark", loadWithTidemark}},
 		func(c contender) bool { return *only != "" && !strings.EqualFold(c.name, *only) })
 
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
-	err := run(ctx, contenders, *messages, *rounds)
+	err := run(ctx, *workload, contenders, *messages, *rounds)
 	stop()
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "bench:", err)
@@ -57,8 +59,8 @@ func main() {
 	}
 }
 
-func run(ctx context.Context, contenders []contender, messages, rounds int) (err error) {
-	if len(contenders) == 0 || messages < 1 || rounds < 1 {
+func run(ctx context.Context, workload string, contenders []contender, messages, rounds int) (err error) {
+	if len(contenders) == 0 || messages < 1 || rounds < 1 || !slices.Contains([]string{"", "orders", "lanes"}, workload) {
 		return errors.New("nothing to run; see -help")
 	}
 	b := &bench{}
@@ -78,6 +80,16 @@ func run(ctx context.Context, contenders []contender, messages, rounds int) (err
 		return err
 	}
 	defer b.kafka.Stop()
+	if workload != "lanes" {
+		err = b.compareContenders(ctx, contenders, messages, rounds)
+	}
+	if workload != "orders" && err == nil {
+		err = b.compareThreads(ctx)
+	}
+	return err
+}
+
+func (b *bench) compareContenders(ctx context.Context, contenders []contender, messages, rounds int) (err error) {
 	if b.orders, err = produceOrders(ctx, b.kafka.Address, messages); err != nil {
 		return err
 	}

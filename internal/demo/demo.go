@@ -47,7 +47,7 @@ func Start(ctx context.Context, editor directory.Editor) (_ *Demo, err error) {
 func (d *Demo) setUp(ctx context.Context, editor directory.Editor) (err error) {
 	retention := map[string]string{"retention.ms": "3600000"}
 	err = errors.Join(d.kafka.CreateTopic(topicOrders, 6, retention), d.kafka.CreateTopic(topicPayments, 3, retention),
-		d.kafka.CreateTopic(topicStock, 2, retention))
+		d.kafka.CreateTopic(topicStock, 2, retention), d.kafka.CreateTopic(topicDocuments, 1, retention))
 	if err != nil {
 		return err
 	}
@@ -74,8 +74,10 @@ func (d *Demo) setUp(ctx context.Context, editor directory.Editor) (err error) {
 		return err
 	}
 	d.producing.Go(func() { shop.trade(ctx) })
-	return errors.Join(control.Start(ctx, editor.DB, applied.Bus("erp").ID, editor.Author),
-		control.Start(ctx, editor.DB, applied.Bus("warehouse").ID, editor.Author))
+	for _, bus := range []string{"erp", "warehouse", "accounting"} {
+		err = errors.Join(err, control.Start(ctx, editor.DB, applied.Bus(bus).ID, editor.Author))
+	}
+	return err
 }
 
 // Stop ends the traffic and Kafka.

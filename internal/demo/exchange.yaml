@@ -18,6 +18,12 @@ dispatchers:
         group_id: erp
         topics:
           - {topic: payments, handler: {module: billing, method: take_payment}}
+      - name: accounting
+        cluster: main
+        group_id: accounting
+        topics:
+          - {topic: 1c.documents, conversion: {rules: enterprise-data, format: "http://v8.1c.ru/edi/edi_stnd/EnterpriseData/"}}
+
   - name: background
     transport_threads: 1
     processing_threads: 2
@@ -25,6 +31,7 @@ dispatchers:
       - name: stock
         cluster: main
         group_id: warehouse
+        idempotent: true
         topics:
           - {topic: stock-levels, conversion: {rules: stock}}
       - name: order-history
@@ -46,3 +53,27 @@ rules:
     objects:
       - table: sales.order_events
         columns: {order_id: id, status: status, at: $timestamp}
+
+  # The map lacks ПередачаНаКомиссию on purpose, so that there are failures to repair.
+  - name: enterprise-data
+    timezone: Europe/Moscow
+    objects:
+      - type: Справочник.Контрагенты
+        table: accounting.partners
+        key: [ref]
+        columns: {ref: КлючевыеСвойства/Ссылка, name: КлючевыеСвойства/Наименование}
+      - type: Документ.РеализацияТоваровУслуг
+        table: accounting.invoices
+        key: [ref]
+        columns:
+          ref: КлючевыеСвойства/Ссылка
+          number: КлючевыеСвойства/Номер
+          date: КлючевыеСвойства/Дата
+          partner: Контрагент/Ссылка
+          operation: {path: ВидОперации, map: {РеализацияКлиенту: sale}}
+          total: Сумма
+        rows:
+          - path: Товары/Строка
+            table: accounting.invoice_lines
+            parent: {invoice: ref}
+            columns: {line: $index, item: Номенклатура/Наименование, quantity: Количество, price: Цена}

@@ -46,3 +46,30 @@ create table sales.order_events (
     status   text not null,
     at       timestamptz not null
 );
+
+create schema accounting;
+
+create type accounting.operation as enum ('sale', 'commission');
+
+create table accounting.partners (
+    ref  uuid primary key,
+    name text not null
+);
+
+create table accounting.invoices (
+    ref       uuid primary key,
+    number    text not null,
+    date      timestamptz not null,
+    partner   uuid references accounting.partners,
+    operation accounting.operation not null,
+    total     numeric(12, 2) not null
+);
+
+create table accounting.invoice_lines (
+    invoice  uuid references accounting.invoices,
+    line     integer,
+    item     text not null,
+    quantity numeric(10, 3) not null,
+    price    numeric(12, 2) not null,
+    primary key (invoice, line)
+);

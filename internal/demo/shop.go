@@ -13,9 +13,10 @@ import (
 )
 
 const (
-	topicOrders   = "orders"
-	topicPayments = "payments"
-	topicStock    = "stock-levels"
+	topicOrders    = "orders"
+	topicPayments  = "payments"
+	topicDocuments = "1c.documents"
+	topicStock     = "stock-levels"
 )
 
 var (
@@ -50,9 +51,12 @@ type shop struct {
 	producer *kgo.Client
 	lastID   int
 	open     []order
+	onHand   map[int]int
 }
 
-func newShop(producer *kgo.Client) *shop { return &shop{producer: producer, lastID: 240_000} }
+func newShop(producer *kgo.Client) *shop {
+	return &shop{producer: producer, lastID: 240_000, onHand: map[int]int{}}
+}
 
 func pick[T any](items []T) T { return items[rand.N(len(items))] }
 
@@ -64,7 +68,8 @@ func send[T order | payment | stockLevel](ctx context.Context, s *shop, topic, k
 	}, nil)
 }
 
-// backfill produces the last ten minutes, with two payments that the handler's table refuses.
+// backfill produces the last ten minutes, with two payments that the handler's table refuses, and three invoices
+// that the rules do not yet know. One of those is then corrected, and its second version is held.
 func (s *shop) backfill(ctx context.Context) error {
 	const events = 12_000
 	now := time.Now()
@@ -73,6 +78,9 @@ func (s *shop) backfill(ctx context.Context) error {
 	}
 	s.pay(ctx, payment{OrderID: s.lastID, Amount: "-150.00", Method: "card"}, now)
 	s.pay(ctx, payment{OrderID: s.lastID - 1, Amount: "0", Method: "transfer"}, now)
+	for _, number := range []int{1, 2, 3, 1} {
+		s.invoice(ctx, number, "ПередачаНаКомиссию", now)
+	}
 	return s.producer.Flush(ctx)
 }
 
@@ -110,7 +118,14 @@ func (s *shop) event(ctx context.Context, at time.Time) {
 		o.Status = "shipped"
 		s.open[i], s.open = s.open[len(s.open)-1], s.open[:len(s.open)-1]
 		sku := rand.N(len(goods))
-		send(ctx, s, topicStock, fmt.Sprintf("%06d", 101+sku), stockLevel{goods[sku], rand.N(5000)}, at)
+		// The warehouse reports a level whether or not it has changed, so some reports are repeats.
+		if rand.N(4) > 0 {
+			s.onHand[sku] = rand.N(5000)
+		}
+		send(ctx, s, topicStock, fmt.Sprintf("%06d", 101+sku), stockLevel{goods[sku], s.onHand[sku]}, at)
+		if o.ID%10 == 0 {
+			s.invoice(ctx, o.ID, "РеализацияКлиенту", at)
+		}
 	}
 	send(ctx, s, topicOrders, strconv.Itoa(o.ID), o, at)
 }

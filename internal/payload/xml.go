@@ -27,7 +27,7 @@ func parseXML(text []byte) (*Element, error) {
 	decoder := xml.NewDecoder(bytes.NewReader(text))
 	decoder.CharsetReader = func(_ string, decoded io.Reader) (io.Reader, error) { return decoded, nil }
 	// The decoder gathers all of a tag's attributes before they can be counted.
-	if bytes.Count(text, []byte(`="`))+bytes.Count(text, []byte(`='`)) > MaxValues {
+	if mayHaveAttributes(text) > MaxValues {
 		return nil, ErrTooManyValues
 	}
 	var (
@@ -66,6 +66,16 @@ func parseXML(text []byte) (*Element, error) {
 			}
 		}
 	}
+}
+
+// mayHaveAttributes counts the equals signs that a quote follows.
+func mayHaveAttributes(text []byte) (count int) {
+	for part := range bytes.SplitSeq(text, []byte("=")) {
+		if rest := trimmed(part); len(rest) > 0 && (rest[0] == '"' || rest[0] == '\'') {
+			count++
+		}
+	}
+	return count
 }
 
 var errMoreXML = errors.New("the body is not XML: there is more outside its root element")

@@ -69,3 +69,27 @@ func TestDurationsAreISO8601(t *testing.T) {
 		}
 	}
 }
+
+// FuzzPlan checks that whatever is read as a plan is read the same once it is written out.
+func FuzzPlan(f *testing.F) {
+	f.Add("topic;partition;offset\r\norders;0;1 200\n")
+	f.Add("g,orders,0,5\nerp,orders,1,7")
+	f.Fuzz(func(t *testing.T, text string) {
+		moves, err := ReadCSV(strings.NewReader(text), "erp")
+		if err != nil {
+			return
+		}
+		var plan Plan
+		for _, move := range moves {
+			plan = append(plan, Step{Move: move})
+		}
+		var written strings.Builder
+		first, _ := read(text)
+		if err := plan.WriteCSV(&written); err != nil {
+			t.Fatal(err)
+		}
+		if second, err := read(written.String()); first != second {
+			t.Errorf("%q, then %q, %v", first, second, err)
+		}
+	})
+}

@@ -34,7 +34,7 @@ func atExit(cleanup func()) {
 // Main runs a package's tests, stops the servers that they started, and fails if a goroutine is left.
 func Main(m *testing.M) {
 	// Tests here mostly wait for servers, and property tests must give the same result each time.
-	for name, value := range map[string]string{"test.parallel": "6", "rapid.seed": "1", "rapid.checks": "30", "rapid.nofailfile": "true"} {
+	for name, value := range map[string]string{"test.parallel": "6", "rapid.seed": "1", "rapid.checks": "50", "rapid.nofailfile": "true"} {
 		if known := flag.Lookup(name); known != nil {
 			_ = known.Value.Set(value) // The command line, parsed later, still wins.
 		}
