@@ -7,6 +7,7 @@ import (
 	"github.com/a-h/templ"
 
 	"tidemark/internal/control"
+	"tidemark/internal/directory"
 	"tidemark/internal/form"
 	"tidemark/internal/model"
 	"tidemark/internal/monitor"
@@ -101,7 +102,7 @@ func (c *Console) saveBus(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	var f form.Bus
-	return submit(c, w, r, &f, c.editor(r).SaveBus, templates.BusURL(stored.ID), func() (templ.Component, error) {
+	return submit(c, w, r, &f, directory.Editor.SaveBus, templates.BusURL(stored.ID), func() (templ.Component, error) {
 		return templates.BusSettings(*stored, f), nil
 	})
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/a-h/templ"
 
+	"tidemark/internal/directory"
 	"tidemark/internal/form"
 	"tidemark/internal/kafka"
 	"tidemark/internal/model"
@@ -35,7 +36,7 @@ func (c *Console) cluster(w http.ResponseWriter, r *http.Request) error {
 
 func (c *Console) saveCluster(w http.ResponseWriter, r *http.Request) error {
 	var f form.Cluster
-	return submit(c, w, r, &f, c.editor(r).SaveCluster, "/clusters", func() (templ.Component, error) {
+	return submit(c, w, r, &f, directory.Editor.SaveCluster, "/clusters", func() (templ.Component, error) {
 		if f.Do != "test" {
 			return templates.Cluster(f, nil), nil
 		}
@@ -49,9 +50,7 @@ func (c *Console) saveCluster(w http.ResponseWriter, r *http.Request) error {
 
 // testConnection tries the form as it is typed, saved or not.
 func (c *Console) testConnection(ctx context.Context, f *form.Cluster) ([]kafka.Diagnosis, error) {
-	unnamed := *f
-	unnamed.Name = "test" // A name is not needed yet.
-	cluster, err := unnamed.Model()
+	cluster, err := f.Model()
 	errs := []error{err}
 	for _, parameter := range cluster.Parameters {
 		if parameter.Sealed == nil {

@@ -87,7 +87,7 @@ func (c *Console) consumer(w http.ResponseWriter, r *http.Request) error {
 
 func (c *Console) saveConsumer(w http.ResponseWriter, r *http.Request) error {
 	f := form.Consumer{Zone: viewerOf(r).Zone}
-	return submit(c, w, r, &f, c.editor(r).SaveConsumer, "/consumers", func() (templ.Component, error) { return c.consumerPage(r, f) })
+	return submit(c, w, r, &f, directory.Editor.SaveConsumer, "/consumers", func() (templ.Component, error) { return c.consumerPage(r, f) })
 }
 
 // suggestTopics answers with the reason if the cluster is down, since the form works without it.

@@ -5,6 +5,7 @@ import (
 
 	"github.com/a-h/templ"
 
+	"tidemark/internal/directory"
 	"tidemark/internal/form"
 	"tidemark/internal/model"
 	"tidemark/templates"
@@ -25,5 +26,5 @@ func (c *Console) dispatcher(w http.ResponseWriter, r *http.Request) error {
 
 func (c *Console) saveDispatcher(w http.ResponseWriter, r *http.Request) error {
 	var f form.Dispatcher
-	return submit(c, w, r, &f, c.editor(r).SaveDispatcher, "/consumers", func() (templ.Component, error) { return templates.Dispatcher(f), nil })
+	return submit(c, w, r, &f, directory.Editor.SaveDispatcher, "/consumers", func() (templ.Component, error) { return templates.Dispatcher(f), nil })
 }

@@ -49,7 +49,7 @@ type preparer interface{ Prepare(secret.Keyring) error }
 
 // submit handles a posted form: Save saves it and goes on to next; any other button, and a refusal, show it again.
 func submit[F any, E model.Entry, P entryForm[F, E]](c *Console, w http.ResponseWriter, r *http.Request, f P,
-	save func(context.Context, E, directory.Version) error, next string, show func() (templ.Component, error),
+	save func(directory.Editor, context.Context, E, directory.Version) error, next string, show func() (templ.Component, error),
 ) (err error) {
 	head, status := f.Header(), http.StatusOK
 	if chi.URLParam(r, "id") != "" {
@@ -60,8 +60,13 @@ func submit[F any, E model.Entry, P entryForm[F, E]](c *Console, w http.Response
 	}
 	if head.Do == "" {
 		entry, err := f.Model()
-		if err == nil {
-			err = save(r.Context(), entry, head.Version)
+		// A form that cannot be read is still checked, so that all that is wrong with it shows at once.
+		editor := c.editor(r)
+		editor.DryRun = err != nil
+		if saveErr := save(editor, r.Context(), entry, head.Version); err == nil {
+			err = saveErr
+		} else if own, ok := errors.AsType[*model.Error](saveErr); ok && form.ErrorsOf(own, entry.Title()).Summary.IsZero() {
+			err = model.All(err, saveErr)
 		}
 		if err == nil {
 			return finish(w, r, next, model.Say("Saved: %v", entry.Title()))

@@ -5,6 +5,7 @@ import (
 
 	"github.com/a-h/templ"
 
+	"tidemark/internal/directory"
 	"tidemark/internal/form"
 	"tidemark/internal/handler"
 	"tidemark/internal/model"
@@ -38,5 +39,5 @@ func (c *Console) module(w http.ResponseWriter, r *http.Request) error {
 
 func (c *Console) saveModule(w http.ResponseWriter, r *http.Request) error {
 	var f form.Module
-	return submit(c, w, r, &f, c.editor(r).SaveModule, "/modules", func() (templ.Component, error) { return templates.Module(f), nil })
+	return submit(c, w, r, &f, directory.Editor.SaveModule, "/modules", func() (templ.Component, error) { return templates.Module(f), nil })
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/go-chi/chi/v5"
 
 	"tidemark/internal/convert"
+	"tidemark/internal/directory"
 	"tidemark/internal/form"
 	"tidemark/internal/inbox"
 	"tidemark/internal/model"
@@ -55,7 +56,7 @@ func (c *Console) ruleSet(w http.ResponseWriter, r *http.Request) error {
 
 func (c *Console) saveRuleSet(w http.ResponseWriter, r *http.Request) error {
 	var f form.RuleSet
-	return submit(c, w, r, &f, c.editor(r).SaveRuleSet, "/rules", func() (templ.Component, error) { return c.rulesPage(r, &f) })
+	return submit(c, w, r, &f, directory.Editor.SaveRuleSet, "/rules", func() (templ.Component, error) { return c.rulesPage(r, &f) })
 }
 
 // rulesPage does what the pressed button asks, and shows the editor.

@@ -21,7 +21,7 @@ func (c *Console) settings(w http.ResponseWriter, r *http.Request) error {
 
 func (c *Console) saveSettings(w http.ResponseWriter, r *http.Request) error {
 	var f form.Settings
-	return submit(c, w, r, &f, c.editor(r).SaveSettings, "/settings", func() (templ.Component, error) { return templates.Settings(f), nil })
+	return submit(c, w, r, &f, directory.Editor.SaveSettings, "/settings", func() (templ.Component, error) { return templates.Settings(f), nil })
 }
 
 func (c *Console) exportDirectory(w http.ResponseWriter, r *http.Request) error {

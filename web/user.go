@@ -55,7 +55,10 @@ func (c *Console) user(w http.ResponseWriter, r *http.Request) error {
 
 func (c *Console) saveUser(w http.ResponseWriter, r *http.Request) error {
 	var f form.User
-	save := func(ctx context.Context, user model.User, _ directory.Version) error {
+	save := func(editor directory.Editor, ctx context.Context, user model.User, _ directory.Version) error {
+		if editor.DryRun {
+			return user.Validate()
+		}
 		return c.userEditor(r).Save(ctx, user, f.Password)
 	}
 	return submit(c, w, r, &f, save, "/users", func() (templ.Component, error) { return templates.User(f), nil })

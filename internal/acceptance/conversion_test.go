@@ -47,7 +47,7 @@ func TestP2_OneValueTooLongFailsAlone(t *testing.T) {
 	onBothKafkas(t, func(r *rig) {
 		r.createTopic("~t", 1)
 		r.exec(`create table app.items (id int primary key, code varchar(5))`)
-		r.convert(itemsByID)
+		r.convertItems()
 		messages := make([]string, 1000)
 		for i := range messages {
 			messages[i] = fmt.Sprintf(`%d={"id":%[1]d,"code":"ok"}`, i)
@@ -102,7 +102,7 @@ func TestP3_RepeatedKeysAndTombstonesApplyInOrderInOneTransaction(t *testing.T) 
 	r := onKfake(t)
 	r.createTopic("~t", 1)
 	r.exec(`create table app.items (id int primary key, s text)`)
-	r.convert(itemsByID)
+	r.convertItems()
 	r.send(`1={"id":1,"s":"a"}`, `1={"id":1,"s":"b"}`, `2={"id":2,"s":"a"}`, "2="+tombstone, `2={"id":2,"s":"b"}`, `3={"id":3}`, "3="+tombstone)
 	r.tidemark("run ~g")
 	r.expect(`select id, s, xmin = (select xmin from tidemark.lanes) from app.items order by id`, "1 b t; 2 b t")
@@ -164,7 +164,7 @@ func TestP9_PartitionsThatWriteRowsInOppositeOrdersBothFinish(t *testing.T) {
 		    return new;
 		end $$;
 		create trigger meet before insert on app.items for each row execute function app.meet()`)
-	r.convert(itemsByID)
+	r.convertItems()
 	r.produce(&kgo.Record{Value: []byte(`[{"id":1},{"id":2,"second":true}]`)}, &kgo.Record{Partition: 1, Value: []byte(`[{"id":2},{"id":1,"second":true}]`)})
 	r.tidemark("run ~g")
 	r.expect(statuses, "processed processed")
@@ -191,7 +191,7 @@ func TestRulesFollowATableThatIsAltered(t *testing.T) {
 	r := onKfake(t)
 	r.createTopic("~t", 1)
 	r.exec(`create table app.items (id int primary key, gone text, n text)`)
-	r.convert(itemsByID)
+	r.convertItems()
 	console := r.serveStarted()
 	r.send(`{"id":1,"gone":"a","n":"1","added":"x"}`)
 	r.await(`select count(*) from app.items`, "1")

@@ -25,7 +25,7 @@ func TestFiveHundredFailuresAreRepairedWithOneClick(t *testing.T) {
 	r := onApache(t)
 	r.createTopic("~t", 1)
 	r.exec(`create table app.items (id int primary key, code varchar(5))`)
-	r.convert(itemsByID)
+	r.convertItems()
 	console := r.serveStarted()
 	b := r.signedInBrowser(console)
 	for _, page := range []string{"/inbox", "/inbox/hashes"} {
@@ -106,7 +106,8 @@ func TestRulesInTheConsoleCannotReadTheEnvironment(t *testing.T) {
 	console := r.serve()
 	for _, rules := range []string{`- {table: "${PATH}"}`, `- {table: "\x24{PATH}"}`, `- {table: app.orders, columns: {id: {default: "${PATH}"}}}`} {
 		_, page := r.request(http.MethodPost, console.url+"/rules/new", "do=try&body={}&objects="+url.QueryEscape(rules))
-		r.contains(plainText(page)[strings.Index(plainText(page), "Try, and roll back"):], "${PATH}")
+		_, result, _ := strings.Cut(page, `id="trial"`)
+		r.contains(result, "${PATH}")
 	}
 }
 

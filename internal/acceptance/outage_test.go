@@ -12,7 +12,7 @@ func TestP11_ARevokedPrivilegeFailsNothing(t *testing.T) {
 	onBothKafkas(t, func(r *rig) {
 		r.createTopic("~t", 2)
 		r.exec(`create table app.items (id int primary key); revoke insert on app.items from current_user`)
-		r.convert(`table: app.items, key: [id]`)
+		r.convertItems()
 		r.send(`{"id":1}`, `{"id":2}`)
 		r.refused(r.try("run ~g --patience 1s", ""), "nothing moved for 1s", "permission denied for table items")
 

@@ -263,10 +263,10 @@ func (r *rig) consume(consumers ...string) {
 	r.apply(r.file("", consumers...))
 }
 
-// convert applies consumer c, writing topic ~t by one object rule.
-func (r *rig) convert(rule string) {
+// convertItems applies consumer c, writing topic ~t to app.items.
+func (r *rig) convertItems() {
 	r.Helper()
-	r.apply(r.file("rules: [{name: rules, objects: [{"+rule+"}]}]", `topics: [{topic: ~t, conversion: {rules: rules}}]`))
+	r.apply(r.file("rules: [{name: rules, objects: [{"+itemsByID+"}]}]", `topics: [{topic: ~t, conversion: {rules: rules}}]`))
 }
 
 // server is `tidemark serve` in this process.

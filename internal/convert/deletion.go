@@ -29,7 +29,7 @@ func (r *Rows) addTombstone() error {
 	if !slices.ContainsFunc(r.plan.objects, func(o *object) bool { return o.upserts }) {
 		return model.Cancellation(model.Say("A tombstone deletes by key, and no rule has one").Format)
 	} else if r.in.Key == nil {
-		return errors.New("the tombstone has no key, so it names no row")
+		return model.Refuse(model.Invalid, "the tombstone has no key, so it names no row")
 	}
 	var parts []payload.Field
 	if bytes.HasPrefix(r.in.Key, []byte("{")) && model.IsText(r.in.Key) && json.Valid(r.in.Key) {
@@ -46,7 +46,7 @@ func (r *Rows) addTombstone() error {
 }
 
 // errWholeKey says that a column has no part of its own in a tombstone's key.
-var errWholeKey = errors.New("for a key of several columns, the Kafka key must be a JSON object with a field for each")
+var errWholeKey = model.Refuse(model.Invalid, "for a key of several columns, the Kafka key must be a JSON object with a field for each")
 
 // addDeletions deletes from the last table first, since it may refer to the earlier ones.
 func (r *Rows) addDeletions(key string, concerns func(*object) bool, value func(*column) ([]byte, error)) error {
@@ -64,7 +64,7 @@ func (r *Rows) addDeletions(key string, concerns func(*object) bool, value func(
 			if errors.Is(err, errWholeKey) && len(o.key) == 1 {
 				text, err = c.converter.fromProperty([]byte(key))
 			} else if err == nil && len(o.key) > 1 && r.in.Body != nil {
-				err = errors.New("a deletion object names one value, and the rule's key has several columns")
+				err = model.Refuse(model.Invalid, "a deletion object names one value, and the rule's key has several columns")
 			}
 			if err != nil {
 				return c.misfit("$key", []byte(key), err.Error())

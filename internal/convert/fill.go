@@ -3,10 +3,9 @@ package convert
 import (
 	"bytes"
 	"cmp"
-	"errors"
-	"fmt"
 	"slices"
 
+	"tidemark/internal/model"
 	"tidemark/internal/payload"
 )
 
@@ -54,7 +53,7 @@ func (c *column) fromFound(found []scope) ([]byte, error) {
 	case c.converter.kind == kindArray:
 		return c.converter.fromItems(valuesOf(found, func(s scope) payload.Value { return s.Value }))
 	}
-	return nil, errors.New("the message has it several times; use a section, or an array column")
+	return nil, model.Refuse(model.Invalid, "the message has it several times; use a section, or an array column")
 }
 
 func (r *Rows) fillByName(row row, from *scope) error {
@@ -74,7 +73,7 @@ func (r *Rows) fillByName(row row, from *scope) error {
 			cells[i].text, err = c.fromFound(from.walk([]string{field.XML.Name}, nil))
 		case repeats:
 		case cells[i].present:
-			return fmt.Errorf("two fields match column %s, and the second is %s; list the rule's columns to choose one", c.Name, field.Name)
+			return model.Refuse(model.Invalid, "two fields match column %v, and the second is %v; list the rule's columns to choose one", c.Name, string(field.Name))
 		default:
 			cells[i].text, err = c.converter.fromValue(field.Value)
 		}
@@ -84,7 +83,7 @@ func (r *Rows) fillByName(row row, from *scope) error {
 		cells[i].present, matched = true, true
 	}
 	if !matched {
-		return fmt.Errorf("no field of the message matches a column of %s", t.table.Name)
+		return model.Refuse(model.Invalid, "no field of the message matches a column of %v", t.table.Name)
 	}
 	return nil
 }

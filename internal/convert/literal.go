@@ -2,8 +2,8 @@ package convert
 
 import (
 	"bytes"
-	"errors"
 
+	"tidemark/internal/model"
 	"tidemark/internal/payload"
 )
 
@@ -89,7 +89,7 @@ func (c *converter) fromRecord(fields []payload.Field) ([]byte, error) {
 		}
 	}
 	if !matched {
-		return nil, errors.New("none of its fields matches one of the type's")
+		return nil, model.Refuse(model.Invalid, "none of its fields matches one of the type's")
 	}
 	return append(literal, ')'), nil
 }

@@ -17,6 +17,8 @@ import (
 type Plan struct {
 	Encoding payload.Encoding
 	Format   string
+	// Shapes are those of the tables that the plan writes.
+	Shapes []store.Shape
 
 	objects []*object
 	// types is empty if some rule takes objects of any type.
@@ -59,8 +61,10 @@ func Compile(ctx context.Context, q store.Querier, rules model.RuleSet) (*Plan, 
 		plan.objects, plan.types = append(plan.objects, o), append(plan.types, o.objectType)
 		plan.regroups = plan.regroups && o.table.Inert
 		writers[o.table.Name]++
+		plan.Shapes = append(plan.Shapes, o.table.Shape)
 		for _, s := range o.sections {
 			writers[s.table.Name]++
+			plan.Shapes = append(plan.Shapes, s.table.Shape)
 		}
 	}
 	for _, o := range plan.objects {

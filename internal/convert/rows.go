@@ -3,7 +3,6 @@ package convert
 import (
 	"bytes"
 	"cmp"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -106,7 +105,7 @@ func (r *Rows) addObjects() (err error) {
 	case objects == 0:
 		return model.Cancellation(model.Say("The message holds no objects").Format)
 	}
-	return model.Cancellation("No rule matches the types found: " + strings.Join(unmatched, ", "))
+	return model.Cancellation(model.Say("No rule matches the types found: %v", strings.Join(unmatched, ", ")).String())
 }
 
 // addObject applies every rule that matches, and returns what to call the object if none does.
@@ -126,7 +125,7 @@ func (r *Rows) addObject(found payload.Object, index int) (string, error) {
 			}
 		}
 	}
-	return cmp.Or(found.Type, "an object with no type"), nil
+	return cmp.Or(found.Type, model.Say("an object with no type").Format), nil
 }
 
 func (r *Rows) addPut(o *object) error {
@@ -197,7 +196,7 @@ func (r *Rows) addSection(s *section, parent row) (err error) {
 func (t *target) requireKey(cells []cell, exact bool) error {
 	for _, i := range t.key {
 		if cells[i].text == nil && (exact || t.patches || cells[i].present || !t.columns[i].HasDefault || t.columns[i].Serial) {
-			return fmt.Errorf("the message has no value for %s, the key of %s", t.columns[i].Name, t.table.Name)
+			return model.Refuse(model.Invalid, "the message has no value for %v, the key of %v", t.columns[i].Name, t.table.Name)
 		}
 	}
 	return nil

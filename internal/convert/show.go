@@ -20,8 +20,10 @@ func (r *Rows) Show() []model.Effect {
 		}
 		if !row.delete {
 			shown = nil
-			for i := range t.columns {
-				shown = append(shown, i)
+			for _, c := range t.table.Columns {
+				if i := t.indexOf(c.Name); i >= 0 {
+					shown = append(shown, i)
+				}
 			}
 		}
 		var (

@@ -2,7 +2,6 @@ package convert
 
 import (
 	"bytes"
-	"errors"
 	"math/big"
 	"time"
 
@@ -47,14 +46,14 @@ func (c *converter) fromEpoch(value []byte) (time.Time, error) {
 	number, ok := parseDecimal(value)
 	switch {
 	case !ok:
-		return time.Time{}, errors.New("a time must be in ISO 8601, such as 2026-03-02T09:15:00+03:00")
+		return time.Time{}, model.Refuse(model.Invalid, "a time must be in ISO 8601, such as 2026-03-02T09:15:00+03:00")
 	case c.epoch == 0:
-		return time.Time{}, errors.New("a time must be in ISO 8601; for a number, declare its unit in the rule, as in epoch: ms")
+		return time.Time{}, model.Refuse(model.Invalid, "a time must be in ISO 8601; for a number, declare its unit in the rule, as in epoch: ms")
 	}
 	number.Mul(number, big.NewRat(int64(c.epoch), 1))
 	seconds, nanoseconds := new(big.Int).DivMod(new(big.Int).Div(number.Num(), number.Denom()), big.NewInt(int64(time.Second)), new(big.Int))
 	if seconds.CmpAbs(big.NewInt(lastSecond)) > 0 {
-		return time.Time{}, errors.New("in the rule's epoch unit this is beyond the year 9999; check the unit")
+		return time.Time{}, model.Refuse(model.Invalid, "in the rule's epoch unit this is beyond the year 9999; check the unit")
 	}
 	return time.Unix(seconds.Int64(), nanoseconds.Int64()), nil
 }

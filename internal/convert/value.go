@@ -4,8 +4,6 @@ import (
 	"bytes"
 	"encoding/base64"
 	"encoding/hex"
-	"errors"
-	"fmt"
 	"math/big"
 	"regexp"
 	"strings"
@@ -117,7 +115,7 @@ func (c *converter) fromValue(value payload.Value) ([]byte, error) {
 	}
 	if c.kind == kindBytes {
 		if text, err = base64.StdEncoding.AppendDecode([]byte{}, bytes.Join(bytes.Fields(text), nil)); err != nil || value.XML == nil && !value.JSON.IsString() {
-			return nil, errors.New("bytes must be a string in base64")
+			return nil, model.Refuse(model.Invalid, "bytes must be a string in base64")
 		}
 	}
 	return c.fromText(text)
@@ -129,7 +127,7 @@ func (c *converter) fromProperty(value []byte) ([]byte, error) {
 		return nil, nil
 	}
 	if c.kind != kindBytes && !model.IsText(value) {
-		return nil, errors.New("it is not text; use a bytea column")
+		return nil, model.Refuse(model.Invalid, "it is not text; use a bytea column")
 	}
 	return c.fromText(value)
 }
@@ -158,7 +156,7 @@ func (c *converter) fromText(text []byte) ([]byte, error) {
 	case c.kind == kindTimeOfDay:
 		return bytes.TrimPrefix(text, []byte("0001-01-01T")), nil
 	case c.longest > 0 && len(text) > c.longest:
-		return nil, fmt.Errorf("the type holds at most %d bytes", c.longest)
+		return nil, model.Refuse(model.Invalid, "the type holds at most %v bytes", c.longest)
 	}
 	return text, nil
 }
@@ -190,5 +188,5 @@ func (c *column) misfit(field string, value []byte, cause string) error {
 	if len(value) > longest {
 		shown = strings.TrimSuffix(shown, "\uFFFD") + "…"
 	}
-	return fmt.Errorf("field %s does not fit column %s (%s): %s; the value is %s", field, c.Name, c.Type, cause, shown)
+	return model.Refuse(model.Invalid, "%v; the value is %v", model.Say("field %v does not fit column %v (%v): %v", field, c.Name, c.Type, cause), shown)
 }

@@ -18,7 +18,7 @@ func VersionOfSettings(s model.Settings) Version {
 
 // SaveSettings replaces the version of the settings that was seen.
 func (e Editor) SaveSettings(ctx context.Context, settings model.Settings, seen Version) error {
-	if err := settings.Validate(); err != nil {
+	if err := settings.Validate(); err != nil || e.DryRun {
 		return err
 	}
 	return e.DB.Tx(ctx, func(tx pgx.Tx) error {

@@ -27,12 +27,11 @@ var reasonRepeat = model.Say("Message already processed").Format
 func (s *step) process(ctx context.Context, tx pgx.Tx) error {
 	began := time.Now()
 	s.applied = make([]int, 0, len(s.chosen.items))
-	for i := 0; i < len(s.chosen.items); i++ {
+	for i, it := range s.chosen.items {
 		if s.route.Single && i > 0 && (time.Since(began) > slowStep || s.rests || s.stopping()) {
 			s.cut(i)
 			break
 		}
-		it := s.chosen.items[i]
 		if blocker, held := s.holds.blocker(it); held {
 			s.except(it, model.StatusHeld, fmt.Sprintf("Held behind message %v", model.MessageID{Partition: s.partition.id, Place: blocker}))
 			continue
@@ -47,7 +46,7 @@ func (s *step) process(ctx context.Context, tx pgx.Tx) error {
 		} else if s.repeats.isRepeat(i) {
 			s.cancel(i, reasonRepeat)
 		} else if s.add(i) && s.route.Single {
-			if err := s.endRound(ctx, tx); err != nil {
+			if err := s.endRound(ctx, tx); err != nil || s.outage != nil {
 				return err
 			}
 		}

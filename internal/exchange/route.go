@@ -18,7 +18,7 @@ type compiledRoute struct {
 	compiledAt time.Time
 }
 
-// routeLifetime bounds how long a change to a table or function goes unnoticed.
+// routeLifetime bounds how long a change to a function, an index or a trigger goes unnoticed.
 const routeLifetime = time.Second
 
 type routeKey struct {

@@ -47,6 +47,8 @@ type step struct {
 	blamable bool
 	// reshaped is set if the step only followed a change of order or idempotence, and more if something may be left to do.
 	reshaped, more bool
+	// outdated is set if the step did nothing, because its route must be compiled again.
+	outdated bool
 }
 
 func (s *step) run(ctx context.Context, tx pgx.Tx) (err error) {
@@ -76,6 +78,13 @@ func (s *step) run(ctx context.Context, tx pgx.Tx) (err error) {
 	if outlook.Hashes.On != s.consumer.Idempotent {
 		s.reshaped = true
 		return store.SwitchHashing(ctx, tx, outlook.Hashes, s.consumer.Idempotent)
+	}
+	// Looked at after the messages were chosen, so that none sent after an ALTER is converted for the table before it.
+	if len(s.route.Shapes) > 0 {
+		unaltered, err := store.Unaltered(ctx, tx, s.route.Shapes)
+		if s.outdated = !unaltered; s.outdated {
+			return err
+		}
 	}
 	s.more = s.chosen.next.Batch <= outlook.LastBatch
 

@@ -96,6 +96,9 @@ func (t *task) attempt(directory *model.Directory, consumer *model.Consumer) (mo
 		return consumer.ID, t.learn(s, err, began.Sub(route.compiledAt))
 	}
 	switch {
+	case s.outdated:
+		t.failedAt = time.Now()
+		return consumer.ID, nil
 	case s.reshaped:
 		t.wake(t.partition, consumer.ID)
 		return 0, nil

@@ -27,7 +27,7 @@ func (f *Cluster) Model() (c model.Cluster, err error) {
 	c = model.Cluster{ID: model.ClusterID(f.ID), Name: strings.TrimSpace(f.Name)}
 	c.Nodes = strings.FieldsFunc(f.Nodes, func(r rune) bool { return r == ',' || r == ';' || unicode.IsSpace(r) })
 	c.Parameters, err = f.Parameters.Model()
-	return c, model.All(model.Require("name", c.Name != ""), model.InField("nodes", model.ValidateNodes(c.Nodes)), err)
+	return c, model.All(model.InField("nodes", model.ValidateNodes(c.Nodes)), err)
 }
 
 // Prepare readies the form to be shown again.

@@ -90,7 +90,7 @@ func (f *Consumer) Model() (model.Consumer, error) {
 		WaitTimeout: time.Duration(max(min(wait, math.MaxInt32), math.MinInt32)) * time.Millisecond,
 		Binary:      f.Binary, Idempotent: f.Idempotent, Order: f.Order, Parameters: parameters,
 	}
-	errs := []error{model.Require("name", c.Name != ""), model.Require("group_id", c.GroupID != ""), waitErr, parametersErr}
+	errs := []error{waitErr, parametersErr}
 	for i, row := range f.Topics {
 		subscription, err := row.model(f.Zone)
 		c.Topics = append(c.Topics, subscription)

@@ -98,9 +98,9 @@ func (i *Invocation) Apply(ctx context.Context, tx pgx.Tx) ([]model.Refusal, err
 	_, classified := errors.AsType[*model.FaultError](err)
 	switch succeeded := err == nil || cancelled; {
 	case succeeded && conn.IsBusy():
-		err = &model.FaultError{Fault: model.FaultMessage, Err: errors.New("the handler left a query's rows open; close them before it returns")}
+		err = &model.FaultError{Fault: model.FaultMessage, Err: model.Refuse(model.Invalid, "the handler left a query's rows open; close them before it returns")}
 	case succeeded && conn.TxStatus() != 'T':
-		err = &model.FaultError{Fault: model.FaultMessage, Err: errors.New("the handler went on after an error in SQL; return the error, or use a savepoint")}
+		err = &model.FaultError{Fault: model.FaultMessage, Err: model.Refuse(model.Invalid, "the handler went on after an error in SQL; return the error, or use a savepoint")}
 	case cancelled:
 		return []model.Refusal{{Reason: model.Storable(string(reason))}}, nil
 	case err == nil:
@@ -117,7 +117,7 @@ func (i *Invocation) Apply(ctx context.Context, tx pgx.Tx) ([]model.Refusal, err
 func (i *Invocation) invoke(ctx context.Context, tx pgx.Tx) (err error) {
 	defer func() {
 		if panicked := recover(); panicked != nil {
-			err = &model.FaultError{Fault: model.FaultMessage, Err: fmt.Errorf("the handler panicked: %v\n%s", panicked, debug.Stack())}
+			err = &model.FaultError{Fault: model.FaultMessage, Err: model.Refuse(model.Invalid, "the handler panicked: %v\n%v", panicked, string(debug.Stack()))}
 		}
 	}()
 	return i.call(ctx, lent{tx}, i.origin, i.message)
@@ -126,7 +126,7 @@ func (i *Invocation) invoke(ctx context.Context, tx pgx.Tx) (err error) {
 // lent is a transaction that its borrower cannot end.
 type lent struct{ pgx.Tx }
 
-var errLent = errors.New("a handler may not end its transaction: Tidemark commits it with the message's status")
+var errLent = model.Refuse(model.Invalid, "a handler may not end its transaction: Tidemark commits it with the message's status")
 
 func (lent) Commit(context.Context) error   { return errLent }
 func (lent) Rollback(context.Context) error { return errLent }

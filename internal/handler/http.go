@@ -76,7 +76,7 @@ func (p *Post) Apply(ctx context.Context, _ pgx.Tx) ([]model.Refusal, error) {
 		response, err = client.Do(request)
 	}
 	if err != nil && ctx.Err() == nil && waiting.Err() != nil && connected.Load() {
-		return nil, &model.FaultError{Fault: model.FaultUnanswered, Err: fmt.Errorf("%s gave no answer within %v", p.url, p.module.Timeout)}
+		return nil, &model.FaultError{Fault: model.FaultUnanswered, Err: model.Refuse(model.Invalid, "%v gave no answer within %v", p.url, p.module.Timeout)}
 	} else if err != nil {
 		// Without the client's port, every attempt has the same cause.
 		if network, ok := errors.AsType[*net.OpError](err); ok {
@@ -84,7 +84,7 @@ func (p *Post) Apply(ctx context.Context, _ pgx.Tx) ([]model.Refusal, error) {
 		} else {
 			err = cmp.Or(errors.Unwrap(err), err)
 		}
-		return nil, &model.FaultError{Fault: model.FaultOutage, Err: fmt.Errorf("%s cannot be reached: %w", p.url, err)}
+		return nil, &model.FaultError{Fault: model.FaultOutage, Err: model.Refuse(model.Invalid, "%v cannot be reached: %v", p.url, err)}
 	}
 	defer response.Body.Close()
 	answer, _ := io.ReadAll(io.LimitReader(response.Body, 64<<10)) // The status has said what matters.

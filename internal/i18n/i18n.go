@@ -5,7 +5,6 @@ import (
 	"cmp"
 	_ "embed"
 	"encoding/json"
-	"strings"
 	"sync"
 
 	"golang.org/x/text/language"
@@ -50,14 +49,6 @@ func (l Language) Render(phrase model.Phrase) string {
 		return phrase.String()
 	}
 	return phrase.Render(func(format string) string { return cmp.Or(russian()[format], format) })
-}
-
-// Text translates a stored text if it is one of Tidemark's own, such as the reason for a cancellation.
-func (l Language) Text(stored string) string {
-	if l != Russian || !strings.Contains(stored, " ") {
-		return stored
-	}
-	return cmp.Or(russian()[stored], stored)
 }
 
 // Count writes a quantity with the language's digit grouping.

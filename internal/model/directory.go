@@ -4,14 +4,20 @@ import (
 	"time"
 )
 
-// ClusterID and its kin identify directory entries. Zero means not saved yet.
+// Identifiers of directory entries are zero until the entry is saved.
 type (
-	ClusterID    int64
-	BusID        int64
+	// ClusterID identifies a cluster.
+	ClusterID int64
+	// BusID identifies a bus.
+	BusID int64
+	// DispatcherID identifies a dispatcher.
 	DispatcherID int64
-	ConsumerID   int64
-	RuleSetID    int64
-	ModuleID     int64
+	// ConsumerID identifies a consumer.
+	ConsumerID int64
+	// RuleSetID identifies a rule set.
+	RuleSetID int64
+	// ModuleID identifies an HTTP module.
+	ModuleID int64
 )
 
 // Directory is everything that people configure. Entries refer to one another by name.

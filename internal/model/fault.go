@@ -48,7 +48,7 @@ type Refusal struct {
 
 var (
 	// particulars are what follows a failure's cause: the value, PostgreSQL's detail, or a service's answer.
-	particulars = regexp.MustCompile(`(?s)(; the value is |\n).*`)
+	particulars = regexp.MustCompile(`(?s)(; the value is |: unexpected byte |\n).*`)
 	// values are quoted where PostgreSQL quotes a value rather than a name, and otherwise stand alone.
 	values = regexp.MustCompile(`(: |value )"[^"]*"|\b[0-9a-fA-F]{8}-[0-9a-fA-F-]{27}\b|(^|[ #№:=])-?\d[\d.,:T/-]*\b`)
 	status = regexp.MustCompile(`^HTTP \d+`)

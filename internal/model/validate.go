@@ -225,7 +225,7 @@ func (d *Directory) validateTopic(c Consumer, index int) error {
 func (d *Directory) validateTarget(s Subscription) error {
 	switch {
 	case (s.Handler == Handler{}) == (s.Rules == ""):
-		return InField("kind", Refuse(Invalid, "give either a handler or a conversion"))
+		return InField("method", Refuse(Invalid, "give either a handler or a conversion"))
 	case s.Rules == "":
 		return All(validateName("module", s.Handler.Module), validateName("method", s.Handler.Method))
 	case d.RuleSet(s.Rules) == nil:

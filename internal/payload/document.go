@@ -4,10 +4,11 @@ import (
 	"bytes"
 	"cmp"
 	"errors"
-	"fmt"
 	"io"
 	"slices"
 	"strings"
+
+	"tidemark/internal/model"
 
 	"github.com/go-faster/jx"
 )
@@ -18,10 +19,10 @@ const (
 	MaxValues = 2_000_000
 )
 
-var errTooDeep = fmt.Errorf("the body is nested deeper than the limit of %d levels", MaxDepth)
+var errTooDeep = model.Refuse(model.Invalid, "the body is nested deeper than the limit of %v levels", MaxDepth)
 
 // ErrTooManyValues bounds the memory that one message can take.
-var ErrTooManyValues = fmt.Errorf("the body holds more than the limit of %d values; send it as several messages", MaxValues)
+var ErrTooManyValues = model.Refuse(model.Invalid, "the body holds more than the limit of %v values; send it as several messages", MaxValues)
 
 // Object is one thing that a message carries.
 type Object struct {
@@ -81,9 +82,9 @@ func (s *Scanner) Objects(text []byte, visit func(Object) error) error {
 	case errors.Is(err, ErrTooManyValues):
 		return ErrTooManyValues
 	case err != nil:
-		return fmt.Errorf("the body is not JSON: %w", innermost(err))
+		return model.Refuse(model.Invalid, "the body is not JSON: %v", innermost(err))
 	case s.decoder.Skip() != io.EOF: //nolint:errorlint // A wrapped EOF is a value cut short.
-		return errors.New("the body is not JSON: more follows the first value")
+		return model.Refuse(model.Invalid, "the body is not JSON: more follows the first value")
 	}
 	return nil
 }
@@ -104,7 +105,7 @@ func (s *Scanner) jsonObjects(d *jx.Decoder, text []byte, objectType string, vis
 		if err := d.Skip(); err != nil {
 			return err
 		}
-		s.refusal = errors.New("the body is JSON, but not an object or an array of objects")
+		s.refusal = model.Refuse(model.Invalid, "the body is JSON, but not an object or an array of objects")
 		return s.refusal
 	}
 	if s.fields, err = appendFields(s.fields[:0], d); err != nil {
@@ -149,6 +150,6 @@ func (s *Scanner) checkFormat(namespace string) error {
 	if s.Format == "" || namespace == s.Format || strings.HasSuffix(s.Format, "/") && strings.HasPrefix(namespace, s.Format) {
 		return nil
 	}
-	return fmt.Errorf("the body's format is %s, and the topic expects %s; change the topic's format, or end it with / to take any version",
-		cmp.Or(namespace, "not given"), s.Format)
+	return model.Refuse(model.Invalid, "the body's format is %v, and the topic expects %v; change the topic's format, or end it with / to take any version",
+		cmp.Or(namespace, model.Say("not given").Format), s.Format)
 }

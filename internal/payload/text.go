@@ -3,8 +3,6 @@ package payload
 
 import (
 	"bytes"
-	"errors"
-	"fmt"
 	"regexp"
 	"slices"
 	"strings"
@@ -24,7 +22,7 @@ const MaxBodyBytes = 64 << 20
 // CheckSize refuses a body over the limit.
 func CheckSize(body []byte) error {
 	if len(body) > MaxBodyBytes {
-		return fmt.Errorf("the body is %d bytes, over the limit of 64 MiB", len(body))
+		return model.Refuse(model.Invalid, "the body is %v bytes, over the limit of 64 MiB", len(body))
 	}
 	return nil
 }
@@ -90,10 +88,10 @@ func (e Encoding) Text(body []byte) ([]byte, error) {
 	e, body = e.own(body)
 	text, ok := e.decode(body)
 	if !ok {
-		return nil, fmt.Errorf("the body is not valid %s; set the topic's encoding, or turn binary data on", e.name)
+		return nil, model.Refuse(model.Invalid, "the body is not valid %v; set the topic's encoding, or turn binary data on", e.name)
 	}
 	if bytes.IndexByte(text, 0) >= 0 {
-		return nil, errors.New("the body holds a zero character, which PostgreSQL's text cannot; set the topic's encoding, or turn binary data on")
+		return nil, model.Refuse(model.Invalid, "the body holds a zero character, which PostgreSQL's text cannot; set the topic's encoding, or turn binary data on")
 	}
 	return text, nil
 }

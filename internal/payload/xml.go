@@ -5,8 +5,9 @@ import (
 	"cmp"
 	"encoding/xml"
 	"errors"
-	"fmt"
 	"io"
+
+	"tidemark/internal/model"
 
 	"github.com/go-faster/jx"
 )
@@ -41,7 +42,7 @@ func parseXML(text []byte) (*Element, error) {
 		if errors.Is(err, io.EOF) && root != nil {
 			return root, nil
 		} else if err != nil {
-			return nil, fmt.Errorf("the body is not XML: %w", err)
+			return nil, model.Refuse(model.Invalid, "the body is not XML: %v", err)
 		}
 		switch token := token.(type) {
 		case xml.StartElement:
@@ -78,7 +79,7 @@ func mayHaveAttributes(text []byte) (count int) {
 	return count
 }
 
-var errMoreXML = errors.New("the body is not XML: there is more outside its root element")
+var errMoreXML = model.Refuse(model.Invalid, "the body is not XML: there is more outside its root element")
 
 func newElement(start xml.StartElement, parent *Element) *Element {
 	e := &Element{Name: start.Name.Local, Namespace: start.Name.Space, Parent: parent, Text: []byte{}}

@@ -28,6 +28,8 @@ type Work interface {
 type Route struct {
 	// Begin starts empty work with room for so many messages.
 	Begin func(origin model.Origin, messages int) Work
+	// Shapes are those of the tables that the route was compiled for.
+	Shapes []store.Shape
 	// Single means that work takes one message.
 	Single bool
 	// External means that work acts outside the transaction: it cannot be rolled back, and its failure undoes nothing.
@@ -48,7 +50,7 @@ func Compile(ctx context.Context, q store.Querier, keyring secret.Keyring, d *mo
 			return Route{}, model.Blame("rules", err)
 		}
 		plan.Encoding, plan.Format = encoding, s.Format
-		return Route{Begin: func(origin model.Origin, messages int) Work { return plan.Begin(origin, messages) }}, nil
+		return Route{Shapes: plan.Shapes, Begin: func(origin model.Origin, messages int) Work { return plan.Begin(origin, messages) }}, nil
 	}
 
 	body := handler.Body{Binary: binary, Encoding: encoding}
