@@ -14,6 +14,8 @@ create table tidemark.batches (
     topic_id     uuid          not null,
     replay_mark  uuid          not null,
     replay_until bigint        not null,
+    -- How many messages the partition had stored before, so that counting them needs only its oldest batch.
+    preceding    bigint        not null,
     segment      integer       not null,
     messages     integer       not null,
     bytes        integer       not null,
@@ -25,6 +27,7 @@ create table tidemark.batches (
     headers      bytea[]       not null,
     primary key (partition_id, number, segment)
 ) partition by list (segment);
+create index on tidemark.batches (stored_at);
 
 -- +goose StatementBegin
 do $$

@@ -174,6 +174,9 @@ func TestRetentionDropsOnlyFinishedMessages(t *testing.T) {
 	retain()
 	r.expect(statuses, "failed held new")
 	r.expect(unfinished, before)
+	counts, err := store.CountByStatus(t.Context(), db, store.InboxFilter{})
+	r.check(err)
+	r.equal("the counts", fmt.Sprint(counts), "map[failed:1 held:1 new:1 processed:0]")
 	r.expect(`select to_regclass('tidemark.batches_1')`, "NULL")
 
 	r.exec(`create or replace function app.append(m tidemark.message) returns void language sql as $$ insert into app.calls (body) values (m.body) $$`)

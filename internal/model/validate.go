@@ -23,6 +23,9 @@ const (
 
 var topicName = regexp.MustCompile(`^[a-zA-Z0-9._-]{1,249}$`)
 
+// IsTopicName reports whether Kafka allows a name.
+func IsTopicName(name string) bool { return topicName.MatchString(name) }
+
 // Validate checks every rule that needs neither Kafka nor the database's catalog.
 func (d *Directory) Validate() error {
 	return cmp.Or(

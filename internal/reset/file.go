@@ -151,5 +151,5 @@ func parseRow(cells []string) (group string, move model.Move, ok bool) {
 	partition, partitionOK := parseNumber(cells[2])
 	offset, offsetOK := parseNumber(cells[3])
 	move = model.Move{TopicPartition: model.TopicPartition{Topic: cells[1], Partition: int32(partition)}, To: &offset}
-	return cells[0], move, partitionOK && offsetOK && cells[1] != "" && partition >= 0 && partition == int64(move.Partition)
+	return cells[0], move, partitionOK && offsetOK && model.IsTopicName(cells[1]) && partition >= 0 && partition == int64(move.Partition)
 }

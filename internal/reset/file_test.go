@@ -74,6 +74,7 @@ func TestDurationsAreISO8601(t *testing.T) {
 func FuzzPlan(f *testing.F) {
 	f.Add("topic;partition;offset\r\norders;0;1 200\n")
 	f.Add("g,orders,0,5\nerp,orders,1,7")
+	f.Add(`"0,0",0,0`)
 	f.Fuzz(func(t *testing.T, text string) {
 		moves, err := ReadCSV(strings.NewReader(text), "erp")
 		if err != nil {

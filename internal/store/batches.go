@@ -24,12 +24,12 @@ func queueBatch(writes *pgconn.Batch, b *model.Batch) {
 	}
 	number := func(n int64) []byte { return binary.BigEndian.AppendUint64(nil, uint64(n)) }
 	writes.ExecParams(`
-		insert into tidemark.batches (segment, partition_id, number, consumer_id, messages, bytes, topic_id, replay_mark, replay_until,
+		insert into tidemark.batches (segment, partition_id, number, consumer_id, messages, bytes, topic_id, replay_mark, replay_until, preceding,
 		                              offsets, produced_at, keys, headers, bodies)
-		values ((select max(id) from tidemark.segments), $1, $2, $3, $4::bigint, $5::bigint, $6, $7, $8, $9, $10, $11, $12, $13)`,
+		values ((select max(id) from tidemark.segments), $1, $2, $3, $4::bigint, $5::bigint, $6, $7, $8, $9, $10, $11, $12, $13, $14)`,
 		[][]byte{
 			number(int64(b.Partition)), number(b.Number), number(int64(b.Consumer)), number(int64(count)), number(int64(b.Bytes)),
-			b.TopicID[:], b.Replay.Mark[:], number(b.Replay.Until),
+			b.TopicID[:], b.Replay.Mark[:], number(b.Replay.Until), number(b.Preceding),
 			int64Array(pgtype.Int8OID, count, func(i int) int64 { return b.Messages[i].Offset }),
 			int64Array(pgtype.TimestamptzOID, count, func(i int) int64 { return b.Messages[i].ProducedAt.UnixMicro() - postgresEpoch }),
 			BytesArray(pgtype.ByteaOID, count, func(i int) []byte { return b.Messages[i].Key }),

@@ -38,6 +38,12 @@ const unfinishedBatch = `(
 	b.number >= (select min(next_batch) from tidemark.lanes where partition_id = b.partition_id)
 	or exists (select from tidemark.exceptions where partition_id = b.partition_id and batch = b.number and status <> 'cancelled'))`
 
+// amongUnfinished is unfinishedBatch for a search, which must not look at every batch.
+const amongUnfinished = `(b.partition_id, b.number) in (
+	select id, generate_series((select min(next_batch) from tidemark.lanes where partition_id = id), last_batch) from tidemark.partitions
+	union all
+	select partition_id, batch from tidemark.exceptions where status <> 'cancelled')`
+
 // partitions adds the conditions that concern a row p of partitions.
 func (f InboxFilter) partitions(where *conditions) {
 	where.addIf(f.Bus != 0, `p.bus_id = ?`, f.Bus)
@@ -56,7 +62,8 @@ func (f InboxFilter) entries(where *conditions, batchOrder string) string {
 	f.partitions(where)
 	where.addIf(f.Consumer != 0, `b.consumer_id = ?`, f.Consumer)
 	where.addIf(f.ID.Partition != 0, `b.number = ?`, f.ID.Batch)
-	where.addIf(f.Unfinished || f.Status == model.StatusNew, unfinishedBatch)
+	where.addIf(f.Unfinished || f.Status == model.StatusNew, amongUnfinished)
+	where.addIf(f.Key != nil, `? = any (b.keys)`, f.Key)
 	where.addIf(excepted, `(b.partition_id, b.number) in (select partition_id, batch from tidemark.exceptions where status = ?)`, f.Status)
 	where.addIf(f.Cause != "", `(b.partition_id, b.number) in (select partition_id, batch from tidemark.exceptions where status = 'failed' and cause = ?)`, f.Cause)
 	where.addIf(!f.From.IsZero(), `b.stored_at >= ?`, f.From)
@@ -80,16 +87,16 @@ func (f InboxFilter) entries(where *conditions, batchOrder string) string {
 		where.addIf(true, `m.kafka_offset >= ? and m.kafka_offset < ?`, f.Range.From, f.Range.Until)
 	}
 	return `
-		from (select b.*, p.bus_id, p.topic, p.partition, l.*
-		      from tidemark.batches b join tidemark.partitions p on p.id = b.partition_id,
-		      lateral (select count(*)::smallint as lane_count, array_agg(next_batch order by lane) as next_batch,
-		                      array_agg(next_index order by lane) as next_index
-		               from tidemark.lanes where partition_id = p.id) l` + batches + batchOrder + ` offset 0) b
+		from (select b.*, p.bus_id, p.topic, p.partition
+		      from tidemark.batches b join tidemark.partitions p on p.id = b.partition_id` + batches + batchOrder + ` offset 0) b
+		cross join lateral (select count(*)::smallint as lane_count, array_agg(next_batch order by lane) as next_batch,
+		                           array_agg(next_index order by lane) as next_index
+		                    from tidemark.lanes where partition_id = b.partition_id) l
 		cross join unnest(b.offsets, b.keys, ` + bodies + `) with ordinality m (kafka_offset, key, body, n)
 		left join lateral (select * from tidemark.exceptions
 		                   where (partition_id, batch, index) = (b.partition_id, b.number, m.n::int - 1) limit 1) e on true,
-		lateral (select tidemark.lane_of(m.key, b.lane_count) + 1 as n) lane,
-		lateral (select (b.number, m.n - 1) < (b.next_batch[lane.n], b.next_index[lane.n]) as passed) c,
+		lateral (select tidemark.lane_of(m.key, l.lane_count) + 1 as n) lane,
+		lateral (select (b.number, m.n - 1) < (l.next_batch[lane.n], l.next_index[lane.n]) as passed) c,
 		lateral (select c.passed, coalesce(e.status, case when c.passed then 'processed' else 'new' end) as status) s` + where.sql()
 }
 
@@ -132,5 +139,5 @@ func HasUnfinished(ctx context.Context, q Querier, consumer model.ConsumerID, to
 	return one[bool](ctx, q, `
 		select exists (
 		    select from tidemark.batches b join tidemark.partitions p on p.id = b.partition_id
-		    where b.consumer_id = $1 and p.topic = $2 and `+unfinishedBatch+`)`, consumer, topic)
+		    where b.consumer_id = $1 and p.topic = $2 and `+amongUnfinished+`)`, consumer, topic)
 }

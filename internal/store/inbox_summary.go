@@ -18,12 +18,16 @@ func CountByStatus(ctx context.Context, q Querier, f InboxFilter) (map[model.Sta
 	counts := map[model.Status]int64{}
 	// The first two rows count everything and everything unfinished, from which the exceptions are then taken.
 	err := each(ctx, q, func(c *count) []any { return []any{&c.status, &c.messages} }, func(c count) error { counts[c.status] = c.messages; return nil }, `
-		with chosen as (select p.id from tidemark.partitions p`+where.sql()+`)
-		select 'processed', coalesce(sum(messages), 0)::bigint from tidemark.batches where partition_id in (table chosen)
+		with chosen as (select p.id, p.stored from tidemark.partitions p`+where.sql()+`)
+		select 'processed', coalesce(sum(stored - coalesce(oldest.preceding, stored) + coalesce(kept.messages, 0)), 0)::bigint
+		from chosen
+		left join lateral (select preceding from tidemark.batches where partition_id = id and segment <> 0 order by number limit 1) oldest on true,
+		lateral (select sum(messages) as messages from tidemark.batches_kept
+		         where partition_id = id and preceding < coalesce(oldest.preceding, stored)) kept
 		union all
-		select 'new', coalesce(sum(backlog), 0)::bigint from tidemark.partition_totals where id in (table chosen)
+		select 'new', coalesce(sum(backlog), 0)::bigint from tidemark.partition_totals where id in (select id from chosen)
 		union all
-		select status, count(*) from tidemark.exceptions where partition_id in (table chosen) and status <> 'new' group by status`, where.args...)
+		select status, count(*) from tidemark.exceptions where partition_id in (select id from chosen) and status <> 'new' group by status`, where.args...)
 	counts[model.StatusProcessed] -= counts[model.StatusNew] + counts[model.StatusCancelled]
 	counts[model.StatusNew] -= counts[model.StatusFailed] + counts[model.StatusRetrying] + counts[model.StatusHeld]
 	return counts, err

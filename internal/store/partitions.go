@@ -104,11 +104,11 @@ func queueFence(fences *pgx.Batch, advance Advance) {
 	}
 	fences.Queue(`
 		update tidemark.partitions set last_batch = last_batch + $3, stored = stored + $4
-		where id = $1 and token = $2 returning last_batch, now(), replay_mark, replay_until`, claim.ID, claim.Token, batches, messages,
+		where id = $1 and token = $2 returning last_batch, now(), replay_mark, replay_until, stored - $4`, claim.ID, claim.Token, batches, messages,
 	).QueryRow(func(row pgx.Row) error {
 		b := cmp.Or(advance.Batch, &model.Batch{})
 		b.TopicID = advance.To.TopicID
-		return fencedIfNone(row.Scan(&b.Number, &b.StoredAt, &b.Replay.Mark, &b.Replay.Until))
+		return fencedIfNone(row.Scan(&b.Number, &b.StoredAt, &b.Replay.Mark, &b.Replay.Until, &b.Preceding))
 	})
 	fences.Queue(`
 		select where $4 = coalesce((select position from tidemark.positions where bus_id = $1 and topic = $2 and partition = $3
