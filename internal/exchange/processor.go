@@ -42,8 +42,13 @@ func newProcessor(run *busRun, life lifetime) *processor {
 }
 
 // slotsOf is how many tasks share one of the consumer's partitions.
-func slotsOf(directory *model.Directory, consumer *model.Consumer) int {
-	return min(laneCount(consumer.Order), directory.Dispatcher(consumer.Dispatcher).ProcessingThreads)
+func slotsOf(directory *model.Directory, consumer *model.Consumer, topic string) int {
+	slots := directory.Dispatcher(consumer.Dispatcher).ProcessingThreads
+	// Keys never spread evenly. Where calls are slow, spare tasks keep the threads of the lighter ones busy.
+	if s := consumer.Subscription(topic); slots > 1 && s != nil && directory.Module(s.Handler.Module) != nil {
+		slots *= 2
+	}
+	return min(laneCount(consumer.Order), slots)
 }
 
 // wake has a partition looked at. The consumer is a guess at whose message is next.
@@ -55,7 +60,7 @@ func (p *processor) wake(target partition, id model.ConsumerID) {
 	if consumer == nil || consumer.ProcessingBlocked || p.life.intake.Err() != nil {
 		return
 	}
-	slots := slotsOf(directory, consumer)
+	slots := slotsOf(directory, consumer, target.Topic)
 	for slot := range slots {
 		key := taskKey{target, slot, slots}
 		t := p.tasks[key]

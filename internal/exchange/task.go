@@ -39,7 +39,7 @@ func (t *task) drain(id model.ConsumerID) {
 		if consumer == nil || consumer.ProcessingBlocked || consumer.Subscription(t.partition.Topic) == nil {
 			return
 		}
-		if slotsOf(directory, consumer) != t.slots {
+		if slotsOf(directory, consumer, t.partition.Topic) != t.slots {
 			t.wake(t.partition, id)
 			return
 		}

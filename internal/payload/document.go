@@ -108,6 +108,9 @@ func (s *Scanner) jsonObjects(d *jx.Decoder, text []byte, objectType string, vis
 		s.refusal = model.Refuse(model.Invalid, "the body is JSON, but not an object or an array of objects")
 		return s.refusal
 	}
+	if hasTooManyFields(text) {
+		return ErrTooManyValues
+	}
 	if s.fields, err = appendFields(s.fields[:0], d); err != nil {
 		return err
 	}

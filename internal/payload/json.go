@@ -70,6 +70,17 @@ func checkEscapes(quoted []byte) error {
 
 func trimmed(raw []byte) JSON { return bytes.TrimLeft(raw, " \t\r\n") }
 
+// hasTooManyFields counts the next object's fields without keeping them, so that a refusal takes little memory.
+func hasTooManyFields(text []byte) bool {
+	const shortestField = len(`"":0,`)
+	fields := 0
+	if len(text) > shortestField*MaxValues {
+		// The scanner will say what is wrong with text that does not parse.
+		_ = jx.DecodeBytes(text).ObjBytes(func(d *jx.Decoder, _ []byte) error { fields++; return d.Skip() })
+	}
+	return fields > MaxValues
+}
+
 func appendFields(fields []Field, d *jx.Decoder) ([]Field, error) {
 	members, err := d.ObjIter()
 	if err != nil {

@@ -25,16 +25,13 @@ type Element struct {
 
 // parseXML reads text that is already UTF-8, whatever it declares. It expands no entity of a DTD.
 func parseXML(text []byte) (*Element, error) {
-	decoder := xml.NewDecoder(bytes.NewReader(text))
-	decoder.CharsetReader = func(_ string, decoded io.Reader) (io.Reader, error) { return decoded, nil }
-	// The decoder gathers all of a tag's attributes before they can be counted.
-	if mayHaveAttributes(text) > MaxValues {
+	if hasTooManyValues(text) {
 		return nil, ErrTooManyValues
 	}
+	decoder := newXMLDecoder(text)
 	var (
 		root, open *Element
 		starts     []int64
-		values     int
 	)
 	for {
 		before := decoder.InputOffset()
@@ -46,13 +43,11 @@ func parseXML(text []byte) (*Element, error) {
 		}
 		switch token := token.(type) {
 		case xml.StartElement:
-			switch values += 1 + len(token.Attr); {
+			switch {
 			case open == nil && root != nil:
 				return nil, errMoreXML
 			case len(starts) == MaxDepth:
 				return nil, errTooDeep
-			case values > MaxValues:
-				return nil, ErrTooManyValues
 			}
 			open, starts = newElement(token, open), append(starts, before)
 			root = cmp.Or(root, open)
@@ -67,6 +62,33 @@ func parseXML(text []byte) (*Element, error) {
 			}
 		}
 	}
+}
+
+func newXMLDecoder(text []byte) *xml.Decoder {
+	decoder := xml.NewDecoder(bytes.NewReader(text))
+	decoder.CharsetReader = func(_ string, decoded io.Reader) (io.Reader, error) { return decoded, nil }
+	return decoder
+}
+
+// hasTooManyValues counts before anything is built, so that a refusal takes little memory.
+func hasTooManyValues(text []byte) bool {
+	const shortestValue = len("<a>")
+	if len(text) <= shortestValue*MaxValues {
+		return false
+	}
+	// The decoder gathers all of a tag's attributes before they can be counted.
+	if mayHaveAttributes(text) > MaxValues {
+		return true
+	}
+	for decoder, values := newXMLDecoder(text), 0; values <= MaxValues; {
+		token, err := decoder.RawToken()
+		if err != nil {
+			return false
+		} else if start, ok := token.(xml.StartElement); ok {
+			values += 1 + len(start.Attr)
+		}
+	}
+	return true
 }
 
 // mayHaveAttributes counts the equals signs that a quote follows.
