@@ -53,3 +53,6 @@ addEventListener("pageshow", () => document.querySelector(".busy")?.classList.re
 document.querySelector("[aria-invalid=true]")?.focus();
 
 document.querySelector(".sidebar [aria-current=page]")?.scrollIntoView({ block: "nearest", inline: "center" });
+
+// A live tail keeps only its newest rows.
+document.addEventListener("htmx:afterSettle", () => document.querySelectorAll("#records.tail > :nth-child(n + 301)").forEach((row) => row.remove()));

@@ -198,7 +198,7 @@ func Bus(view BusView) templ.Component {
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		templ_7745c5c3_Err = positions(view.ID, view.Positions).Render(ctx, templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = positions(view.Directory.Cluster(view.Cluster).ID, view.ID, view.Positions).Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}

@@ -1029,7 +1029,7 @@ func pager(paging form.Paging, loaded int) templ.Component {
 				return templ_7745c5c3_Err
 			}
 			if paging.Page > 0 {
-				templ_7745c5c3_Err = linkButton(withQuery(ctx, "page", fmt.Sprint(paging.Page-1)), "chevron-left", t(ctx, "Newer"), "small").Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = linkButton(withQuery(ctx, "page", fmt.Sprint(paging.Page-1)), "chevron-left", t(ctx, "Previous"), "small").Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
@@ -1052,7 +1052,7 @@ func pager(paging form.Paging, loaded int) templ.Component {
 				return templ_7745c5c3_Err
 			}
 			if loaded > form.PageSize {
-				templ_7745c5c3_Err = linkButton(withQuery(ctx, "page", fmt.Sprint(int(paging.Page)+1)), "chevron-right", t(ctx, "Older"), "small").Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = linkButton(withQuery(ctx, "page", fmt.Sprint(int(paging.Page)+1)), "chevron-right", t(ctx, "Next"), "small").Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}

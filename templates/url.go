@@ -70,3 +70,18 @@ func inboxActionURL(action inbox.Action, f form.InboxFilter, back string) string
 }
 
 func messageURL(id model.MessageID) string { return "/inbox/messages/" + id.String() }
+
+// TopicURL is the address of a topic's message viewer. A topic's name is safe in a path.
+func TopicURL(cluster model.ClusterID, topic string) string {
+	return fmt.Sprint("/topics/", cluster, "/", topic)
+}
+
+// RecordURL is the address of one message in Kafka.
+func RecordURL(cluster model.ClusterID, tp model.TopicPartition, offset int64) string {
+	return fmt.Sprint(TopicURL(cluster, tp.Topic), "/", tp.Partition, "/", offset)
+}
+
+// GroupURL is the address of a Kafka group's page, or of one under it. A group may have any name, so that goes in the query.
+func GroupURL(cluster model.ClusterID, page, name string) string {
+	return fmt.Sprint("/groups/", cluster, page, "?name=", url.QueryEscape(name))
+}

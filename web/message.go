@@ -34,7 +34,7 @@ func (c *Console) message(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	consumer := view.Directory.ConsumerByID(stored.Consumer)
-	view.Body = templates.BytesOf(stored.Message.Body, encodingOf(consumer, stored.Topic))
+	view.Body = templates.BytesOf(c.readable(view.Directory, consumer, stored.Topic, stored.Message.Body))
 	if stored.Key != nil {
 		if view.History, err = store.NewestEntries(ctx, c.DB, store.InboxFilter{Bus: stored.Bus, Topic: stored.Topic, Key: stored.Key, Limit: historyShown}); err != nil {
 			return err
@@ -48,10 +48,11 @@ func (c *Console) message(w http.ResponseWriter, r *http.Request) error {
 		view.Subscription = consumer.Subscription(stored.Topic)
 	}
 	if r.Method == http.MethodPost && view.Subscription != nil {
+		source, err := c.sourceOf(view.Directory, consumer, *view.Subscription)
 		tried, err := c.try(ctx, trial.Trial{
-			Directory: view.Directory, Subscription: *view.Subscription, Binary: consumer.Binary, Message: stored.Message,
+			Directory: view.Directory, Source: source, Message: stored.Message,
 			Origin: model.Origin{Consumer: consumer.Name, TopicPartition: stored.TopicPartition}, Confirmed: r.PostFormValue("do") == "send",
-		}, nil)
+		}, err)
 		if view.Trial = &tried; err != nil {
 			return err
 		}

@@ -62,7 +62,7 @@ func (c *Console) registerCSV(w http.ResponseWriter, r *http.Request) error {
 	// Without the byte order mark, Excel misreads Cyrillic names.
 	fmt.Fprint(w, "\uFEFFperiod,bus,cluster,group_id,topic,partition,position,set_at\n")
 	file := csv.NewWriter(w)
-	err = store.EachRegisterRow(r.Context(), c.DB, filter, func(row model.RegisterRow) error {
+	err = store.EachRegisterRow(withoutPageTimeout(r), c.DB, filter, func(row model.RegisterRow) error {
 		bus := cmp.Or(view.Directory.BusByID(row.Bus), &model.Bus{})
 		return file.Write([]string{
 			row.Period.UTC().Format(time.RFC3339), inert(bus.Name), inert(bus.Cluster), inert(bus.GroupID), inert(row.Topic),
@@ -70,8 +70,7 @@ func (c *Console) registerCSV(w http.ResponseWriter, r *http.Request) error {
 		})
 	})
 	if file.Flush(); err != nil {
-		c.Log.Warn("a download was cut short", "error", err)
-		panic(http.ErrAbortHandler) // Half a file must not pass for a whole one.
+		c.abortDownload(err)
 	}
 	return nil
 }

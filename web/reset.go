@@ -3,6 +3,7 @@ package web
 import (
 	"bytes"
 	"cmp"
+	"context"
 	"encoding/json"
 	"net/http"
 
@@ -16,25 +17,25 @@ import (
 	"tidemark/templates"
 )
 
-// showReset renders the reset form, with a preview if ask gives a request.
-func (c *Console) showReset(w http.ResponseWriter, r *http.Request, ask func(*templates.ResetView) (*reset.Request, error)) error {
-	ctx := r.Context()
-	d, bus, err := entryAt(c, r, (*model.Directory).BusByID)
-	if err != nil {
-		return err
+// askedReset reads the request that the reset form makes, if it makes one: from its address, or from an uploaded plan.
+func askedReset(r *http.Request, f *form.Reset, groupID string) (*reset.Request, error) {
+	if r.Method == http.MethodPost {
+		file, _, err := r.FormFile("plan")
+		if err != nil {
+			return nil, model.Require("plan", false)
+		}
+		defer file.Close()
+		moves, err := reset.ReadCSV(file, groupID)
+		return &reset.Request{Strategy: reset.File, Moves: moves}, model.InField("plan", err)
 	}
-	view := &templates.ResetView{Bus: *bus}
-	if view.Positions, err = position.Load(ctx, c.DB, d, bus); err != nil {
-		return err
+	if err := form.Decode(f, r.URL.Query()); err != nil || f.Strategy == "" {
+		return nil, err
 	}
-	if view.State, err = store.LoadBusState(ctx, c.DB, bus.ID); err != nil {
-		return err
-	}
-	request, err := ask(view)
-	if err == nil && request != nil {
-		view.Plan, err = reset.Preview(ctx, c.DB, c.Clients, d, bus, *request)
-		view.MeetsHashes = view.Plan.MeetsHashes(d, bus)
-	}
+	request, err := f.Request(viewerOf(r).Zone)
+	return &request, cmp.Or(err, model.Require("plan", f.Strategy != reset.File))
+}
+
+func showReset(w http.ResponseWriter, r *http.Request, view *templates.ResetView, err error) error {
 	if err != nil {
 		return refuse(w, r, &view.Form, err, func() templ.Component { return templates.Reset(*view) })
 	}
@@ -42,36 +43,39 @@ func (c *Console) showReset(w http.ResponseWriter, r *http.Request, ask func(*te
 }
 
 func (c *Console) resetForm(w http.ResponseWriter, r *http.Request) error {
-	return c.showReset(w, r, func(view *templates.ResetView) (*reset.Request, error) {
-		f := &view.Form
-		if err := form.Decode(f, r.URL.Query()); err != nil || f.Strategy == "" && f.Undo == 0 {
-			return nil, err
-		}
-		if f.Undo == 0 {
-			request, err := f.Request(viewerOf(r).Zone)
-			return &request, cmp.Or(err, model.Require("plan", f.Strategy != reset.File))
-		}
-		events, err := store.Events(r.Context(), c.DB, store.JournalFilter{ID: f.Undo, Bus: view.Bus.ID, Kind: model.EventReset})
-		if err == nil && (len(events) == 0 || len(events[0].Details.Moves) == 0) {
-			err = model.Refuse(model.NotFound, "the journal has no such reset of this bus")
-		}
-		if err != nil {
-			return nil, err
-		}
-		return new(reset.Undo(events[0].Details.Moves)), nil
-	})
+	ctx := r.Context()
+	d, bus, err := entryAt(c, r, (*model.Directory).BusByID)
+	if err != nil {
+		return err
+	}
+	state, err := store.LoadBusState(ctx, c.DB, bus.ID)
+	if err != nil {
+		return err
+	}
+	view := &templates.ResetView{
+		Title: viewerOf(r).Language.Render(model.Say("Reset positions of bus %v", bus.Name)),
+		URL:   templates.BusURL(bus.ID) + "/reset", Back: templates.BusURL(bus.ID), Running: state.Started || state.Run != 0,
+	}
+	if view.Positions, err = position.Load(ctx, c.DB, d, bus); err != nil {
+		return err
+	}
+	request, err := askedReset(r, &view.Form, bus.GroupID)
+	if err == nil && view.Form.Undo != 0 {
+		request, err = c.undoRequest(ctx, bus.ID, view.Form.Undo)
+	}
+	if err == nil && request != nil {
+		view.Plan, err = reset.Preview(ctx, c.DB, c.Clients, d, bus, *request)
+		view.MeetsHashes = view.Plan.MeetsHashes(d, bus)
+	}
+	return showReset(w, r, view, err)
 }
 
-func (c *Console) previewUpload(w http.ResponseWriter, r *http.Request) error {
-	return c.showReset(w, r, func(view *templates.ResetView) (*reset.Request, error) {
-		file, _, err := r.FormFile("plan")
-		if err != nil {
-			return nil, model.Require("plan", false)
-		}
-		defer file.Close()
-		moves, err := reset.ReadCSV(file, view.Bus.GroupID)
-		return &reset.Request{Strategy: reset.File, Moves: moves}, model.InField("plan", err)
-	})
+func (c *Console) undoRequest(ctx context.Context, bus model.BusID, event int64) (*reset.Request, error) {
+	events, err := store.Events(ctx, c.DB, store.JournalFilter{ID: event, Bus: bus, Kind: model.EventReset})
+	if err != nil || len(events) == 0 || len(events[0].Details.Moves) == 0 {
+		return nil, cmp.Or(err, model.Refuse(model.NotFound, "the journal has no such reset of this bus"))
+	}
+	return new(reset.Undo(events[0].Details.Moves)), nil
 }
 
 // previewedPlan reads back the plan that the preview page carried.

@@ -23,7 +23,7 @@ const pageTimeout = 15 * time.Second
 
 func (c *Console) handle(route route) http.HandlerFunc {
 	return func(w http.ResponseWriter, original *http.Request) {
-		ctx, cancel := context.WithTimeout(original.Context(), pageTimeout)
+		ctx, cancel := context.WithTimeout(context.WithValue(original.Context(), untimedKey{}, original.Context()), pageTimeout)
 		defer cancel()
 		r, err := c.admit(w, original.WithContext(ctx), route.role)
 		if err == nil && r.Method == http.MethodPost {
@@ -38,6 +38,20 @@ func (c *Console) handle(route route) http.HandlerFunc {
 			c.fail(w, r, err)
 		}
 	}
+}
+
+type untimedKey struct{}
+
+// withoutPageTimeout is for a download, which lasts for as long as the browser takes it.
+func withoutPageTimeout(r *http.Request) context.Context {
+	untimed, _ := r.Context().Value(untimedKey{}).(context.Context) // handle has set it.
+	return untimed
+}
+
+// abortDownload cuts the connection, so that half a file cannot pass for a whole one.
+func (c *Console) abortDownload(err error) {
+	c.Log.Warn("a download was cut short", "error", err)
+	panic(http.ErrAbortHandler)
 }
 
 func parseBody(r *http.Request) error {

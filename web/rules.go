@@ -14,6 +14,7 @@ import (
 	"tidemark/internal/form"
 	"tidemark/internal/inbox"
 	"tidemark/internal/model"
+	processing "tidemark/internal/route"
 	"tidemark/internal/store"
 	"tidemark/internal/trial"
 	"tidemark/templates"
@@ -96,7 +97,8 @@ func (c *Console) loadStoredSample(r *http.Request, f *form.RuleSet, d *model.Di
 		return err
 	}
 	f.Topic = stored.Topic
-	return f.SetSample(stored.Message, encodingOf(d.ConsumerByID(stored.Consumer), stored.Topic))
+	body, encoding := c.readable(d, d.ConsumerByID(stored.Consumer), stored.Topic, stored.Message.Body)
+	return f.SetSample(stored.Message, body, encoding)
 }
 
 func (c *Console) loadNewestSample(r *http.Request, f *form.RuleSet, d *model.Directory) error {
@@ -106,7 +108,8 @@ func (c *Console) loadNewestSample(r *http.Request, f *form.RuleSet, d *model.Di
 	if err != nil {
 		return model.InField("topic", err)
 	}
-	return f.SetSample(message, encodingOf(reader, topic))
+	body, encoding := c.readable(d, reader, topic, message.Body)
+	return f.SetSample(message, body, encoding)
 }
 
 func (c *Console) draftRule(r *http.Request, f *form.RuleSet) error {
@@ -130,7 +133,7 @@ func (c *Console) tryRules(r *http.Request, f *form.RuleSet) (*templates.TrialVi
 		return nil, err
 	}
 	view, err := c.try(r.Context(), trial.Trial{
-		Directory: typed, Subscription: model.Subscription{Rules: rules.Name, Encoding: model.DefaultEncoding},
+		Directory: typed, Source: processing.Source{Subscription: model.Subscription{Rules: rules.Name, Encoding: model.DefaultEncoding}},
 		Origin: model.Origin{TopicPartition: model.TopicPartition{Topic: f.Topic}}, Message: message,
 	}, typed.Validate())
 	return &view, err

@@ -4,20 +4,31 @@ import (
 	"context"
 	"errors"
 
+	"tidemark/internal/browse"
 	"tidemark/internal/model"
 	"tidemark/internal/payload"
+	processing "tidemark/internal/route"
 	"tidemark/internal/trial"
 	"tidemark/templates"
 )
 
-// encodingOf falls back on UTF-8, since a message is still worth showing when its topic has gone.
-func encodingOf(consumer *model.Consumer, topic string) payload.Encoding {
-	if consumer != nil && consumer.Subscription(topic) != nil {
-		if encoding, err := payload.LookupEncoding(consumer.Subscription(topic).Encoding); err == nil {
-			return encoding
+// readable returns a body as people read it: decoded by its schema if it has one, and the encoding that it is then in.
+func (c *Console) readable(d *model.Directory, consumer *model.Consumer, topic string, body []byte) ([]byte, payload.Encoding) {
+	if consumer != nil && d.Cluster(consumer.Cluster) != nil {
+		if schemas, err := c.Clients.RegistryOf(d, consumer); err == nil && schemas.Frames(body) {
+			if text, err := schemas.Decode(body); err == nil {
+				return text, payload.UTF8()
+			}
 		}
 	}
-	return payload.UTF8()
+	return body, browse.EncodingOf(consumer, topic)
+}
+
+// sourceOf is how the consumer processes a topic.
+func (c *Console) sourceOf(d *model.Directory, consumer *model.Consumer, s model.Subscription) (source processing.Source, err error) {
+	source = processing.Source{Subscription: s, Binary: consumer.Binary}
+	source.Registry, err = c.Clients.RegistryOf(d, consumer)
+	return source, err
 }
 
 // newest reads a recent message, with the login that the group has.
@@ -45,15 +56,19 @@ func (c *Console) try(ctx context.Context, t trial.Trial, err error) (view templ
 
 // tryTopic tries a row of the consumer form, as it is typed, on its topic's newest message.
 func (c *Console) tryTopic(ctx context.Context, d *model.Directory, typed model.Consumer, index int, confirmed bool) (templates.TrialView, error) {
-	t := trial.Trial{Directory: d, Subscription: typed.Topics[index], Binary: typed.Binary, Origin: model.Origin{Consumer: typed.Name}, Confirmed: confirmed}
+	subscription := typed.Topics[index]
+	t := trial.Trial{Directory: d, Origin: model.Origin{Consumer: typed.Name}, Confirmed: confirmed}
 	var err error
-	if t.Origin.TopicPartition, t.Message, err = c.newest(ctx, d, typed.Group, t.Subscription.Topic); err == nil && d.RuleSet(t.Subscription.Rules) == nil {
-		err = model.Require("method", t.Subscription.Handler.Method != "")
+	if t.Origin.TopicPartition, t.Message, err = c.newest(ctx, d, typed.Group, subscription.Topic); err == nil {
+		t.Source, err = c.sourceOf(d, &typed, subscription)
+	}
+	if err == nil && d.RuleSet(subscription.Rules) == nil {
+		err = model.Require("method", subscription.Handler.Method != "")
 	}
 	view, err := c.try(ctx, t, err)
 	if t.Message.Body != nil {
 		view.Source = model.Say("The newest message: %v, offset %v", t.Origin.Title(), t.Message.Offset)
-		view.Body = new(templates.BytesOf(t.Message.Body, encodingOf(&typed, t.Subscription.Topic)))
+		view.Body = new(templates.BytesOf(c.readable(d, &typed, subscription.Topic, t.Message.Body)))
 	}
 	return view, err
 }

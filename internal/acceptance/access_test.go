@@ -22,9 +22,9 @@ func weakestRole(method, pattern string) int {
 		return 0
 	case matches(`^/(sign-out|account)$`):
 		return 1
-	case matches(`/(start|stop|run|acknowledge|block)$|^/buses/\{id\}/(reset|register)|^/inbox/actions`), method == http.MethodPost && matches(`^/inbox`):
+	case matches(`/(start|stop|run|acknowledge|block)$|^/buses/\{id\}/(reset|register)|^/inbox/actions|/produce$|^/groups/\{id\}/reset`), method == http.MethodPost && matches(`^/inbox`):
 		return 2
-	case method != http.MethodGet, matches(`/(new|delete|topics|export)$|^/users`):
+	case method != http.MethodGet, matches(`./(new|delete|topics|export)$|^/users|^/topics/\{id\}$`):
 		return 3
 	}
 	return 1
@@ -32,7 +32,7 @@ func weakestRole(method, pattern string) int {
 
 func TestEveryRouteIsOpenToItsRolesAloneAndShowsNoSecret(t *testing.T) {
 	r := withOrdersTable(t)
-	secrets := fmt.Sprintf("{sasl.password: s3cret-1, ssl.key.password: s3cret-2, sasl.oauthbearer.client.secret: s3cret-3, ssl.keystore.password: s3cret-4, ssl.key.pem: %q}",
+	secrets := fmt.Sprintf("{schema.registry.password: s3cret-8, sasl.password: s3cret-1, ssl.key.password: s3cret-2, sasl.oauthbearer.client.secret: s3cret-3, ssl.keystore.password: s3cret-4, ssl.key.pem: %q}",
 		r.certificate("client", nil).KeyPEM())
 	r.apply(fmt.Sprintf(`
 clusters: [{name: main, nodes: [%q], parameters: %s}]
@@ -53,7 +53,7 @@ dispatchers: [{name: d, consumers: [{name: c, cluster: main, group_id: ~g, param
 		walked++
 		// Posts go to an entry that does not exist, so that those which are let in change nothing.
 		if method == http.MethodGet {
-			pattern = strings.NewReplacer("{message}", "1-1-0", "{action}", "skip").Replace(pattern)
+			pattern = strings.NewReplacer("{message}", "1-1-0", "{action}", "skip", "{topic}", r.named("~t"), "{partition}", "0", "{offset}", "0", "{format}", "csv").Replace(pattern)
 		}
 		path := regexp.MustCompile(`\{\w+\}|\*`).ReplaceAllString(pattern, map[string]string{http.MethodGet: "1", http.MethodPost: "99"}[method])
 		for strength, role := range []string{"", "viewer", "operator", "admin"} {

@@ -56,7 +56,7 @@ func TestR9_EachStrategyKeepsWithinTheBounds(t *testing.T) {
 		r.equal("the position after previews", r.positions("position"), "60")
 		r.refused(r.try("reset ~g --all-topics --from-group ~nobody", ""), "has committed no offsets")
 		r.refused(r.try("reset ~g --topic ~t:1 --to-latest", ""), "has no partition 1")
-		r.refused(r.try("reset ~g --from-file - --execute", "~t,0,30\n~other,0,1"), "no consumer on bus ~g reads topic ~other")
+		r.refused(r.try("reset ~g --from-file - --execute", "~t,0,30\n~other,0,1"), "bus ~g does not read topic ~other")
 
 		r.tidemark("reset ~g --all-topics --forget --execute")
 		r.tidemark("run ~g")

@@ -9,8 +9,6 @@ import (
 	"os/exec"
 	"path/filepath"
 
-	"github.com/jackc/pgx/v5"
-
 	"tidemark/internal/testenv"
 )
 
@@ -25,8 +23,8 @@ var flinkArtifacts = []string{
 	"org.postgresql:postgresql:42.7.7",
 }
 
-// loadWithFlink starts its clock at the first row, which excuses the JVM's start.
-func loadWithFlink(ctx context.Context, b *bench, database testenv.Database, conn *pgx.Conn) (measurement, error) {
+// flink starts its clock at the first row, which excuses the JVM's start.
+func (b *bench) flink(ctx context.Context, db database) (measurement, error) {
 	classPath, err := testenv.ClassPath(ctx, flinkArtifacts...)
 	if err != nil {
 		return measurement{}, err
@@ -39,12 +37,12 @@ func loadWithFlink(ctx context.Context, b *bench, database testenv.Database, con
 	if output, err := exec.CommandContext(ctx, "javac", "-proc:none", "-cp", classPath, source).CombinedOutput(); err != nil {
 		return measurement{}, fmt.Errorf("javac: %w\n%s", err, output)
 	}
-	address, err := url.Parse(database.URL)
+	address, err := url.Parse(db.URL)
 	if err != nil {
 		return measurement{}, err
 	}
 	process, err := testenv.StartProcess(exec.CommandContext(ctx, "java", "-Xmx1g", "-XX:+UseParallelGC", "-Djava.io.tmpdir="+b.dir,
-		"-cp", classPath+string(os.PathListSeparator)+b.dir, "Peer", b.kafka.Address, "jdbc:postgresql://"+address.Host+address.Path, database.Name))
+		"-cp", classPath+string(os.PathListSeparator)+b.dir, "Peer", b.kafka.Address, "jdbc:postgresql://"+address.Host+address.Path, db.Name))
 	if err != nil {
 		return measurement{}, err
 	}
@@ -52,6 +50,6 @@ func loadWithFlink(ctx context.Context, b *bench, database testenv.Database, con
 	if !process.ProcessState.Success() {
 		return measurement{}, fmt.Errorf("java: %v\n%s", process.ProcessState, process.Output())
 	}
-	first, last, err := landed(ctx, conn)
+	first, last, err := landed(ctx, db, "orders")
 	return measurement{last.Sub(first), peak}, err
 }

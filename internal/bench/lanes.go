@@ -10,10 +10,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
-
-	"tidemark/internal/testenv"
 )
 
 const (
@@ -57,14 +54,11 @@ func (s *slowService) ServeHTTP(_ http.ResponseWriter, r *http.Request) {
 
 // compareThreads sends one partition through a slow HTTP handler under key order, with one thread and with sixteen.
 func (b *bench) compareThreads(ctx context.Context) error {
-	client, err := kgo.NewClient(kgo.SeedBrokers(b.kafka.Address), kgo.DefaultProduceTopic("calls"))
+	client, err := b.newProducer(ctx, "calls", 1)
 	if err != nil {
 		return err
 	}
 	defer client.Close()
-	if _, err := kadm.NewClient(client).CreateTopic(ctx, 1, 1, nil, "calls"); err != nil {
-		return err
-	}
 	records := make([]*kgo.Record, laneMessages)
 	for i := range records {
 		records[i] = kgo.KeyStringRecord(strconv.Itoa(i%laneKeys), "{}")
@@ -90,11 +84,11 @@ func (b *bench) callService(ctx context.Context, threads int) (perSecond float64
 	service := &slowService{offsets: map[string]int{}}
 	server := httptest.NewServer(service)
 	defer server.Close()
-	database, err := testenv.CreateDatabase(ctx, b.postgres.URL)
+	db, err := b.newDatabase(ctx, "")
 	if err != nil {
 		return 0, err
 	}
-	if _, _, err := b.runTidemark(ctx, database, fmt.Sprintf(lanesExchange, b.kafka.Address, server.URL, threads, database.Name)); err != nil {
+	if _, _, err := b.runTidemark(ctx, db, fmt.Sprintf(lanesExchange, b.kafka.Address, server.URL, threads, db.Name)); err != nil {
 		return 0, err
 	}
 	service.mu.Lock()

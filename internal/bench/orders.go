@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"encoding/hex"
 	"fmt"
@@ -8,68 +9,84 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/jackc/pgx/v5"
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
 )
 
 const (
-	topic      = "orders"
-	partitions = 6
-
 	createOrders = `create table orders (id bigint primary key, customer text, status text, total numeric(12,2), currency text,
-		items int, paid boolean, created_at timestamptz, note text, landed_at timestamptz default clock_timestamp())`
+		items int, paid boolean, created_at timestamptz, note text, landed_at timestamptz default clock_timestamp());`
+	sumOrders = `select count(*) || ' ' || coalesce(sum(total) * 100, 0)::bigint from orders`
 )
 
-// orders is what the topic holds.
-type orders struct {
-	count, bytes int
-	cents        int64
+// ordersTopic describes a topic of orders.
+type ordersTopic struct {
+	name              string
+	partitions, count int
+	// noteBytes is how many random bytes a note spells out, 42 unless set. One order in badEvery does not fit the table.
+	noteBytes, badEvery int
 }
 
-func produceOrders(ctx context.Context, broker string, count int) (orders, error) {
-	produced := orders{count: count}
-	client, err := kgo.NewClient(kgo.SeedBrokers(broker), kgo.ProducerBatchCompression(kgo.Lz4Compression()), kgo.DefaultProduceTopic(topic))
+// orders is a filled topic. sum is what sumOrders gives once it is loaded.
+type orders struct {
+	ordersTopic
+	sum string
+}
+
+// newProducer creates a topic, and returns a client that writes to it.
+func (b *bench) newProducer(ctx context.Context, topic string, partitions int, options ...kgo.Opt) (*kgo.Client, error) {
+	const largest = 2 << 20
+	client, err := kgo.NewClient(append(options, kgo.SeedBrokers(b.kafka.Address), kgo.DefaultProduceTopic(topic), kgo.UnknownTopicRetries(-1),
+		kgo.ProducerBatchCompression(kgo.Lz4Compression()), kgo.MaxBufferedBytes(64<<20))...)
 	if err != nil {
-		return produced, err
+		return nil, err
+	}
+	if _, err = kadm.NewClient(client).CreateTopic(ctx, int32(partitions), 1, map[string]*string{"max.message.bytes": new(fmt.Sprint(largest))}, topic); err != nil {
+		client.Close()
+	}
+	return client, err
+}
+
+// orderSource makes the same orders in every run.
+type orderSource struct {
+	bytes  *rand.ChaCha8
+	random *rand.Rand
+	note   []byte
+}
+
+func newOrderSource(noteBytes int) *orderSource {
+	bytes := rand.NewChaCha8([32]byte{})
+	return &orderSource{bytes, rand.New(bytes), make([]byte, cmp.Or(noteBytes, 42))}
+}
+
+func (s *orderSource) next(id int, bad bool) (_ *kgo.Record, cents int64) {
+	statuses, began := []string{"new", "paid", "shipped", "closed"}, time.Date(2026, 1, 20, 10, 0, 0, 0, time.UTC)
+	_, _ = s.bytes.Read(s.note) // It never fails.
+	cents = s.random.Int64N(500_000)
+	units := cents / 100
+	if bad {
+		units += 1e10 // Too much for numeric(12,2).
+	}
+	body := fmt.Appendf(nil, `{"id":%d,"customer":"customer-%d","status":%q,"total":%d.%02d,"currency":"EUR","items":%d,"paid":%t,"created_at":%q,"note":"%s"}`,
+		id, s.random.IntN(50_000), statuses[s.random.IntN(len(statuses))], units, cents%100, 1+s.random.IntN(20), s.random.IntN(2) == 0,
+		began.Add(time.Duration(id)*10*time.Millisecond).Format("2006-01-02T15:04:05.000Z"), hex.EncodeToString(s.note))
+	return &kgo.Record{Key: strconv.AppendInt(nil, int64(id), 10), Value: body}, cents
+}
+
+func (b *bench) produceOrders(ctx context.Context, topic ordersTopic) (orders, error) {
+	client, err := b.newProducer(ctx, topic.name, topic.partitions, kgo.ProducerBatchMaxBytes(1_000_012+int32(topic.noteBytes/10)))
+	if err != nil {
+		return orders{}, err
 	}
 	defer client.Close()
-	if _, err := kadm.NewClient(client).CreateTopic(ctx, partitions, 1, nil, topic); err != nil {
-		return produced, err
+	source, outcome := newOrderSource(topic.noteBytes), kgo.AbortingFirstErrPromise(client)
+	var good, sum int64
+	for id := range topic.count {
+		bad := topic.badEvery > 0 && id%topic.badEvery == topic.badEvery/2
+		record, cents := source.next(id, bad)
+		if client.Produce(ctx, record, outcome.Promise()); !bad {
+			good, sum = good+1, sum+cents
+		}
 	}
-	source := rand.NewChaCha8([32]byte{})
-	random, began := rand.New(source), time.Date(2026, 1, 20, 10, 0, 0, 0, time.UTC)
-	statuses := []string{"new", "paid", "shipped", "closed"}
-	outcome := kgo.AbortingFirstErrPromise(client)
-	for id := range count {
-		var note [42]byte
-		_, _ = source.Read(note[:]) // It never fails.
-		cents := random.Int64N(500_000)
-		body := fmt.Appendf(nil, `{"id":%d,"customer":"customer-%d","status":%q,"total":%d.%02d,"currency":"EUR","items":%d,"paid":%t,"created_at":%q,"note":%q}`,
-			id, random.IntN(50_000), statuses[random.IntN(len(statuses))], cents/100, cents%100, 1+random.IntN(20), random.IntN(2) == 0,
-			began.Add(time.Duration(id)*10*time.Millisecond).Format("2006-01-02T15:04:05.000Z"), hex.EncodeToString(note[:]))
-		produced.cents, produced.bytes = produced.cents+cents, produced.bytes+len(body)
-		client.Produce(ctx, &kgo.Record{Key: strconv.AppendInt(nil, int64(id), 10), Value: body}, outcome.Promise())
-	}
-	return produced, outcome.Err()
-}
-
-func (o orders) verify(ctx context.Context, conn *pgx.Conn) error {
-	var (
-		count int
-		cents int64
-	)
-	if err := conn.QueryRow(ctx, `select count(*), coalesce(sum(total) * 100, 0)::bigint from orders`).Scan(&count, &cents); err != nil {
-		return err
-	}
-	if count != o.count || cents != o.cents {
-		return fmt.Errorf("the table has %d rows worth %d cents; the topic has %d worth %d", count, cents, o.count, o.cents)
-	}
-	return nil
-}
-
-// landed returns when the first and the last row were written.
-func landed(ctx context.Context, conn *pgx.Conn) (first, last time.Time, err error) {
-	err = conn.QueryRow(ctx, `select min(landed_at), max(landed_at) from orders`).Scan(&first, &last)
-	return first, last, err
+	return orders{topic, fmt.Sprint(good, sum)}, outcome.Err()
 }

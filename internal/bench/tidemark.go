@@ -5,44 +5,42 @@ import (
 	"fmt"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"time"
-
-	"github.com/jackc/pgx/v5"
 
 	"tidemark/internal/testenv"
 )
 
-const exchange = `
-clusters: [{name: main, nodes: [%q]}]
-dispatchers:
-  - name: default
-    consumers: [{name: sales, cluster: main, group_id: %s, topics: [{topic: orders, conversion: {rules: orders}}]}]
-rules: [{name: orders, objects: [{table: orders, key: [id]}]}]
-`
+func (b *bench) binary() string { return filepath.Join(b.dir, "tidemark") }
 
-// loadWithTidemark leaves every setting at its default. Its clock starts with its process.
-func loadWithTidemark(ctx context.Context, b *bench, database testenv.Database, conn *pgx.Conn) (measurement, error) {
-	began, peak, err := b.runTidemark(ctx, database, fmt.Sprintf(exchange, b.kafka.Address, database.Name))
-	if err != nil {
-		return measurement{}, err
+func (b *bench) build(ctx context.Context) error {
+	if output, err := exec.CommandContext(ctx, "go", "build", "-o", b.binary(), "tidemark/cmd/tidemark").CombinedOutput(); err != nil {
+		return fmt.Errorf("go build: %w\n%s", err, output)
 	}
-	_, last, err := landed(ctx, conn)
-	return measurement{last.Sub(began), peak}, err
+	return nil
+}
+
+func (b *bench) command(ctx context.Context, db database, args ...string) *exec.Cmd {
+	return exec.CommandContext(ctx, b.binary(), append(args, "--database-url", db.URL, "--data-dir", b.dir)...)
+}
+
+func (b *bench) apply(ctx context.Context, db database, file string) error {
+	command := b.command(ctx, db, "apply", "-f", "-")
+	command.Stdin = strings.NewReader(file)
+	if output, err := command.CombinedOutput(); err != nil {
+		return fmt.Errorf("apply: %w\n%s", err, output)
+	}
+	return nil
 }
 
 // runTidemark has the real binary apply a file, and run the bus that is named after the database.
-func (b *bench) runTidemark(ctx context.Context, database testenv.Database, file string) (began time.Time, peakMB float64, _ error) {
-	binary := filepath.Join(b.dir, "tidemark")
-	apply := exec.CommandContext(ctx, binary, "apply", "-f", "-", "--database-url", database.URL)
-	apply.Stdin = strings.NewReader(file)
-	for _, command := range []*exec.Cmd{exec.CommandContext(ctx, "go", "build", "-o", binary, "tidemark/cmd/tidemark"), apply} {
-		if output, err := command.CombinedOutput(); err != nil {
-			return began, 0, fmt.Errorf("%s: %w\n%s", command.Args[1], err, output)
-		}
+func (b *bench) runTidemark(ctx context.Context, db database, file string) (began time.Time, peakMB float64, _ error) {
+	if err := b.apply(ctx, db, file); err != nil {
+		return began, 0, err
 	}
 	began = time.Now()
-	process, err := testenv.StartProcess(exec.CommandContext(ctx, binary, "run", database.Name, "--database-url", database.URL))
+	process, err := testenv.StartProcess(b.command(ctx, db, "run", db.Name))
 	if err != nil {
 		return began, 0, err
 	}
@@ -50,4 +48,39 @@ func (b *bench) runTidemark(ctx context.Context, database testenv.Database, file
 		err = fmt.Errorf("run: %v\n%s", process.ProcessState, process.Output())
 	}
 	return began, peakMB, err
+}
+
+// server is `tidemark serve`, with a viewer signed in.
+type server struct {
+	*testenv.Process
+	url string
+}
+
+const sessionToken = "benchmark"
+
+var consoleURL = regexp.MustCompile(`http://\S+\n`)
+
+// serve applies a file, if there is one, and starts every bus.
+func (b *bench) serve(ctx context.Context, db database, file string) (s server, err error) {
+	if file != "" {
+		err = b.apply(ctx, db, file)
+	}
+	if err == nil {
+		_, err = db.Exec(ctx, `
+			update tidemark.buses set started = true;
+			insert into tidemark.users (name, role, password_hash) values ('viewer', 'viewer', '');
+			insert into tidemark.sessions select sha256('`+sessionToken+`'), id, 'infinity' from tidemark.users`)
+	}
+	if err == nil {
+		s.Process, err = testenv.StartProcess(b.command(ctx, db, "serve", "--listen", "127.0.0.1:0"))
+	}
+	for err == nil && s.url == "" {
+		select {
+		case <-s.Exited():
+			err = fmt.Errorf("serve: %s", s.Output())
+		case <-time.After(20 * time.Millisecond):
+			s.url = strings.TrimSpace(consoleURL.FindString(s.Output()))
+		}
+	}
+	return s, err
 }

@@ -53,7 +53,7 @@ func Run(ctx context.Context, args []string, streams Streams) int {
 	root.AddCommand(
 		t.demoCommand(), t.serveCommand(), t.migrateCommand(), t.applyCommand(), t.exportCommand(),
 		t.startCommand(), t.stopCommand(), t.runCommand(), t.blockCommand(true), t.blockCommand(false),
-		t.positionsCommand(), t.resetCommand(), t.userCommand(), t.journalCommand(), t.inboxCommand())
+		t.positionsCommand(), t.resetCommand(), t.messagesCommand(), t.userCommand(), t.journalCommand(), t.inboxCommand())
 	root.SetArgs(append([]string{}, args...))
 	root.SetIn(t.In)
 	root.SetOut(t.Out)

@@ -10,6 +10,7 @@ import (
 
 	"tidemark/internal/model"
 	"tidemark/internal/payload"
+	"tidemark/internal/registry"
 	"tidemark/internal/store"
 )
 
@@ -17,6 +18,8 @@ import (
 type Plan struct {
 	Encoding payload.Encoding
 	Format   string
+	// Registry, if set, decodes the messages that its serializers made.
+	Registry *registry.Registry
 	// Shapes are those of the tables that the plan writes.
 	Shapes []store.Shape
 

@@ -3,6 +3,8 @@ package convert
 import (
 	"bytes"
 	"cmp"
+	"encoding/json"
+	"errors"
 	"slices"
 	"strings"
 
@@ -53,14 +55,14 @@ func (p *Plan) Begin(origin model.Origin, messages int) *Rows {
 	}
 }
 
-// Add converts a message. An error is a model.Cancellation or the message's own fault, and adds nothing.
+// Add converts a message. An error is a model.Cancellation, a *model.FaultError or the message's own fault, and adds nothing.
 func (r *Rows) Add(m *model.Message) error {
 	rows := len(r.rows)
 	r.in.Message, r.firstCell = m, len(r.cells)
-	var err error
-	if m.Body == nil {
+	err := r.decodeKey()
+	if err == nil && m.Body == nil {
 		err = r.addTombstone()
-	} else {
+	} else if err == nil {
 		err = r.addObjects()
 	}
 	if err != nil {
@@ -69,6 +71,23 @@ func (r *Rows) Add(m *model.Message) error {
 	}
 	r.messages++
 	return nil
+}
+
+// decodeKey gives $key and tombstones what a key with a schema says: a record as JSON, and a string as itself.
+func (r *Rows) decodeKey() error {
+	if !r.plan.Registry.Frames(r.in.Key) {
+		return nil
+	}
+	key, err := r.plan.Registry.Decode(r.in.Key)
+	if _, down := errors.AsType[*model.FaultError](err); down {
+		return err
+	} else if err != nil || !json.Valid(key) {
+		return nil // A small number in binary only looks as if it had a schema.
+	}
+	decoded := *r.in.Message
+	decoded.Key, err = payload.JSON(bytes.TrimSpace(key)).Text()
+	r.in.Message = &decoded
+	return err
 }
 
 // addRow returns a row whose cells are all absent.
@@ -84,7 +103,14 @@ func (r *Rows) addRow(added row) (row, error) {
 func (r *Rows) cellsOf(row row) []cell { return r.cells[row.firstCell:][:len(row.target.columns)] }
 
 func (r *Rows) addObjects() (err error) {
-	if r.in.text, err = r.plan.Encoding.Text(r.in.Body); err != nil {
+	body, encoding := r.in.Body, r.plan.Encoding
+	if r.plan.Registry.Frames(body) {
+		if body, err = r.plan.Registry.Decode(body); err != nil {
+			return err
+		}
+		encoding = payload.UTF8()
+	}
+	if r.in.text, err = encoding.Text(body); err != nil {
 		return err
 	}
 	const mostNamed = 10

@@ -119,7 +119,7 @@ func (e Editor) checkConsumers(ctx context.Context, tx pgx.Tx, before, after *mo
 			if module := subscription.Handler.Module; old != nil && slices.Contains(old.Topics, subscription) && (before.Module(module) == nil) == (after.Module(module) == nil) {
 				continue
 			}
-			if _, err := route.Compile(ctx, tx, e.Keyring, after, consumer.Binary, subscription); err != nil {
+			if _, err := route.Compile(ctx, tx, e.Keyring, after, route.Source{Subscription: subscription, Binary: consumer.Binary}); err != nil {
 				return model.Within(consumer.Title(), consumer.InTopic(i, err))
 			}
 		}

@@ -46,9 +46,12 @@ func (s *step) process(ctx context.Context, tx pgx.Tx) error {
 		} else if s.repeats.isRepeat(i) {
 			s.cancel(i, reasonRepeat)
 		} else if s.add(i) && s.route.Single {
-			if err := s.endRound(ctx, tx); err != nil || s.outage != nil {
+			if err := s.endRound(ctx, tx); err != nil {
 				return err
 			}
+		}
+		if s.outage != nil {
+			break
 		}
 	}
 	return s.endRound(ctx, tx)
@@ -80,6 +83,9 @@ func (s *step) add(index int) bool {
 	}
 	if reason, cancelled := errors.AsType[model.Cancellation](err); cancelled {
 		s.cancel(index, model.Storable(string(reason)))
+	} else if _, down := errors.AsType[*model.FaultError](err); down {
+		s.outage = err
+		s.cut(index)
 	} else if err != nil {
 		s.fail(it, verdict{model.FaultMessage, store.Describe(err)})
 	} else {

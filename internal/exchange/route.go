@@ -43,8 +43,12 @@ func (r *routes) get(ctx context.Context, pool *Pool, directory *model.Directory
 	}
 
 	compiled := &compiledRoute{batchSize: kafka.BatchSize(directory.ParametersOf(consumer)), revision: directory.Revision, compiledAt: time.Now()}
-	var err error
-	if compiled.Route, err = route.Compile(ctx, pool.db.Work, pool.clients.Keyring, directory, consumer.Binary, *consumer.Subscription(topic)); err != nil {
+	schemas, err := pool.clients.RegistryOf(directory, consumer)
+	if err != nil {
+		return nil, err
+	}
+	source := route.Source{Subscription: *consumer.Subscription(topic), Binary: consumer.Binary, Registry: schemas}
+	if compiled.Route, err = route.Compile(ctx, pool.db.Work, pool.clients.Keyring, directory, source); err != nil {
 		return nil, err
 	}
 	r.mu.Lock()

@@ -89,6 +89,7 @@ var presets = map[string]Parameters{
 	"add-tls":         {{Key: "security.protocol", Value: "SSL"}, {Key: "ssl.ca.pem"}},
 	"add-certificate": {{Key: "security.protocol", Value: "SSL"}, {Key: "ssl.certificate.pem"}, {Key: "ssl.key.pem"}},
 	"add-login":       {{Key: "security.protocol", Value: "SASL_SSL"}, {Key: "sasl.mechanism", Value: "SCRAM-SHA-512"}, {Key: "sasl.username"}, {Key: "sasl.password"}},
+	"add-registry":    {{Key: "schema.registry.url"}},
 	"add-oauth": {
 		{Key: "security.protocol", Value: "SASL_SSL"}, {Key: "sasl.mechanism", Value: "OAUTHBEARER"},
 		{Key: "sasl.oauthbearer.token.endpoint.url"}, {Key: "sasl.oauthbearer.client.id"}, {Key: "sasl.oauthbearer.client.secret"},

@@ -40,10 +40,10 @@ func (f *RuleSet) Model() (r model.RuleSet, err error) {
 	return r, model.InField("objects", err)
 }
 
-// SetSample takes a message whose body has been decoded.
-func (f *RuleSet) SetSample(m model.Message, encoding payload.Encoding) error {
+// SetSample takes a message, with its body as it is after any schema.
+func (f *RuleSet) SetSample(m model.Message, body []byte, encoding payload.Encoding) error {
 	const largest = 1 << 20
-	text, err := encoding.Text(m.Body)
+	text, err := encoding.Text(body)
 	if err != nil {
 		return model.RefuseField("body", "%v", err)
 	} else if len(text) > largest {

@@ -3,10 +3,12 @@ package kafka
 import (
 	"cmp"
 	"encoding/json"
+	"strings"
 	"sync"
 	"time"
 
 	"tidemark/internal/model"
+	"tidemark/internal/registry"
 	"tidemark/internal/secret"
 )
 
@@ -38,6 +40,25 @@ func (c *Clients) ForBus(directory *model.Directory, bus *model.Bus) (*Client, e
 // ForGroup is ForBus for a group that may have no bus yet.
 func (c *Clients) ForGroup(directory *model.Directory, group model.Group) (*Client, error) {
 	return c.ForBus(directory, cmp.Or(directory.BusOf(group), &model.Bus{Group: group}))
+}
+
+// RegistryOf returns the consumer's schema registry, or nil if it has none.
+func (c *Clients) RegistryOf(directory *model.Directory, consumer *model.Consumer) (*registry.Registry, error) {
+	var parameters model.Parameters
+	for _, layer := range directory.Layers(*consumer) {
+		if strings.HasPrefix(layer.Key, "schema.registry.") {
+			parameters = append(parameters, layer.Parameter)
+		}
+	}
+	if parameters == nil {
+		return nil, nil
+	}
+	// The shared client keeps the schemas, and connects to no broker until it is asked to.
+	client, err := c.shared(directory.Cluster(consumer.Cluster).Nodes, parameters)
+	if err != nil {
+		return nil, err
+	}
+	return client.Registry, nil
 }
 
 func (c *Clients) shared(nodes []string, parameters model.Parameters) (*Client, error) {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"maps"
 	"math"
+	"net/url"
 	"slices"
 	"strconv"
 	"strings"
@@ -104,4 +105,12 @@ func pasted(field func(*Settings) *string) effect {
 		_, err := readPEM([]byte(p.Value))
 		return model.Within(model.Verbatim(p.Key), model.InField(p.Key, err))
 	}
+}
+
+func setRegistry(s *Settings, p model.Parameter) error {
+	if address, err := url.Parse(p.Value); err != nil || address.Host == "" || address.User != nil || !strings.HasPrefix(address.Scheme, "http") {
+		return model.RefuseField(p.Key, "give an address such as http://registry:8081, and the login in schema.registry.username and schema.registry.password")
+	}
+	s.registry.URL = strings.TrimSuffix(p.Value, "/")
+	return nil
 }

@@ -45,19 +45,19 @@ func (c *Client) EpochEnds(ctx context.Context, epochs map[model.TopicPartition]
 // PassGap returns the offset after any emptied or aborted batches at from, or from itself if a record is there.
 // A poll never reports such batches, so a position would otherwise stay before them for good.
 func (c *Client) PassGap(ctx context.Context, tp model.TopicPartition, partition Partition, from int64) (int64, error) {
-	ctx, cancel := context.WithTimeout(ctx, askTimeout)
-	defer cancel()
-	records, next, err := c.fetch(ctx, tp, partition, from)
+	records, next, err := c.Fetch(ctx, tp, partition, from, 1<<20)
 	if err != nil || len(records) > 0 {
 		return from, err
 	}
 	return max(from, next), nil
 }
 
-// fetch reads about a megabyte at an offset, markers included, and returns the offset after it.
-func (c *Client) fetch(ctx context.Context, tp model.TopicPartition, partition Partition, from int64) ([]*kgo.Record, int64, error) {
+// Fetch reads at least one batch at an offset, markers included, and returns the offset after what it read. It never waits for more.
+func (c *Client) Fetch(ctx context.Context, tp model.TopicPartition, partition Partition, from int64, bytes int32) ([]*kgo.Record, int64, error) {
+	ctx, cancel := context.WithTimeout(ctx, askTimeout)
+	defer cancel()
 	asked := kmsg.NewFetchRequestTopicPartition()
-	asked.Partition, asked.FetchOffset, asked.PartitionMaxBytes = tp.Partition, from, 1<<20
+	asked.Partition, asked.FetchOffset, asked.PartitionMaxBytes = tp.Partition, from, bytes
 	request := kmsg.NewPtrFetchRequest()
 	request.Topics = []kmsg.FetchRequestTopic{{Topic: tp.Topic, TopicID: partition.TopicID, Partitions: []kmsg.FetchRequestTopicPartition{asked}}}
 	request.IsolationLevel = readCommitted

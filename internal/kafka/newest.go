@@ -42,7 +42,7 @@ func (c *Client) Newest(ctx context.Context, topic string) (model.TopicPartition
 func (c *Client) lastRecord(ctx context.Context, tp model.TopicPartition, p Partition) *kgo.Record {
 	for back := int64(1); ctx.Err() == nil; back *= 8 {
 		from := max(p.Stable-back, p.Earliest)
-		records, _, _ := c.fetch(ctx, tp, p, from) // A failed fetch brings nothing, like an empty one.
+		records, _, _ := c.Fetch(ctx, tp, p, from, 1<<20) // A failed fetch brings nothing, like an empty one.
 		for _, record := range slices.Backward(records) {
 			if !record.Attrs.IsControl() && record.Value != nil {
 				return record

@@ -7,6 +7,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"tidemark/internal/model"
+	"tidemark/internal/registry"
 )
 
 // Settings are a cluster's nodes with layered parameters, parsed.
@@ -14,6 +15,7 @@ type Settings struct {
 	batchSize int
 	nodes     []string
 	security  security
+	registry  registry.Login
 	// connection and consuming hold the options that parameters ask for; they override the defaults.
 	connection                   []kgo.Opt
 	consuming                    []kgo.Opt
@@ -76,12 +78,18 @@ func (s Settings) newClient(options []kgo.Opt) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
+	var schemas *registry.Registry
+	if s.registry.URL != "" {
+		if schemas, err = registry.New(s.registry); err != nil {
+			return nil, err
+		}
+	}
 	failure := &connectFailure{}
 	client, err := kgo.NewClient(append(append(options, secured...), kgo.WithHooks(failure))...)
 	if err != nil {
 		return nil, model.Refuse(model.Invalid, "the parameters do not fit together: %v", err)
 	}
-	return &Client{Client: client, settings: s, lastFailure: failure}, nil
+	return &Client{Client: client, Registry: schemas, settings: s, lastFailure: failure}, nil
 }
 
 func (s Settings) connectionOptions() []kgo.Opt {
@@ -129,6 +137,8 @@ func (s Settings) isolation() kgo.IsolationLevel {
 // Client is a franz-go client with the admin calls that Tidemark needs.
 type Client struct {
 	*kgo.Client
+	// Registry is nil unless the parameters name one.
+	Registry    *registry.Registry
 	settings    Settings
 	lastFailure *connectFailure
 	stamps      stampCache

@@ -29,7 +29,9 @@ func (t Topic) Missing() bool { return errors.Is(t.Err, kerr.UnknownTopicOrParti
 type Partition struct {
 	model.Bounds
 	Leader int32
-	Err    error
+	// Replicas lists the brokers that hold a copy, and InSync those that are up to date.
+	Replicas, InSync []int32
+	Err              error
 }
 
 // Partition returns one partition, with an error if the survey does not have it.
@@ -108,7 +110,7 @@ func (c *Client) describe(ctx context.Context, topics []string) (Survey, error) 
 			if int(p.Partition) >= len(topic.Partitions) {
 				continue
 			}
-			topic.Partitions[p.Partition] = Partition{Bounds: model.Bounds{TopicID: topic.ID}, Leader: p.Leader}
+			topic.Partitions[p.Partition] = Partition{Bounds: model.Bounds{TopicID: topic.ID}, Leader: p.Leader, Replicas: p.Replicas, InSync: p.ISR}
 			if p.Leader < 0 {
 				topic.Partitions[p.Partition].Err = kerr.LeaderNotAvailable
 			}

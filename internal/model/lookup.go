@@ -96,6 +96,14 @@ func (d *Directory) ConsumersOf(group Group) []Consumer {
 	return slices.DeleteFunc(slices.Clone(d.Consumers), func(c Consumer) bool { return c.Group != group })
 }
 
+// RequireCluster is Cluster with an error that lists the names there are.
+func (d *Directory) RequireCluster(name string) (*Cluster, error) {
+	if cluster := d.Cluster(name); cluster != nil {
+		return cluster, nil
+	}
+	return nil, Refuse(NotFound, "there is no cluster named %v; %v", name, choices(d.Clusters, func(c Cluster) string { return c.Name }))
+}
+
 // RequireBus is Bus with an error that lists the names there are.
 func (d *Directory) RequireBus(name string) (*Bus, error) {
 	if bus := d.Bus(name); bus != nil {

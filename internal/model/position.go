@@ -83,3 +83,9 @@ type RegisterRow struct {
 	Current  bool
 	Previous *int64
 }
+
+// KafkaGroup is the name of a consumer group in Kafka.
+type KafkaGroup string
+
+// Title implements Entry.
+func (g KafkaGroup) Title() Phrase { return Say("group %v", string(g)) }

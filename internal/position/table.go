@@ -13,8 +13,7 @@ import (
 // Table is the positions of the topics that a bus reads.
 type Table struct {
 	Rows []Row
-	// Asked is set once Kafka has been asked; Unreachable says why it did not answer.
-	Asked       bool
+	// Unreachable says why Kafka did not answer.
 	Unreachable error
 
 	// starts has each topic's start, which is earliest once the bus has begun it.
@@ -59,6 +58,19 @@ func Load(ctx context.Context, q store.Querier, directory *model.Directory, bus 
 	return t, nil
 }
 
+// TableOf makes a table of offsets that are kept elsewhere, for the topics of some partitions.
+func TableOf(partitions []model.TopicPartition, offsets map[model.TopicPartition]int64) *Table {
+	t := &Table{starts: map[string]model.Start{}}
+	for _, tp := range partitions {
+		t.starts[tp.Topic] = model.StartEarliest
+	}
+	for tp, offset := range offsets {
+		t.Rows = append(t.Rows, Row{TopicPartition: tp, Commit: &model.Commit{TopicPartition: tp, Position: model.Position{Offset: offset}}})
+	}
+	t.addRows(nil)
+	return t
+}
+
 // addRows gives every surveyed partition a row, and every topic at least one.
 func (t *Table) addRows(survey kafka.Survey) {
 	t.Rows = slices.DeleteFunc(t.Rows, func(r Row) bool { return r.Partition == WholeTopic })
@@ -81,16 +93,25 @@ func (t *Table) addRows(survey kafka.Survey) {
 
 // Ask adds Kafka's side. It comes after Load so that a running bus never seems ahead of the log.
 func (t *Table) Ask(ctx context.Context, clients *kafka.Clients, directory *model.Directory, bus *model.Bus) {
-	t.Asked = true
-	var survey kafka.Survey
-	client, err := clients.ForBus(directory, bus)
-	if err == nil {
-		survey, err = client.Survey(ctx, slices.Collect(maps.Keys(t.starts)))
+	if client, err := clients.ForBus(directory, bus); err != nil {
+		t.fail(err)
+	} else {
+		t.AskWith(ctx, client)
 	}
-	if t.Unreachable = err; err != nil {
-		for i := range t.Rows {
-			t.Rows[i].State, t.Rows[i].Note = StateUnknown, model.Say("Bounds unknown")
-		}
+}
+
+func (t *Table) fail(err error) {
+	t.Unreachable = err
+	for i := range t.Rows {
+		t.Rows[i].State, t.Rows[i].Note = StateUnknown, model.Say("Bounds unknown")
+	}
+}
+
+// AskWith is Ask with a client that is already there.
+func (t *Table) AskWith(ctx context.Context, client *kafka.Client) {
+	survey, err := client.Survey(ctx, slices.Collect(maps.Keys(t.starts)))
+	if err != nil {
+		t.fail(err)
 		return
 	}
 	t.Survey = survey

@@ -43,27 +43,37 @@ func Preview(ctx context.Context, db *store.DB, clients *kafka.Clients, director
 	if err != nil {
 		return nil, err
 	}
-	if table.Ask(ctx, clients, directory, bus); table.Unreachable != nil && request.Strategy != Forget {
-		return nil, table.Unreachable
+	table.Ask(ctx, clients, directory, bus)
+	client, _ := clients.ForBus(directory, bus) // Its error is the table's Unreachable.
+	plan, err := PlanFor(ctx, table, client, bus.Title(), request)
+	for i := 0; err == nil && i < len(plan); i++ {
+		if filter, rewinds := plan[i].readAgain(bus.ID); rewinds {
+			plan[i].Cancels, err = store.CountInbox(ctx, db, filter)
+		}
 	}
-	rows, err := request.choose(table.Rows, bus)
-	if err != nil {
-		return nil, model.InField("scope", err)
-	}
-	wanted, err := request.lookUp(ctx, clients, directory, bus, table.Survey)
 	if err != nil {
 		return nil, err
 	}
-	var plan Plan
+	return plan, nil
+}
+
+// PlanFor works out a plan from a table that has asked Kafka, whoever owns its positions.
+func PlanFor(ctx context.Context, table *position.Table, client *kafka.Client, owner model.Phrase, request Request) (plan Plan, _ error) {
+	if table.Unreachable != nil && request.Strategy != Forget {
+		return nil, table.Unreachable
+	}
+	rows, err := request.choose(table.Rows, owner)
+	if err != nil {
+		return nil, model.InField("scope", err)
+	}
+	wanted, err := request.lookUp(ctx, client, table.Survey)
+	if err != nil {
+		return nil, err
+	}
 	for _, row := range rows {
 		step, err := request.step(row, wanted)
 		if err != nil {
 			return nil, model.Within(row.Title(), err)
-		}
-		if filter, rewinds := step.readAgain(bus.ID); rewinds {
-			if step.Cancels, err = store.CountInbox(ctx, db, filter); err != nil {
-				return nil, err
-			}
 		}
 		plan = append(plan, step)
 	}
@@ -75,7 +85,7 @@ func (s Scope) covers(tp model.TopicPartition) bool {
 }
 
 // choose returns the rows in scope, and refuses a scope that names anything else.
-func (r Request) choose(rows []position.Row, bus *model.Bus) ([]position.Row, error) {
+func (r Request) choose(rows []position.Row, owner model.Phrase) ([]position.Row, error) {
 	scopes := r.Scope
 	if r.Strategy == File {
 		scopes = nil
@@ -89,7 +99,7 @@ func (r Request) choose(rows []position.Row, bus *model.Bus) ([]position.Row, er
 	}
 	for _, scope := range scopes {
 		if !topics[scope.Topic] {
-			return nil, model.Refuse(model.Invalid, "no consumer on bus %v reads topic %v; add it to one, or leave it out", bus.Name, scope.Topic)
+			return nil, model.Refuse(model.Invalid, "%v does not read topic %v; leave it out", owner, scope.Topic)
 		}
 		for _, partition := range scope.Partitions {
 			if !partitions[model.TopicPartition{Topic: scope.Topic, Partition: partition}] {
@@ -108,17 +118,13 @@ func (r Request) choose(rows []position.Row, bus *model.Bus) ([]position.Row, er
 }
 
 // lookUp returns the offsets that a strategy takes from outside the table. A nil offset is no position.
-func (r Request) lookUp(ctx context.Context, clients *kafka.Clients, directory *model.Directory, bus *model.Bus, survey kafka.Survey) (map[model.TopicPartition]*int64, error) {
+func (r Request) lookUp(ctx context.Context, client *kafka.Client, survey kafka.Survey) (_ map[model.TopicPartition]*int64, err error) {
 	wanted := map[model.TopicPartition]*int64{}
 	for _, move := range r.Moves {
 		wanted[move.TopicPartition] = move.To
 	}
 	if r.at.IsZero() && r.Strategy != Datetime && r.Strategy != Group {
 		return wanted, nil
-	}
-	client, err := clients.ForBus(directory, bus)
-	if err != nil {
-		return nil, err
 	}
 	var found map[model.TopicPartition]int64
 	if r.Strategy != Group {

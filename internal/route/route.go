@@ -10,13 +10,14 @@ import (
 	"tidemark/internal/handler"
 	"tidemark/internal/model"
 	"tidemark/internal/payload"
+	"tidemark/internal/registry"
 	"tidemark/internal/secret"
 	"tidemark/internal/store"
 )
 
 // Work is messages of one partition on their way to a handler or a table.
 type Work interface {
-	// Add takes a message. An error is a model.Cancellation or the message's own fault, and adds nothing.
+	// Add takes a message. An error is a model.Cancellation, a *model.FaultError or the message's own fault, and adds nothing.
 	Add(m *model.Message) error
 	// Apply applies the messages in order, and returns those that were cancelled. It may return a *model.CulpritError.
 	Apply(ctx context.Context, tx pgx.Tx) ([]model.Refusal, error)
@@ -38,8 +39,15 @@ type Route struct {
 	MayRefuse bool
 }
 
+// Source is how a consumer's messages are written.
+type Source struct {
+	model.Subscription
+	Binary   bool
+	Registry *registry.Registry
+}
+
 // Compile looks a handler's module up among Go handlers, then HTTP modules, then schemas.
-func Compile(ctx context.Context, q store.Querier, keyring secret.Keyring, d *model.Directory, binary bool, s model.Subscription) (Route, error) {
+func Compile(ctx context.Context, q store.Querier, keyring secret.Keyring, d *model.Directory, s Source) (Route, error) {
 	encoding, err := payload.LookupEncoding(s.Encoding)
 	if err != nil {
 		return Route{}, model.InField("encoding", err)
@@ -49,11 +57,11 @@ func Compile(ctx context.Context, q store.Querier, keyring secret.Keyring, d *mo
 		if err != nil {
 			return Route{}, model.Blame("rules", err)
 		}
-		plan.Encoding, plan.Format = encoding, s.Format
+		plan.Encoding, plan.Format, plan.Registry = encoding, s.Format, s.Registry
 		return Route{Shapes: plan.Shapes, Begin: func(origin model.Origin, messages int) Work { return plan.Begin(origin, messages) }}, nil
 	}
 
-	body := handler.Body{Binary: binary, Encoding: encoding}
+	body := handler.Body{Binary: s.Binary, Encoding: encoding}
 	if function := handler.NewGo(s.Handler, body); function != nil {
 		return Route{Single: true, MayRefuse: true, Begin: func(origin model.Origin, _ int) Work { return function.Begin(origin) }}, nil
 	}

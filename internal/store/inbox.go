@@ -69,7 +69,7 @@ func (f InboxFilter) entries(where *conditions, batchOrder string) string {
 	where.addIf(!f.From.IsZero(), `b.stored_at >= ?`, f.From)
 	where.addIf(!f.Until.IsZero(), `b.stored_at <= ?`, f.Until)
 	if f.Range != nil {
-		where.addIf(true, `b.topic_id = ?`, [16]byte(f.Range.TopicID))
+		where.addIf(true, `b.topic_id = ? and b.offsets[1] < ? and b.offsets[b.messages] >= ?`, [16]byte(f.Range.TopicID), f.Range.Until, f.Range.From)
 	}
 	batches := where.sql()
 

@@ -2,8 +2,11 @@ package testenv
 
 import (
 	"bytes"
+	"fmt"
+	"os"
 	"os/exec"
 	"runtime"
+	"strings"
 	"sync"
 )
 
@@ -59,4 +62,12 @@ func (p *Process) Exited() <-chan struct{} { return p.exited }
 func (p *Process) Kill() {
 	_ = p.Process.Kill() // It may have ended already.
 	<-p.exited
+}
+
+// Status returns a figure of /proc/PID/status, or 0 where there is none. Sizes are in KiB.
+func (p *Process) Status(name string) (figure int64) {
+	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", p.Process.Pid))
+	_, rest, _ := strings.Cut(string(status), name+":")
+	_, _ = fmt.Sscan(rest, &figure)
+	return figure
 }

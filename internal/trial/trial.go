@@ -18,11 +18,10 @@ import (
 
 // Trial is one message and how to process it. The directory may have edits that are not saved.
 type Trial struct {
-	Directory    *model.Directory
-	Subscription model.Subscription
-	Binary       bool
-	Origin       model.Origin
-	Message      model.Message
+	Directory *model.Directory
+	route.Source
+	Origin  model.Origin
+	Message model.Message
 	// Confirmed allows a request to a service, which cannot be rolled back.
 	Confirmed bool
 }
@@ -41,7 +40,7 @@ type Result struct {
 
 // Run makes the trial. An error means that it could not be made; the message's own failure is a Result.
 func (t Trial) Run(ctx context.Context, db *store.DB, keyring secret.Keyring) (Result, error) {
-	compiled, err := route.Compile(ctx, db, keyring, t.Directory, t.Binary, t.Subscription)
+	compiled, err := route.Compile(ctx, db, keyring, t.Directory, t.Source)
 	if err != nil || compiled.External && !t.Confirmed {
 		return Result{NeedsConfirming: err == nil}, err
 	}
@@ -53,6 +52,8 @@ func (t Trial) Run(ctx context.Context, db *store.DB, keyring secret.Keyring) (R
 	}
 	if reason, cancelled := errors.AsType[model.Cancellation](err); cancelled {
 		return Result{Status: model.StatusCancelled, Reason: string(reason)}, nil
+	} else if _, down := errors.AsType[*model.FaultError](err); down {
+		return Result{Status: model.StatusNew, Reason: store.Describe(err)}, nil
 	} else if err != nil {
 		return Result{Status: model.StatusFailed, Reason: store.Describe(err)}, nil
 	}

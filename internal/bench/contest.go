@@ -1,0 +1,73 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"text/tabwriter"
+	"time"
+)
+
+// contender loads a topic into a new database.
+type contender struct {
+	name string
+	// schema makes the tables, and check selects text that must equal want afterwards.
+	schema, check, want string
+	messages            int
+	load                func(ctx context.Context, db database) (measurement, error)
+}
+
+type measurement struct {
+	took   time.Duration
+	peakMB float64
+}
+
+// contest runs the contenders in turn, round after round, and compares each with the first.
+func (b *bench) contest(ctx context.Context, title string, contenders ...contender) error {
+	contenders = slices.DeleteFunc(contenders, func(c contender) bool { return !b.only.MatchString(c.name) })
+	if len(contenders) == 0 {
+		return nil
+	}
+	fmt.Printf("\n%s\n", title)
+	rates, peaks := make([]series, len(contenders)), make([]float64, len(contenders))
+	for round := range b.rounds {
+		for i, c := range contenders {
+			measured, err := b.measure(ctx, c)
+			if err != nil {
+				return fmt.Errorf("%s: %w", c.name, err)
+			}
+			fmt.Printf("round %d: %5.1f s, %4.0f MB  %s\n", round+1, measured.took.Seconds(), measured.peakMB, c.name)
+			rates[i], peaks[i] = append(rates[i], float64(c.messages)/1000/measured.took.Seconds()), max(peaks[i], measured.peakMB)
+		}
+	}
+	table := tabwriter.NewWriter(os.Stdout, 0, 0, 3, ' ', 0)
+	fmt.Fprintf(table, "contender\tthousand a second\ttimes the first\tpeak MB\n")
+	for i, c := range contenders {
+		fmt.Fprintf(table, "%s\t%v\t%.2f\t%s\n", c.name, rates[i], rates[i].median()/rates[0].median(), strings.TrimPrefix(fmt.Sprintf("%.0f", peaks[i]), "0"))
+	}
+	return table.Flush()
+}
+
+func (b *bench) measure(ctx context.Context, c contender) (measurement, error) {
+	db, err := b.newDatabase(ctx, c.schema)
+	if err != nil {
+		return measurement{}, err
+	}
+	measured, err := c.load(ctx, db)
+	if err != nil {
+		return measured, err
+	}
+	var got string
+	if err = db.QueryRow(ctx, c.check).Scan(&got); err == nil && got != c.want {
+		err = fmt.Errorf("%s gives %s, and the topic has %s", c.check, got, c.want)
+	}
+	return measured, err
+}
+
+// landed returns when the first and the last row of a table were written.
+func landed(ctx context.Context, db database, table string) (first, last time.Time, err error) {
+	err = db.QueryRow(ctx, `select min(landed_at), max(landed_at) from `+table).Scan(&first, &last)
+	return first, last, err
+}

@@ -1,0 +1,127 @@
+package kafka
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"tidemark/internal/model"
+)
+
+// Setting is one of a topic's settings. Own is set if the topic overrides the broker's value.
+type Setting struct {
+	Name, Value string
+	Own         bool
+}
+
+// administer makes an admin call with a deadline, and words Kafka's refusal.
+func (c *Client) administer(ctx context.Context, call func(context.Context, *kadm.Client) (detail string, err error)) error {
+	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
+	defer cancel()
+	switch detail, err := call(ctx, kadm.NewClient(c.Client)); {
+	case err == nil:
+		return nil
+	case errors.Is(err, context.DeadlineExceeded):
+		return c.unanswered(err)
+	default:
+		return model.Refuse(model.Invalid, "Kafka refused: %v", cmp.Or(detail, err.Error()))
+	}
+}
+
+// TopicSettings lists the settings of topics, each topic's own first.
+func (c *Client) TopicSettings(ctx context.Context, topics ...string) (map[string][]Setting, error) {
+	settings := map[string][]Setting{}
+	return settings, c.administer(ctx, func(ctx context.Context, admin *kadm.Client) (string, error) {
+		described, err := admin.DescribeTopicConfigs(ctx, topics...)
+		for _, topic := range described {
+			var own, inherited []Setting
+			for _, config := range topic.Configs {
+				if config.Source == kmsg.ConfigSourceDynamicTopicConfig {
+					own = append(own, Setting{config.Key, config.MaybeValue(), true})
+				} else {
+					inherited = append(inherited, Setting{Name: config.Key, Value: config.MaybeValue()})
+				}
+			}
+			byName := func(a, b Setting) int { return strings.Compare(a.Name, b.Name) }
+			settings[topic.Name] = append(slices.SortedFunc(slices.Values(own), byName), slices.SortedFunc(slices.Values(inherited), byName)...)
+		}
+		return "", err
+	})
+}
+
+// CreateTopic creates a topic. A count of -1 takes the broker's default.
+func (c *Client) CreateTopic(ctx context.Context, name string, partitions int32, replicas int16, settings []Setting) error {
+	configs := map[string]*string{}
+	for _, setting := range settings {
+		configs[setting.Name] = &setting.Value
+	}
+	return c.administer(ctx, func(ctx context.Context, admin *kadm.Client) (string, error) {
+		response, err := admin.CreateTopic(ctx, partitions, replicas, configs, name)
+		return response.ErrMessage, err
+	})
+}
+
+// GrowTopic gives a topic so many partitions in all.
+func (c *Client) GrowTopic(ctx context.Context, name string, partitions int) error {
+	return c.administer(ctx, func(ctx context.Context, admin *kadm.Client) (string, error) {
+		responses, err := admin.UpdatePartitions(ctx, partitions, name)
+		return responses[name].ErrMessage, cmp.Or(err, responses.Error())
+	})
+}
+
+// SetTopicSetting changes one setting. An empty value goes back to the broker's.
+func (c *Client) SetTopicSetting(ctx context.Context, topic string, setting Setting) error {
+	change := kadm.AlterConfig{Op: kadm.SetConfig, Name: setting.Name, Value: &setting.Value}
+	if setting.Value == "" {
+		change = kadm.AlterConfig{Op: kadm.DeleteConfig, Name: setting.Name}
+	}
+	return c.administer(ctx, func(ctx context.Context, admin *kadm.Client) (string, error) {
+		responses, err := admin.AlterTopicConfigs(ctx, []kadm.AlterConfig{change}, topic)
+		if err != nil || len(responses) == 0 {
+			return "", cmp.Or(err, errNoAnswer)
+		}
+		return responses[0].ErrMessage, responses[0].Err
+	})
+}
+
+// DeleteTopic deletes a topic with its messages.
+func (c *Client) DeleteTopic(ctx context.Context, name string) error {
+	return c.administer(ctx, func(ctx context.Context, admin *kadm.Client) (string, error) {
+		response, err := admin.DeleteTopic(ctx, name)
+		return response.ErrMessage, err
+	})
+}
+
+// AnyPartition leaves the choice to the key, as Java's producer makes it.
+const AnyPartition = -1
+
+// Produce writes one message with a client of its own, and returns where it landed.
+func (c *Client) Produce(ctx context.Context, tp model.TopicPartition, m model.Message) (int32, int64, error) {
+	const largest = 16 << 20
+	options := append(c.settings.connectionOptions(), kgo.ProducerBatchMaxBytes(largest))
+	if tp.Partition != AnyPartition {
+		options = append(options, kgo.RecordPartitioner(kgo.ManualPartitioner()))
+	}
+	producer, err := c.settings.newClient(options)
+	if err != nil {
+		return 0, 0, err
+	}
+	defer producer.Close()
+	record := &kgo.Record{Topic: tp.Topic, Partition: tp.Partition, Key: m.Key, Value: m.Body}
+	for _, header := range m.Headers {
+		record.Headers = append(record.Headers, kgo.RecordHeader(header))
+	}
+	err = producer.administer(ctx, func(ctx context.Context, _ *kadm.Client) (string, error) {
+		// An idempotent producer waits for its answer whatever the context says.
+		defer context.AfterFunc(ctx, producer.Close)()
+		return "", producer.ProduceSync(ctx, record).FirstErr()
+	})
+	return record.Partition, record.Offset, err
+}
