@@ -55,5 +55,5 @@ linters:
             - {pkg: tidemark/templates, desc: features serve both the console and the command line}
             - {pkg: tidemark/internal/app, desc: wiring is imported only by commands}
         product:
-          files: ["$all", "!**/internal/bench/*.go", "!$test"]
+          files: ["$all", "!**/internal/bench/*.go", "!**/internal/faults/*.go", "!$test"]
           deny: [{pkg: tidemark/internal/testenv, desc: test servers stay out of the product}]

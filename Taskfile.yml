@@ -26,6 +26,24 @@ tasks:
     desc: Compare Tidemark with Flink SQL, and one thread with sixteen
     cmd: go run ./internal/bench {{.CLI_ARGS}}
 
+  faults:
+    desc: Break real processes under traffic, and check the promises
+    cmd: go run ./internal/faults {{.CLI_ARGS}}
+
+  faults-short:
+    desc: The same with each fault once
+    cmd: go run ./internal/faults -seeds 1 -faults 13 -messages 0
+
+  soak:
+    desc: Run steady traffic for half an hour, and fail if anything grows
+    cmd: go run ./internal/bench -workload soak {{.CLI_ARGS}}
+
+  dist:
+    desc: Build release archives in dist
+    vars:
+      DESCRIBED: {sh: git describe --tags --always --dirty}
+    cmd: go run ./internal/dist {{.VERSION | default .DESCRIBED}}
+
   generate:
     desc: Turn templates into Go
     cmds:

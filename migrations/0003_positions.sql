@@ -69,6 +69,8 @@ create table tidemark.partitions (
     reader_id  bigint,
     last_batch bigint  not null default 0,
     stored     bigint  not null default 0,
+    -- Counted here, since the journal forgets.
+    corrections bigint not null default 0,
     -- Offsets before replay_until are being read again on purpose. The mark gives them new idempotency keys.
     replay_mark  uuid   not null default '00000000-0000-0000-0000-000000000000',
     replay_until bigint not null default 0,

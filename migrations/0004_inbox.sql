@@ -59,6 +59,8 @@ create table tidemark.lanes (
     next_index   integer  not null default 0,
     -- Messages processed or cancelled. Only the sum over a partition has a meaning.
     finished     bigint   not null default 0,
+    -- In lane 0, the finished messages that were queued again. With finished, it makes a counter that never falls.
+    reopened     bigint   not null default 0,
     primary key (partition_id, lane)
 ) with (fillfactor = 50);
 

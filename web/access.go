@@ -5,7 +5,10 @@ import (
 	"errors"
 	"net"
 	"net/http"
+	"net/netip"
 	"net/url"
+	"slices"
+	"strings"
 
 	"tidemark/internal/auth"
 	"tidemark/internal/model"
@@ -57,8 +60,16 @@ func askToSignIn(w http.ResponseWriter, r *http.Request) {
 // author names the request's user in the journal.
 func author(r *http.Request) string { return viewerOf(r).User.Name }
 
-// address is the peer's own. A forwarded one could be made up to get round the limits on guessing.
-func address(r *http.Request) string {
+// address is the peer's own, unless that is a trusted proxy. What anyone else forwards could be made up to get round the limits on guessing.
+func (c *Console) address(r *http.Request) string {
 	host, _, _ := net.SplitHostPort(r.RemoteAddr) // The server always sets host:port.
+	for _, hop := range slices.Backward(strings.Split(strings.Join(r.Header.Values("X-Forwarded-For"), ","), ",")) {
+		peer, _ := netip.ParseAddr(host) // No prefix holds what is not an address.
+		forwarded, err := netip.ParseAddr(strings.TrimSpace(hop))
+		if err != nil || !slices.ContainsFunc(c.Proxies, func(p netip.Prefix) bool { return p.Contains(peer.Unmap()) }) {
+			break
+		}
+		host = forwarded.String()
+	}
 	return host
 }

@@ -4,6 +4,7 @@ package web
 import (
 	"log/slog"
 	"net/http"
+	"net/netip"
 
 	"github.com/go-chi/chi/v5"
 	"github.com/go-chi/chi/v5/middleware"
@@ -22,6 +23,9 @@ type Console struct {
 	Keyring secret.Keyring
 	Log     *slog.Logger
 
+	// MetricsToken, if set, must be sent to /metrics. Proxies are the peers whose X-Forwarded-For is believed.
+	MetricsToken string
+	Proxies      []netip.Prefix
 	// demo lets everyone in as an administrator.
 	demo bool
 }
@@ -46,6 +50,8 @@ func (c *Console) routes() []route {
 	)
 	return []route{
 		{get, "/healthz", anyone, healthz},
+		{get, "/readyz", anyone, c.readyz},
+		{get, "/metrics", anyone, c.metrics},
 		{post, "/preferences", anyone, savePreferences},
 		{get, "/sign-in", anyone, c.signInForm},
 		{post, "/sign-in", anyone, c.signIn},
@@ -148,6 +154,8 @@ func (c *Console) routes() []route {
 		{post, "/groups/{id}/delete", admin, c.deleteGroup},
 
 		{get, "/journal", viewer, c.journal},
+		{get, "/alerts", viewer, c.alerts},
+		{post, "/alerts", admin, c.alerts},
 		{get, "/settings", viewer, c.settings},
 		{post, "/settings", admin, c.saveSettings},
 		{get, "/settings/export", admin, c.exportDirectory},
@@ -183,10 +191,3 @@ func (c *Console) DemoHandler() http.Handler {
 }
 
 var errNoPage = model.Refuse(model.NotFound, "there is no page at this address")
-
-// healthz says that the process is alive, whatever the database and Kafka are doing.
-func healthz(w http.ResponseWriter, _ *http.Request) error {
-	w.Header().Set("Content-Type", "text/plain; charset=utf-8")
-	_, err := w.Write([]byte("ok\n"))
-	return err
-}

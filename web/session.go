@@ -21,7 +21,7 @@ func (c *Console) signInForm(w http.ResponseWriter, r *http.Request) error {
 }
 
 func (c *Console) beginSession(w http.ResponseWriter, r *http.Request, name, password string) error {
-	token, err := auth.SignIn(r.Context(), c.DB, name, password, address(r))
+	token, err := auth.SignIn(r.Context(), c.DB, name, password, c.address(r))
 	if err == nil {
 		setCookie(w, r, sessionCookie, token, auth.SessionLifetime)
 	}
@@ -84,7 +84,7 @@ func (c *Console) changePassword(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	_, typingErr := f.Model()
-	user, err := auth.Verify(r.Context(), c.DB, author(r), f.Current, address(r))
+	user, err := auth.Verify(r.Context(), c.DB, author(r), f.Current, c.address(r))
 	if err = model.All(model.InField("current", err), model.Require("password", f.Password != ""), typingErr); err == nil {
 		err = c.userEditor(r).Save(r.Context(), user, f.Password)
 	}

@@ -18,7 +18,7 @@ import (
 func weakestRole(method, pattern string) int {
 	matches := func(expression string) bool { return regexp.MustCompile(expression).MatchString(pattern) }
 	switch {
-	case matches(`^/(healthz|preferences|sign-in|setup|static/\*)$`):
+	case matches(`^/(healthz|readyz|metrics|preferences|sign-in|setup|static/\*)$`):
 		return 0
 	case matches(`^/(sign-out|account)$`):
 		return 1

@@ -39,7 +39,7 @@ func (r *rig) setReadOnly(readOnly bool) {
 }
 
 func (r *rig) cutConnections() {
-	r.query(`select pg_terminate_backend(pid) from pg_stat_activity where datname = current_database() and application_name = 'tidemark'`)
+	r.query(`select pg_terminate_backend(pid) from pg_stat_activity where datname = current_database() and application_name like 'tidemark%'`)
 }
 
 func TestP11_AReadOnlyServerFailsNothing(t *testing.T) {

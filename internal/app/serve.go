@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"tidemark/internal/alert"
 	"tidemark/internal/exchange"
 	"tidemark/internal/inbox"
 	"tidemark/internal/monitor"
@@ -50,7 +51,13 @@ func (a *App) Serve(ctx context.Context, listener net.Listener, console http.Han
 	})
 	parts.Go(func() error { return a.repeat(ctx, "inbox retention", 15*time.Second, a.retain) })
 	parts.Go(func() error { return a.repeat(ctx, "pruning", time.Hour, a.prune) })
+	parts.Go(func() error { return a.Watch(ctx) })
 	return parts.Wait()
+}
+
+// Watch sends alerts until ctx ends.
+func (a *App) Watch(ctx context.Context) error {
+	return a.repeat(ctx, "alerting", store.SampleInterval, (&alert.Watcher{DB: a.DB, Keyring: a.Keyring}).Step)
 }
 
 // awaitEnd also returns if the embedded PostgreSQL dies, since nothing else would start it again.

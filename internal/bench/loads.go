@@ -11,8 +11,8 @@ dispatchers: [{name: default, consumers: [{name: sales, cluster: main, group_id:
 rules: [{name: orders, objects: [{table: orders, key: [id]}]}]
 `
 
-func (o orders) byRules() string {
-	return "topics: [{topic: " + o.name + ", conversion: {rules: orders}}]"
+func byRules(topic string) string {
+	return "topics: [{topic: " + topic + ", conversion: {rules: orders}}]"
 }
 
 func (o orders) contender(name string, load func(context.Context, database) (measurement, error)) contender {
@@ -36,5 +36,5 @@ func (b *bench) compareOrders(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return b.contest(ctx, fmt.Sprintf("orders: %d in 6 partitions", o.count), o.contender("Flink", b.flink), o.contender("Tidemark", b.tidemark(o.byRules())))
+	return b.contest(ctx, fmt.Sprintf("orders: %d in 6 partitions", o.count), o.contender("Flink", b.flink), o.contender("Tidemark", b.tidemark(byRules(o.name))))
 }

@@ -12,6 +12,7 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/jackc/pgx/v5"
 
@@ -23,6 +24,7 @@ import (
 type bench struct {
 	messages, rounds int
 	only             *regexp.Regexp
+	soakFor          time.Duration
 
 	dir      string
 	postgres *embedded.Postgres
@@ -40,6 +42,8 @@ var workloads = []workload{
 	{"orders", (*bench).compareOrders},
 	{"lanes", (*bench).compareThreads},
 	{"viewer", (*bench).timeViewer},
+	// Runs only when it is named.
+	{"soak", (*bench).soak},
 }
 
 func main() {
@@ -51,10 +55,11 @@ func main() {
 		return err
 	})
 	var names []string
-	for _, w := range workloads {
+	for _, w := range workloads[:len(workloads)-1] {
 		names = append(names, w.name)
 	}
-	chosen := flag.String("workload", strings.Join(names, ","), "the workloads to run")
+	chosen := flag.String("workload", strings.Join(names, ","), "the workloads to run; there is also soak")
+	flag.DurationVar(&b.soakFor, "soak", 30*time.Minute, "how long the soak lasts")
 	flag.Parse()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
 	err := b.run(ctx, strings.Split(*chosen, ","))
@@ -67,7 +72,7 @@ func main() {
 
 func (b *bench) run(ctx context.Context, names []string) (err error) {
 	chosen := slices.DeleteFunc(slices.Clone(workloads), func(w workload) bool { return !slices.Contains(names, w.name) })
-	if len(chosen) != len(names) || b.messages < 1000 || b.rounds < 1 {
+	if len(chosen) != len(names) || b.messages < 1000 || b.rounds < 1 || b.soakFor < time.Minute {
 		return errors.New("a workload is unknown, or a count is too small; see -help")
 	}
 	if b.dir, err = os.MkdirTemp("", "tidemark-bench-"); err != nil {

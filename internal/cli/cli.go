@@ -34,6 +34,8 @@ type Streams struct {
 type terminal struct {
 	Streams
 	databaseURL, dataDir string
+	log                  *slog.Logger
+	logsJSON             bool
 	// began is set once the arguments have been accepted; an error before that is wrong usage.
 	began bool
 }
@@ -50,8 +52,9 @@ func Run(ctx context.Context, args []string, streams Streams) int {
 	}
 	root.PersistentFlags().StringVar(&t.databaseURL, "database-url", "", "PostgreSQL `URL`; without one the embedded server is used (TIDEMARK_DATABASE_URL)")
 	root.PersistentFlags().StringVar(&t.dataDir, "data-dir", "", "`DIR` for the embedded server and the secret key (TIDEMARK_DATA_DIR, default "+app.DefaultDataDir()+")")
+	t.logFlags(root)
 	root.AddCommand(
-		t.demoCommand(), t.serveCommand(), t.migrateCommand(), t.applyCommand(), t.exportCommand(),
+		t.demoCommand(), t.serveCommand(), t.watchCommand(), t.versionCommand(), t.migrateCommand(), t.applyCommand(), t.exportCommand(),
 		t.startCommand(), t.stopCommand(), t.runCommand(), t.blockCommand(true), t.blockCommand(false),
 		t.positionsCommand(), t.resetCommand(), t.messagesCommand(), t.userCommand(), t.journalCommand(), t.inboxCommand())
 	root.SetArgs(append([]string{}, args...))
@@ -69,12 +72,10 @@ func Run(ctx context.Context, args []string, streams Streams) int {
 	case errors.Is(err, context.Canceled):
 		t.tell("tidemark: interrupted")
 	default:
-		t.tell("tidemark: " + err.Error())
+		t.tellAt(slog.LevelError, "tidemark: "+err.Error())
 	}
 	return exitFailed
 }
-
-func (t *terminal) tell(message string) { fmt.Fprintln(t.Err, message) }
 
 func (t *terminal) config() app.Config {
 	return app.Config{
@@ -82,7 +83,7 @@ func (t *terminal) config() app.Config {
 		DataDir:     cmp.Or(t.dataDir, os.Getenv("TIDEMARK_DATA_DIR"), app.DefaultDataDir()),
 		SecretKey:   os.Getenv("TIDEMARK_SECRET_KEY"),
 		PostgresBin: os.Getenv("TIDEMARK_POSTGRES_BIN"),
-		Log:         slog.New(slog.NewTextHandler(t.Err, nil)),
+		Log:         t.log,
 		Tell:        t.tell,
 	}
 }

@@ -1,10 +1,14 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"net"
+	"net/netip"
+	"os"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -34,9 +38,16 @@ func consoleURL(listener net.Listener) string {
 }
 
 func (t *terminal) serveCommand() *cobra.Command {
-	var address string
+	var (
+		address, proxyList string
+		proxies            []netip.Prefix
+	)
 	command := &cobra.Command{
 		Use: "serve", Short: "Run the console and the workers", Args: cobra.NoArgs,
+		PreRunE: func(*cobra.Command, []string) (err error) {
+			proxies, err = parseProxies(cmp.Or(proxyList, os.Getenv("TIDEMARK_TRUSTED_PROXIES")))
+			return err
+		},
 		RunE: t.does(func(ctx context.Context, _ []string) error {
 			listener, err := listen(address)
 			if err != nil {
@@ -53,12 +64,41 @@ func (t *terminal) serveCommand() *cobra.Command {
 					greeting += "Create the first administrator at " + consoleURL(listener) + "/setup?token=" + token + "\n"
 				}
 				fmt.Fprint(t.Out, greeting)
-				return a.Serve(ctx, listener, a.Console().Handler())
+				a.Log.Info("serving", "version", version(), "address", listener.Addr().String())
+				console := a.Console()
+				console.MetricsToken, console.Proxies = os.Getenv("TIDEMARK_METRICS_TOKEN"), proxies
+				return a.Serve(ctx, listener, console.Handler())
 			})
 		}),
 	}
 	command.Flags().StringVar(&address, "listen", defaultListen, "`ADDR` of the console")
+	command.Flags().StringVar(&proxyList, "trusted-proxies", "", "comma-separated `ADDRESSES` or networks whose X-Forwarded-For is believed (TIDEMARK_TRUSTED_PROXIES)")
 	return command
+}
+
+func parseProxies(list string) (proxies []netip.Prefix, _ error) {
+	for text := range strings.FieldsSeq(strings.ReplaceAll(list, ",", " ")) {
+		network, err := netip.ParsePrefix(text)
+		if single, singleErr := netip.ParseAddr(text); singleErr == nil {
+			network = netip.PrefixFrom(single, single.BitLen())
+		} else if err != nil {
+			return nil, fmt.Errorf("trusted proxy %s is neither an IP address nor a network such as 10.0.0.0/8", text)
+		}
+		proxies = append(proxies, network)
+	}
+	return proxies, nil
+}
+
+func (t *terminal) watchCommand() *cobra.Command {
+	return &cobra.Command{
+		Use: "watch", Short: "Only send alerts, so that one comes even when every worker is down", Args: cobra.NoArgs,
+		RunE: t.does(func(ctx context.Context, _ []string) error {
+			return withApp(ctx, t.config(), app.NeedExisting, func(a *app.App) error {
+				a.Log.Info("watching", "version", version())
+				return a.Watch(ctx)
+			})
+		}),
+	}
 }
 
 func (t *terminal) demoCommand() *cobra.Command {

@@ -15,8 +15,8 @@
 //     the register. It never repeats a write, so it need not know whether that one committed.
 //   - Kafka refuses an offset, or a topic appears, vanishes or is recreated: the same. Positions are corrected
 //     in one place, when they are claimed.
-//   - A process freezes: PostgreSQL ends its idle transactions, Kafka evicts it, and the next owner's token
-//     makes its writes fail.
+//   - A process freezes: PostgreSQL ends its idle transactions, other workers end the rest once its lease is
+//     over, Kafka evicts it, and the next owner's token makes its writes fail.
 //   - A processing transaction fails: nothing moved. An outage is waited out. Otherwise fewer messages are tried
 //     until one is to blame, and it is recorded as an exception in the transaction that applies its neighbours.
 //   - An HTTP request fails: the transaction goes on, and commits the outcomes so far. A request whose

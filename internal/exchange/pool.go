@@ -34,6 +34,7 @@ type Pool struct {
 	// The rest belongs to the supervisor's goroutine.
 	runs        map[model.BusID]*busRun
 	lastFailure string
+	sweptAt     time.Time
 }
 
 // NewPool prepares a pool; it starts nothing.
@@ -45,6 +46,7 @@ func NewPool(db *store.DB, clients *kafka.Clients, log *slog.Logger) *Pool {
 		wake:   newSignal(), runs: map[model.BusID]*busRun{},
 	}
 	rand.Read(p.worker.ID[:])
+	db.Sign(p.worker.ID)
 	return p
 }
 

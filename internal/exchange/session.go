@@ -139,6 +139,9 @@ func (s *session) claim(ctx context.Context, assigned map[string]map[int32]kgo.O
 			s.complainOf(h, model.PhraseOf(c.Err))
 			continue
 		}
+		if moved := c.Correction; moved != nil {
+			s.log.Warn("a position was corrected", "topic", c.Topic, "partition", c.Partition, "cause", moved.Cause, "from", moved.From, "to", moved.To)
+		}
 		s.resolve(concernPartition, c.TopicPartition)
 		h.end = s.goal.claim(c.TopicPartition, c.Bounds)
 		s.noteProgress(h)

@@ -39,6 +39,9 @@ func (p *Pool) step(ctx, intake context.Context) error {
 		failure = cmp.Or(failure, p.steer(ctx, intake, state, leased))
 	}
 	p.handover.expire()
+	if leased && time.Since(p.sweptAt) > model.WorkerLease/5 {
+		p.sweptAt, failure = time.Now(), cmp.Or(failure, store.EndOrphanedTransactions(ctx, p.db))
+	}
 	return cmp.Or(failure, p.feed(ctx, settings))
 }
 
@@ -79,7 +82,7 @@ func (p *Pool) steer(ctx, intake context.Context, state store.BusState, leased b
 		}
 		seat, kind, err := control.Join(ctx, p.db, state.Bus, p.worker.ID)
 		if err == nil && seat.Run != 0 {
-			p.startRun(intake, seat, kind)
+			p.startRun(intake, seat, kind).log.Info("joined a run", "run", seat.Run, "kind", kind)
 		}
 		return err
 	}
@@ -97,7 +100,9 @@ func (p *Pool) steer(ctx, intake context.Context, state store.BusState, leased b
 		return err
 	}
 	if err = control.Leave(ctx, p.db, run.seat, run.result); err == nil {
-		delete(p.runs, state.Bus)
+		if delete(p.runs, state.Bus); p.worker.Serves {
+			run.log.Info("left a run", "run", run.seat.Run, "outcome", run.result.Outcome, "reason", run.result.Reason.String())
+		}
 		p.wake.raise()
 	}
 	return err

@@ -84,6 +84,8 @@ type Totals struct {
 	Read     int64
 	Finished int64
 	Failed   int64
+	// Reopened counts the finished messages that were queued again, and so left Finished.
+	Reopened, Corrections int64
 }
 
 // Backlog counts messages that are stored but unfinished.

@@ -25,7 +25,9 @@ type Claimed struct {
 	store.Claim
 	Position model.Position
 	Bounds   model.Bounds
-	Err      error
+	// Correction is nil if the position was in order.
+	Correction *model.Correction
+	Err        error
 }
 
 // Claim fences off earlier owners of the partitions, then checks and corrects their positions.
@@ -114,7 +116,10 @@ func (c Claimant) settle(ctx context.Context, tx pgx.Tx, p *Claimed, epochEnd in
 		if err := c.warn(ctx, tx, p.TopicPartition, correction); err != nil {
 			return err
 		}
-		advance.To.Offset = correction.To
+		if err := store.CountCorrection(ctx, tx, p.ID); err != nil {
+			return err
+		}
+		advance.To.Offset, p.Correction = correction.To, correction
 	}
 	p.Position = advance.To
 	return store.Store(ctx, tx, []store.Advance{advance})

@@ -6,6 +6,7 @@ import (
 	"context"
 	"fmt"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -29,6 +30,11 @@ type DB struct {
 	*pgxpool.Pool
 	// Work serves transport and processing threads, whose dispatchers bound its size.
 	Work *pgxpool.Pool
+
+	// pooled is set behind a pooler such as PgBouncer, where nothing outlasts a transaction.
+	pooled bool
+	// signature is added to each BEGIN once the process is a worker.
+	signature atomic.Pointer[string]
 }
 
 const (
@@ -56,13 +62,18 @@ func Open(ctx context.Context, url string) (*DB, error) {
 		config.ConnConfig.ConnectTimeout = 10 * time.Second
 	}
 	config.MaxConnIdleTime, config.HealthCheckPeriod = 30*time.Second, 10*time.Second
+	db := &DB{}
+	if db.pooled, err = probe(ctx, config.ConnConfig); err != nil {
+		return nil, err
+	} else if db.pooled {
+		config.ConnConfig.DefaultQueryExecMode = pgx.QueryExecModeCacheDescribe
+	}
 	work := config.Copy()
 	if !strings.Contains(url, "pool_max_conns") {
 		work.MaxConns = workConnections
 	}
 	config.MaxConns = controlConnections
 
-	db := &DB{}
 	if db.Pool, err = pgxpool.NewWithConfig(ctx, config); err != nil {
 		return nil, fmt.Errorf("open the database: %w", err)
 	}
@@ -70,22 +81,28 @@ func Open(ctx context.Context, url string) (*DB, error) {
 		db.Pool.Close()
 		return nil, fmt.Errorf("open the database: %w", err)
 	}
-	if err := db.prepare(ctx); err != nil {
+	if err := db.migrate(ctx); err != nil {
 		db.Close()
 		return nil, err
 	}
 	return db, nil
 }
 
-func (db *DB) prepare(ctx context.Context) error {
-	var version int
-	if err := db.QueryRow(ctx, `select current_setting('server_version_num')::int`).Scan(&version); err != nil {
-		return model.Refuse(model.Unavailable, "cannot reach PostgreSQL; check the database URL and that the server is up: %v", err)
+// probe checks the server, and reports whether a pooler stands before it: one makes up the process id that it announces.
+func probe(ctx context.Context, config *pgx.ConnConfig) (pooled bool, _ error) {
+	var version, pid uint32
+	conn, err := pgx.ConnectConfig(ctx, config)
+	if err == nil {
+		defer conn.Close(ctx)
+		err = conn.QueryRow(ctx, `select current_setting('server_version_num')::int, pg_backend_pid()`, pgx.QueryExecModeExec).Scan(&version, &pid)
+	}
+	if err != nil {
+		return false, model.Refuse(model.Unavailable, "cannot reach PostgreSQL; check the database URL and that the server is up: %v", err)
 	}
 	if version < oldestServer {
-		return model.Refuse(model.Invalid, "this server is PostgreSQL %v; Tidemark needs 15 or newer", version/10000)
+		return false, model.Refuse(model.Invalid, "this server is PostgreSQL %v; Tidemark needs 15 or newer", version/10000)
 	}
-	return db.migrate(ctx)
+	return pid != conn.PgConn().PID(), nil
 }
 
 // Close closes both pools.
@@ -104,7 +121,11 @@ func (db *DB) WorkTx(ctx context.Context, fn func(pgx.Tx) error) error {
 
 // tx names the isolation level because locking a row and then reading what it guards relies on it.
 func (db *DB) tx(ctx context.Context, pool *pgxpool.Pool, fn func(pgx.Tx) error) error {
-	err := pgx.BeginTxFunc(ctx, pool, pgx.TxOptions{BeginQuery: "begin isolation level read committed; " + limits}, fn)
+	begin := "begin isolation level read committed; " + limits
+	if signature := db.signature.Load(); signature != nil {
+		begin += *signature
+	}
+	err := pgx.BeginTxFunc(ctx, pool, pgx.TxOptions{BeginQuery: begin}, fn)
 	if IsReadOnly(err) {
 		// A session stays read-only after the cause is gone, and a standby stays one after a failover.
 		db.Reset()

@@ -95,16 +95,15 @@ func ProcessAgain(ctx context.Context, tx pgx.Tx, f InboxFilter) ([]Touched, err
 		    on conflict (partition_id, batch, index) do update
 		    set status = 'new', reason = null, attempts = 0, again = excluded.again, changed_at = now())`, model.Shares)+selectTouched, where.args...)
 	for i := 0; err == nil && i < len(touched); i++ {
-		err = exec(ctx, tx, addFinished, touched[i].Partition, -touched[i].Messages)
+		err = exec(ctx, tx, `update tidemark.lanes set finished = finished - $2, reopened = reopened + $2 where partition_id = $1 and lane = 0`,
+			touched[i].Partition, touched[i].Messages)
 	}
 	return touched, err
 }
 
-const addFinished = `update tidemark.lanes set finished = finished + $2 where partition_id = $1 and lane = 0`
-
 func settleCancelled(ctx context.Context, tx pgx.Tx, t Touched) error {
 	statements := &pgx.Batch{}
-	statements.Queue(addFinished, t.Partition, t.Messages)
+	statements.Queue(`update tidemark.lanes set finished = finished + $2 where partition_id = $1 and lane = 0`, t.Partition, t.Messages)
 	// A held message goes on unless an earlier one still stands in its way.
 	statements.Queue(`
 		with blockers as materialized (

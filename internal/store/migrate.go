@@ -7,24 +7,19 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/stdlib"
 	"github.com/pressly/goose/v3"
-	"github.com/pressly/goose/v3/lock"
 
 	"tidemark/internal/model"
 	"tidemark/migrations"
 )
 
 // migrationLock differs from goose's default, which the application's own migrations may use.
-const migrationLock = 0x746964656d61726b // "tidemark"
+const migrationLock int64 = 0x746964656d61726b // "tidemark"
 
 func (db *DB) migrate(ctx context.Context) error {
-	locker, err := lock.NewPostgresSessionLocker(lock.WithLockID(migrationLock), lock.WithLockTimeout(1, 600))
-	if err != nil {
-		return err
-	}
 	conn := stdlib.OpenDBFromPool(db.Pool)
 	defer conn.Close()
 	provider, err := goose.NewProvider(goose.DialectPostgres, conn, migrations.Files,
-		goose.WithTableName("tidemark.migrations"), goose.WithSessionLocker(locker), goose.WithDisableGlobalRegistry(true))
+		goose.WithTableName("tidemark.migrations"), goose.WithDisableGlobalRegistry(true))
 	if err != nil {
 		return err
 	}
@@ -44,7 +39,15 @@ func (db *DB) migrate(ctx context.Context) error {
 	if err := db.createSchema(ctx); err != nil {
 		return model.Refuse(model.Unavailable, "cannot create the schema tidemark; grant CREATE on the database, or create the schema for this user: %v", err)
 	}
-	if _, err := provider.Up(ctx); err != nil {
+	// A transaction of its own holds the lock, since a pooler would not keep a session's.
+	err = pgx.BeginFunc(ctx, db.Pool, func(tx pgx.Tx) error {
+		if err := exec(ctx, tx, fmt.Sprintf(`set local idle_in_transaction_session_timeout = 0; select pg_advisory_xact_lock(%d)`, migrationLock)); err != nil {
+			return err
+		}
+		_, err := provider.Up(ctx)
+		return err
+	})
+	if err != nil {
 		return fmt.Errorf("upgrade the schema: %w", err)
 	}
 	return nil
@@ -53,7 +56,7 @@ func (db *DB) migrate(ctx context.Context) error {
 // createSchema looks first, because "if not exists" still demands the privilege to create.
 func (db *DB) createSchema(ctx context.Context) error {
 	return db.Tx(ctx, func(tx pgx.Tx) error {
-		if err := exec(ctx, tx, `select pg_advisory_xact_lock($1)`, int64(migrationLock+1)); err != nil {
+		if err := exec(ctx, tx, `select pg_advisory_xact_lock($1)`, migrationLock+1); err != nil {
 			return err
 		}
 		exists, err := one[bool](ctx, tx, `select exists (select from pg_namespace where nspname = 'tidemark')`)

@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"errors"
 
 	"github.com/jackc/pgx/v5"
 )
@@ -11,6 +12,9 @@ func Notify(ctx context.Context, q Querier) error { return exec(ctx, q, `notify 
 
 // Listen calls wake for each Notify, until ctx ends or the connection fails.
 func (db *DB) Listen(ctx context.Context, wake func()) error {
+	if db.pooled {
+		return errors.New("a pooler would hand the notifications to other clients")
+	}
 	conn, err := pgx.ConnectConfig(ctx, db.Config().ConnConfig)
 	if err != nil {
 		return err

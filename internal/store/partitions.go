@@ -62,6 +62,11 @@ func MarkReplay(ctx context.Context, tx pgx.Tx, bus model.BusID, tp model.TopicP
 		where bus_id = $1 and topic = $2 and partition = $3`, bus, tp.Topic, tp.Partition, until)
 }
 
+// CountCorrection adds one to the partition's corrections.
+func CountCorrection(ctx context.Context, tx pgx.Tx, id model.PartitionID) error {
+	return exec(ctx, tx, `update tidemark.partitions set corrections = corrections + 1 where id = $1`, id)
+}
+
 // NoPosition is the From of a partition that has no row in the register.
 const NoPosition = -1
 
@@ -153,7 +158,10 @@ func BusTotals(ctx context.Context, q Querier, bus model.BusID) (model.Totals, e
 	var totals model.Totals
 	err := q.QueryRow(ctx, `
 		select totals.*, (select count(*) from tidemark.partitions p join tidemark.exceptions e on e.partition_id = p.id
-		                  where p.bus_id = $1 and e.status = 'failed')
-		from (`+busTotals("$1")+`) totals`, bus).Scan(&totals.Read, &totals.Finished, &totals.Failed)
+		                  where p.bus_id = $1 and e.status = 'failed'), counters.*
+		from (`+busTotals("$1")+`) totals,
+		     (select coalesce(sum(reopened), 0)::bigint, coalesce(sum(corrections), 0)::bigint
+		      from tidemark.partitions join tidemark.lanes on partition_id = id and lane = 0 where bus_id = $1) counters`,
+		bus).Scan(&totals.Read, &totals.Finished, &totals.Failed, &totals.Reopened, &totals.Corrections)
 	return totals, err
 }

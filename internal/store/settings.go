@@ -17,8 +17,9 @@ func LoadSettings(ctx context.Context, q Querier) (model.Settings, error) {
 }
 
 // BeginDirectoryEdit waits for other editors and raises the revision, so that workers reload after the commit.
+// It follows the clock, so that an edit after a restored backup does not repeat a revision that a worker has seen.
 func BeginDirectoryEdit(ctx context.Context, q Querier) error {
-	if err := exec(ctx, q, `update tidemark.settings set directory_revision = directory_revision + 1`); err != nil {
+	if err := exec(ctx, q, `update tidemark.settings set directory_revision = greatest(directory_revision + 1, extract(epoch from now()) * 1e6)`); err != nil {
 		return err
 	}
 	return Notify(ctx, q)

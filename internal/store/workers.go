@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"fmt"
 
 	"tidemark/internal/model"
 )
@@ -33,4 +34,22 @@ func LiveWorkers(ctx context.Context, q Querier) ([]model.Worker, error) {
 	}, `
 		select id, host, pid, serves, started_at, seen_at, busy from tidemark.workers
 		where seen_at > now() - $1::interval order by started_at`, model.WorkerLease)
+}
+
+const signaturePrefix = "tidemark "
+
+// Sign puts a worker's id on this process's transactions, so that others can end them if it freezes.
+func (db *DB) Sign(worker model.WorkerID) {
+	db.signature.Store(new(fmt.Sprintf(`; set local application_name = '%s%x'`, signaturePrefix, worker[:])))
+}
+
+// EndOrphanedTransactions frees the locks of workers whose lease has run out. PostgreSQL ends an idle transaction
+// by itself, but waits for ever for a client that froze in the middle of a statement.
+func EndOrphanedTransactions(ctx context.Context, q Querier) error {
+	return exec(ctx, q, `
+		select pg_terminate_backend(pid) from pg_stat_get_activity(null) a
+		where application_name ~ ('^' || $1 || '[0-9a-f]{32}$') and xact_start < now() - $2::interval
+		  and datid = (select oid from pg_database where datname = current_database()) and usesysid = (select oid from pg_roles where rolname = session_user)
+		  and not exists (select from tidemark.workers where application_name = $1 || replace(id::text, '-', ''))`,
+		signaturePrefix, model.WorkerLease)
 }

@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
@@ -19,14 +20,14 @@ import (
 const KafkaVersion = "4.4.0"
 
 const brokerProperties = `process.roles=broker,controller
-node.id=1
-controller.quorum.voters=1@%[2]s
+node.id=%[3]d
+controller.quorum.voters=%[4]s
 listeners=PLAINTEXT://%[1]s,CONTROLLER://%[2]s
 controller.listener.names=CONTROLLER
 log.dirs=data
-offsets.topic.replication.factor=1
+offsets.topic.replication.factor=%[5]d
 offsets.topic.num.partitions=1
-transaction.state.log.replication.factor=1
+transaction.state.log.replication.factor=%[5]d
 transaction.state.log.min.isr=1
 transaction.state.log.num.partitions=1
 group.initial.rebalance.delay.ms=0
@@ -40,15 +41,20 @@ auto.create.topics.enable=false
 type ApacheKafka struct {
 	Address string
 	// Secured is nil unless it was asked for.
-	Secured   *Secured
-	classPath string
-	process   *Process
+	Secured        *Secured
+	classPath, dir string
+	// flags are the JVM's.
+	flags   []string
+	process *Process
+}
+
+func kafkaClassPath(ctx context.Context) (string, error) {
+	return ClassPath(ctx, "org.apache.kafka:kafka_2.13:"+KafkaVersion, "org.apache.kafka:kafka-tools:"+KafkaVersion, "org.slf4j:slf4j-simple:1.7.36")
 }
 
 // StartApacheKafka starts a broker that keeps its files in dir. A secured one has more listeners beside its plain one.
 func StartApacheKafka(ctx context.Context, dir string, secured bool) (*ApacheKafka, error) {
-	classPath, err := ClassPath(ctx, "org.apache.kafka:kafka_2.13:"+KafkaVersion, "org.apache.kafka:kafka-tools:"+KafkaVersion,
-		"org.slf4j:slf4j-simple:1.7.36")
+	classPath, err := kafkaClassPath(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -56,28 +62,20 @@ func StartApacheKafka(ctx context.Context, dir string, secured bool) (*ApacheKaf
 	if err != nil {
 		return nil, err
 	}
-	broker := &ApacheKafka{Address: addresses[0], classPath: classPath}
-	properties := fmt.Appendf(nil, brokerProperties, addresses[0], addresses[1])
-	format := []string{"kafka.tools.StorageTool", "format", "-t", "dGlkZW1hcmstdGVzdGluZw", "-c", "server.properties"}
+	broker := &ApacheKafka{Address: addresses[0], classPath: classPath, dir: dir, flags: []string{"-Xmx768m"}}
+	properties := fmt.Appendf(nil, brokerProperties, addresses[0], addresses[1], 1, "1@"+addresses[1], 1)
+	var logins []string
 	if secured {
 		if broker.Secured, err = secure(dir, addresses); err != nil {
 			return nil, err
 		}
 		properties = fmt.Appendf(properties, securedProperties, addresses[0], addresses[1], addresses[2], addresses[3], addresses[4], addresses[5], KafkaUser, KafkaPassword)
-		format = append(format, "--add-scram", fmt.Sprintf("SCRAM-SHA-512=[name=%s,password=%s]", KafkaUser, KafkaPassword))
+		logins = []string{"--add-scram", fmt.Sprintf("SCRAM-SHA-512=[name=%s,password=%s]", KafkaUser, KafkaPassword)}
 	}
-	if err := os.WriteFile(filepath.Join(dir, "server.properties"), properties, 0o600); err != nil {
+	if err := broker.format(ctx, properties, logins...); err != nil {
 		return nil, err
 	}
-	java := func(args ...string) *exec.Cmd {
-		command := exec.CommandContext(ctx, "java", append([]string{"-Xmx768m", "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn", "-cp", classPath}, args...)...)
-		command.Dir = dir
-		return command
-	}
-	if output, err := java(format...).CombinedOutput(); err != nil {
-		return nil, fmt.Errorf("format Kafka's storage: %w\n%s", err, output)
-	}
-	if broker.process, err = StartProcess(java("kafka.Kafka", "server.properties")); err != nil {
+	if err := broker.Launch(ctx); err != nil {
 		return nil, err
 	}
 	if err := broker.awaitReady(ctx); err != nil {
@@ -85,6 +83,32 @@ func StartApacheKafka(ctx context.Context, dir string, secured bool) (*ApacheKaf
 		return nil, fmt.Errorf("start Kafka: %w\n%s", err, broker.process.Output())
 	}
 	return broker, nil
+}
+
+func (k *ApacheKafka) java(ctx context.Context, args ...string) *exec.Cmd {
+	command := exec.CommandContext(ctx, "java", slices.Concat(k.flags, []string{"-Dorg.slf4j.simpleLogger.defaultLogLevel=warn", "-cp", k.classPath}, args)...)
+	command.Dir = k.dir
+	return command
+}
+
+func (k *ApacheKafka) format(ctx context.Context, properties []byte, args ...string) error {
+	if err := os.WriteFile(filepath.Join(k.dir, "server.properties"), properties, 0o600); err != nil {
+		return err
+	}
+	args = append([]string{"kafka.tools.StorageTool", "format", "-t", "dGlkZW1hcmstdGVzdGluZw", "-c", "server.properties"}, args...)
+	if output, err := k.java(ctx, args...).CombinedOutput(); err != nil {
+		return fmt.Errorf("format Kafka's storage: %w\n%s", err, output)
+	}
+	return nil
+}
+
+// Launch starts the broker's process, also after Stop, and does not wait for it.
+func (k *ApacheKafka) Launch(ctx context.Context) error {
+	process, err := StartProcess(k.java(ctx, "kafka.Kafka", "server.properties"))
+	if err == nil {
+		k.process = process
+	}
+	return err
 }
 
 // awaitReady also has the broker create its coordinators' topics, which would otherwise slow the first user.
@@ -132,7 +156,11 @@ func (k *ApacheKafka) ConsumerGroups(ctx context.Context, args ...string) (strin
 }
 
 // Stop kills the broker.
-func (k *ApacheKafka) Stop() { k.process.Kill() }
+func (k *ApacheKafka) Stop() {
+	if k.process != nil {
+		k.process.Kill()
+	}
+}
 
 func freeAddresses(n int) ([]string, error) {
 	var addresses []string

@@ -1,0 +1,44 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+
+	"github.com/spf13/cobra"
+)
+
+// logFlags makes t.log before any command runs.
+func (t *terminal) logFlags(root *cobra.Command) {
+	format := root.PersistentFlags().String("log-format", "", "`text` or json (TIDEMARK_LOG_FORMAT, default text)")
+	levelName := root.PersistentFlags().String("log-level", "", "debug, `info`, warn or error (TIDEMARK_LOG_LEVEL, default info)")
+	root.PersistentPreRunE = func(*cobra.Command, []string) error {
+		var level slog.Level
+		if level.UnmarshalText([]byte(cmp.Or(*levelName, os.Getenv("TIDEMARK_LOG_LEVEL"), "info"))) != nil {
+			return errors.New("the log level is debug, info, warn or error")
+		}
+		switch options := (&slog.HandlerOptions{Level: level}); cmp.Or(*format, os.Getenv("TIDEMARK_LOG_FORMAT"), "text") {
+		case "text":
+			t.log = slog.New(slog.NewTextHandler(t.Err, options))
+		case "json":
+			t.log, t.logsJSON = slog.New(slog.NewJSONHandler(t.Err, options)), true
+		default:
+			return errors.New("the log format is text or json")
+		}
+		return nil
+	}
+}
+
+// tell speaks to the person at the terminal, or in their stead to a collector that expects only JSON.
+func (t *terminal) tell(message string) { t.tellAt(slog.LevelInfo, message) }
+
+func (t *terminal) tellAt(level slog.Level, message string) {
+	if t.logsJSON {
+		t.log.Log(context.Background(), level, message)
+	} else {
+		fmt.Fprintln(t.Err, message)
+	}
+}

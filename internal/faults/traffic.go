@@ -1,0 +1,178 @@
+//go:build unix
+
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"sync/atomic"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"tidemark/internal/model"
+)
+
+const (
+	orderedTopic, keyedTopic = "ordered", "keyed"
+	partitionsEach           = 4
+	// heldKeyPrefix marks the keys that bad messages have.
+	heldKeyPrefix = "held-"
+	burstInterval = 50 * time.Millisecond
+)
+
+// traffic writes a steady stream: half of it plainly, and half in transactions of which a fifth are aborted.
+type traffic struct {
+	brokers   []string
+	perSecond int
+	// committed counts the records that Kafka has acknowledged as committed.
+	committed atomic.Int64
+}
+
+func (t *traffic) burst(random *rand.Rand, serial *int, name string) []*kgo.Record {
+	records := make([]*kgo.Record, t.perSecond/2/int(time.Second/burstInterval))
+	for i := range records {
+		*serial++
+		key, state := fmt.Sprint("k", random.IntN(500)), "good"
+		switch draw := random.IntN(2000); {
+		case draw == 0:
+			key, state = fmt.Sprint(heldKeyPrefix, random.IntN(20)), "bad"
+		case draw < 4:
+			key = fmt.Sprint(heldKeyPrefix, random.IntN(20))
+		}
+		records[i] = &kgo.Record{Topic: []string{orderedTopic, keyedTopic}[random.IntN(2)], Key: []byte(key), Value: fmt.Appendf(nil, "%s %s-%d", state, name, *serial)}
+	}
+	return records
+}
+
+func (t *traffic) newClient(options ...kgo.Opt) (*kgo.Client, error) {
+	return kgo.NewClient(append(options, kgo.SeedBrokers(t.brokers...), kgo.MetadataMinAge(200*time.Millisecond), kgo.UnknownTopicRetries(-1),
+		kgo.RetryBackoffFn(func(int) time.Duration { return 200 * time.Millisecond }))...)
+}
+
+// writePlainly returns once stop is closed and its records are acknowledged.
+func (t *traffic) writePlainly(ctx context.Context, stop <-chan struct{}, random *rand.Rand) error {
+	client, err := t.newClient()
+	if err != nil {
+		return err
+	}
+	defer client.Close()
+	for serial, ticks := 0, time.Tick(burstInterval); ; {
+		select {
+		case <-stop:
+			return client.Flush(ctx)
+		case <-ticks:
+		}
+		for _, r := range t.burst(random, &serial, "plain") {
+			client.Produce(ctx, r, func(_ *kgo.Record, err error) {
+				if err == nil {
+					t.committed.Add(1)
+				}
+			})
+		}
+	}
+}
+
+// writeTransactions starts a new producer whenever a fault breaks one, which also ends its open transaction.
+func (t *traffic) writeTransactions(ctx context.Context, stop <-chan struct{}, random *rand.Rand) error {
+	for serial := 0; ctx.Err() == nil; time.Sleep(burstInterval) {
+		client, err := t.newClient(kgo.TransactionalID("traffic"), kgo.TransactionTimeout(20*time.Second))
+		if err != nil {
+			return err
+		}
+		for err == nil {
+			err = t.writeTransaction(ctx, client, random, &serial)
+			select {
+			case <-stop:
+				if err == nil {
+					client.Close()
+					return nil
+				}
+			default:
+			}
+		}
+		client.Close()
+	}
+	return ctx.Err()
+}
+
+func (t *traffic) writeTransaction(ctx context.Context, client *kgo.Client, random *rand.Rand, serial *int) error {
+	if err := client.BeginTransaction(); err != nil {
+		return err
+	}
+	outcome, written := kgo.AbortingFirstErrPromise(client), 0
+	for range 1 + random.IntN(8) {
+		for _, r := range t.burst(random, serial, "transactional") {
+			client.Produce(ctx, r, outcome.Promise())
+			written++
+		}
+		time.Sleep(burstInterval)
+	}
+	commit := kgo.TransactionEndTry(random.IntN(5) > 0)
+	err := errors.Join(client.Flush(ctx), outcome.Err())
+	if err == nil {
+		err = client.EndTransaction(ctx, commit)
+	}
+	if err == nil && commit {
+		t.committed.Add(int64(written))
+	}
+	return err
+}
+
+// readLog reads every committed record with a plain consumer, and returns the partitions' ends too.
+func (t *traffic) readLog(ctx context.Context) (log []record, ends map[model.TopicPartition]int64, _ error) {
+	client, err := t.newClient(kgo.ConsumeTopics(orderedTopic, keyedTopic), kgo.FetchIsolationLevel(kgo.ReadCommitted()), kgo.KeepControlRecords())
+	if err != nil {
+		return nil, nil, err
+	}
+	defer client.Close()
+	// A last plain record comes after every marker, so that the ends stand still.
+	closer, err := t.newClient(kgo.RecordPartitioner(kgo.ManualPartitioner()))
+	if err != nil {
+		return nil, nil, err
+	}
+	defer closer.Close()
+	if err := awaitStable(ctx, kadm.NewClient(closer)); err != nil {
+		return nil, nil, err
+	}
+	ends = map[model.TopicPartition]int64{}
+	for i := range int32(2 * partitionsEach) {
+		last := &kgo.Record{Topic: []string{orderedTopic, keyedTopic}[i%2], Partition: i / 2, Key: []byte(fmt.Sprint("last-", i)), Value: []byte("good last")}
+		if err := closer.ProduceSync(ctx, last).FirstErr(); err != nil {
+			return nil, nil, err
+		}
+		ends[model.TopicPartition{Topic: last.Topic, Partition: last.Partition}] = last.Offset + 1
+	}
+	for left := len(ends); left > 0; {
+		fetches := client.PollFetches(ctx)
+		if err := fetches.Err(); err != nil {
+			return nil, nil, err
+		}
+		for r := range fetches.RecordsAll() {
+			tp := model.TopicPartition{Topic: r.Topic, Partition: r.Partition}
+			if !r.Attrs.IsControl() {
+				log = append(log, record{place{tp, r.Offset}, string(r.Key), string(r.Value)})
+			}
+			if r.Offset+1 == ends[tp] {
+				left--
+			}
+		}
+	}
+	return log, ends, nil
+}
+
+func awaitStable(ctx context.Context, admin *kadm.Client) error {
+	return await(ctx, "the last transaction to end", func() (err error) {
+		stable, stableErr := admin.ListCommittedOffsets(ctx, orderedTopic, keyedTopic)
+		ends, endsErr := admin.ListEndOffsets(ctx, orderedTopic, keyedTopic)
+		ends.Each(func(end kadm.ListedOffset) {
+			if stable[end.Topic][end.Partition].Offset != end.Offset {
+				err = errors.New("it is open")
+			}
+		})
+		return errors.Join(err, stableErr, endsErr, ends.Error())
+	})
+}

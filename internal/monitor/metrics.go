@@ -1,0 +1,75 @@
+package monitor
+
+import (
+	"context"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/collectors"
+
+	"tidemark/internal/store"
+)
+
+var stateNames = [...]string{
+	StateWaiting: "waiting", StateNoWorker: "no_worker", StateBlocked: "blocked", StateStopping: "stopping",
+	StateStarting: "starting", StateStopped: "stopped", StateRunning: "running", StateScheduled: "scheduled",
+}
+
+// metrics is one scrape's figures.
+type metrics []prometheus.Metric
+
+// Describe implements prometheus.Collector.
+func (metrics) Describe(chan<- *prometheus.Desc) {}
+
+// Collect implements prometheus.Collector.
+func (m metrics) Collect(out chan<- prometheus.Metric) {
+	for _, metric := range m {
+		out <- metric
+	}
+}
+
+func (m *metrics) add(kind prometheus.ValueType, name, help string, value float64, labels prometheus.Labels) {
+	*m = append(*m, prometheus.MustNewConstMetric(prometheus.NewDesc("tidemark_"+name, help, nil, labels), kind, value))
+}
+
+func oneIf(holds bool) float64 {
+	if holds {
+		return 1
+	}
+	return 0
+}
+
+// Metrics gathers this process's figures and the installation's. What is unknown is left out, never given as zero.
+func Metrics(ctx context.Context, db *store.DB) prometheus.Gatherer {
+	var m metrics
+	report, err := Load(ctx, db, 0)
+	m.add(prometheus.GaugeValue, "database_up", "Whether this process can read its database.", oneIf(err == nil), nil)
+	if err == nil {
+		m.add(prometheus.GaugeValue, "workers", "Worker processes that are alive.", float64(len(report.Workers)), nil)
+		for _, bus := range report.Buses {
+			m.addBus(bus)
+		}
+	}
+	registry := prometheus.NewRegistry()
+	registry.MustRegister(m, collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	return registry
+}
+
+func (m *metrics) addBus(bus BusReport) {
+	const gauge, counter = prometheus.GaugeValue, prometheus.CounterValue
+	labels, latest := prometheus.Labels{"bus": bus.Name}, bus.Latest()
+	for state, name := range stateNames {
+		m.add(gauge, "bus_state", "1 for the state that the bus is in.", oneIf(State(state) == bus.State), prometheus.Labels{"bus": bus.Name, "state": name})
+	}
+	if latest.Lag != nil {
+		m.add(gauge, "bus_lag_offsets", "Offsets not yet read.", float64(*latest.Lag), labels)
+		m.add(gauge, "bus_lag_partial", "1 if the lag leaves out partitions that did not answer.", oneIf(latest.Partial), labels)
+	}
+	if latest.TimeLag != nil {
+		m.add(gauge, "bus_time_lag_seconds", "Age of the oldest unread record.", latest.TimeLag.Seconds(), labels)
+	}
+	m.add(gauge, "bus_backlog_messages", "Messages stored but not finished.", float64(bus.Totals.Backlog()), labels)
+	m.add(gauge, "bus_failed_messages", "Messages that wait to be retried or skipped.", float64(bus.Totals.Failed), labels)
+	m.add(counter, "bus_read_messages_total", "Messages stored in the inbox.", float64(bus.Totals.Read), labels)
+	m.add(counter, "bus_finished_messages_total", "Messages processed or cancelled.", float64(bus.Totals.Finished+bus.Totals.Reopened), labels)
+	m.add(counter, "bus_corrections_total", "Corrections of positions.", float64(bus.Totals.Corrections), labels)
+}

@@ -1,0 +1,78 @@
+package testenv
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+)
+
+// clusterProperties make a cluster notice a dead broker within seconds.
+const clusterProperties = `broker.session.timeout.ms=4000
+broker.heartbeat.interval.ms=500
+replica.lag.time.max.ms=5000
+replica.fetch.backoff.ms=200
+min.insync.replicas=2
+transaction.state.log.min.isr=2
+`
+
+// ApacheCluster is three brokers, each of which is also a controller, so that any one may die.
+type ApacheCluster [3]*ApacheKafka
+
+// StartApacheCluster starts a cluster that keeps its files in dir.
+func StartApacheCluster(ctx context.Context, dir string) (cluster ApacheCluster, _ error) {
+	classPath, err := kafkaClassPath(ctx)
+	if err != nil {
+		return cluster, err
+	}
+	addresses, err := freeAddresses(2 * len(cluster))
+	if err != nil {
+		return cluster, err
+	}
+	var voters []string
+	for i := range cluster {
+		voters = append(voters, fmt.Sprint(i+1, "@", addresses[2*i+1]))
+	}
+	var starts errgroup.Group
+	for i := range cluster {
+		// The optimising compiler would take the cores from everything else after each restart.
+		broker := &ApacheKafka{Address: addresses[2*i], classPath: classPath, dir: filepath.Join(dir, fmt.Sprint("broker-", i+1)),
+			flags: []string{"-Xmx400m", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC"}}
+		cluster[i] = broker
+		starts.Go(func() error {
+			if err := os.Mkdir(broker.dir, 0o700); err != nil {
+				return err
+			}
+			properties := fmt.Appendf(nil, brokerProperties, addresses[2*i], addresses[2*i+1], i+1, strings.Join(voters, ","), len(cluster))
+			if err := broker.format(ctx, append(properties, clusterProperties...)); err != nil {
+				return err
+			}
+			return broker.Launch(ctx)
+		})
+	}
+	if err = starts.Wait(); err == nil {
+		err = cluster[0].awaitReady(ctx)
+	}
+	if err != nil {
+		cluster.Stop()
+	}
+	return cluster, err
+}
+
+// Addresses lists the brokers' addresses.
+func (c ApacheCluster) Addresses() (addresses []string) {
+	for _, broker := range c {
+		addresses = append(addresses, broker.Address)
+	}
+	return addresses
+}
+
+// Stop kills every broker.
+func (c ApacheCluster) Stop() {
+	for _, broker := range c {
+		broker.Stop()
+	}
+}

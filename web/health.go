@@ -1,0 +1,53 @@
+package web
+
+import (
+	"context"
+	"crypto/subtle"
+	"fmt"
+	"net/http"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+
+	"tidemark/internal/monitor"
+	"tidemark/internal/store"
+)
+
+// probeTimeout is shorter than a prober's usual patience, so that it gets the reason and not a time-out.
+const probeTimeout = 4 * time.Second
+
+func answerProbe(w http.ResponseWriter, status int, text string) error {
+	w.Header().Set("Content-Type", "text/plain; charset=utf-8")
+	w.WriteHeader(status)
+	_, err := fmt.Fprintln(w, text)
+	return err
+}
+
+// healthz says that the process is alive, whatever the database and Kafka are doing.
+func healthz(w http.ResponseWriter, _ *http.Request) error {
+	return answerProbe(w, http.StatusOK, "ok")
+}
+
+// readyz leaves Kafka out: the console is most needed while a cluster is down.
+func (c *Console) readyz(w http.ResponseWriter, r *http.Request) error {
+	ctx, cancel := context.WithTimeout(r.Context(), probeTimeout)
+	defer cancel()
+	switch readOnly, err := store.ReadOnly(ctx, c.DB); {
+	case err != nil:
+		return answerProbe(w, http.StatusServiceUnavailable, "the database does not answer")
+	case readOnly:
+		return answerProbe(w, http.StatusServiceUnavailable, "the database is read-only")
+	}
+	return answerProbe(w, http.StatusOK, "ok")
+}
+
+func (c *Console) metrics(w http.ResponseWriter, r *http.Request) error {
+	if c.MetricsToken != "" && subtle.ConstantTimeCompare([]byte(r.Header.Get("Authorization")), []byte("Bearer "+c.MetricsToken)) != 1 {
+		w.Header().Set("WWW-Authenticate", "Bearer")
+		return answerProbe(w, http.StatusUnauthorized, "send the header Authorization: Bearer, with the value of TIDEMARK_METRICS_TOKEN")
+	}
+	ctx, cancel := context.WithTimeout(r.Context(), probeTimeout)
+	defer cancel()
+	promhttp.HandlerFor(monitor.Metrics(ctx, c.DB), promhttp.HandlerOpts{DisableCompression: true}).ServeHTTP(w, r)
+	return nil
+}
