@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -16,12 +17,19 @@ type contender struct {
 	// schema makes the tables, and check selects text that must equal want afterwards.
 	schema, check, want string
 	messages            int
-	load                func(ctx context.Context, db database) (measurement, error)
+	load                load
 }
 
 type measurement struct {
+	// began is zero for a contender whose start is excused.
+	began  time.Time
 	took   time.Duration
 	peakMB float64
+}
+
+func (m measurement) between(firstRow, lastRow time.Time) measurement {
+	m.took = lastRow.Sub(cmp.Or(m.began, firstRow))
+	return m
 }
 
 // contest runs the contenders in turn, round after round, and compares each with the first.
@@ -64,10 +72,4 @@ func (b *bench) measure(ctx context.Context, c contender) (measurement, error) {
 		err = fmt.Errorf("%s gives %s, and the topic has %s", c.check, got, c.want)
 	}
 	return measured, err
-}
-
-// landed returns when the first and the last row of a table were written.
-func landed(ctx context.Context, db database, table string) (first, last time.Time, err error) {
-	err = db.QueryRow(ctx, `select min(landed_at), max(landed_at) from `+table).Scan(&first, &last)
-	return first, last, err
 }

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"strings"
 
 	"github.com/jackc/pgx/v5"
 
@@ -26,7 +27,13 @@ func (b *bench) newDatabase(ctx context.Context, schema string) (db database, er
 		return db, err
 	}
 	b.current = db
-	_, err = db.Exec(ctx, schema)
+	if _, err = db.Exec(ctx, schema); err != nil {
+		return db, err
+	}
+	// Rows that the schema has written must cost the contender nothing.
+	if _, err = b.admin.Exec(ctx, `checkpoint`); err == nil && strings.Contains(schema, "insert into") {
+		_, err = db.Exec(ctx, `vacuum analyze orders`)
+	}
 	return db, err
 }
 
@@ -35,9 +42,6 @@ func (b *bench) dropDatabase(ctx context.Context) error {
 		return nil
 	}
 	b.current.Close(ctx)
-	if _, err := b.admin.Exec(ctx, `drop database `+b.current.Name+` with (force)`); err != nil {
-		return err
-	}
-	_, err := b.admin.Exec(ctx, `checkpoint`)
+	_, err := b.admin.Exec(ctx, `drop database `+b.current.Name+` with (force)`)
 	return err
 }

@@ -50,6 +50,5 @@ func (b *bench) flink(ctx context.Context, db database) (measurement, error) {
 	if !process.ProcessState.Success() {
 		return measurement{}, fmt.Errorf("java: %v\n%s", process.ProcessState, process.Output())
 	}
-	first, last, err := landed(ctx, db, "orders")
-	return measurement{last.Sub(first), peak}, err
+	return measurement{peakMB: peak}, nil
 }

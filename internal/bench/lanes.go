@@ -88,7 +88,7 @@ func (b *bench) callService(ctx context.Context, threads int) (perSecond float64
 	if err != nil {
 		return 0, err
 	}
-	if _, _, err := b.runTidemark(ctx, db, fmt.Sprintf(lanesExchange, b.kafka.Address, server.URL, threads, db.Name)); err != nil {
+	if _, err := b.runTidemark(ctx, db, fmt.Sprintf(lanesExchange, b.kafka.Address, server.URL, threads, db.Name)); err != nil {
 		return 0, err
 	}
 	service.mu.Lock()

@@ -31,6 +31,7 @@ type bench struct {
 	admin    *pgx.Conn
 	kafka    *testenv.ApacheKafka
 	current  database
+	filled   map[ordersTopic]orders
 }
 
 type workload struct {
@@ -40,14 +41,20 @@ type workload struct {
 
 var workloads = []workload{
 	{"orders", (*bench).compareOrders},
+	{"updates", (*bench).compareUpdates},
+	{"invoices", (*bench).compareInvoices},
 	{"lanes", (*bench).compareThreads},
 	{"viewer", (*bench).timeViewer},
+	{"latency", (*bench).timeLatency},
+	{"idle", (*bench).timeIdling},
+	{"scale", (*bench).compareScales},
+	{"pages", (*bench).timePages},
 	// Runs only when it is named.
 	{"soak", (*bench).soak},
 }
 
 func main() {
-	b := &bench{only: regexp.MustCompile("")}
+	b := &bench{only: regexp.MustCompile(""), filled: map[ordersTopic]orders{}}
 	flag.IntVar(&b.messages, "messages", 1_000_000, "orders in a topic; the other workloads scale with it")
 	flag.IntVar(&b.rounds, "rounds", 3, "runs of each contender")
 	flag.Func("only", "run only the contenders whose names match this `expression`", func(text string) (err error) {

@@ -73,7 +73,11 @@ func (s *orderSource) next(id int, bad bool) (_ *kgo.Record, cents int64) {
 	return &kgo.Record{Key: strconv.AppendInt(nil, int64(id), 10), Value: body}, cents
 }
 
+// produceOrders fills a topic, unless an earlier workload has.
 func (b *bench) produceOrders(ctx context.Context, topic ordersTopic) (orders, error) {
+	if filled, ok := b.filled[topic]; ok {
+		return filled, nil
+	}
 	client, err := b.newProducer(ctx, topic.name, topic.partitions, kgo.ProducerBatchMaxBytes(1_000_012+int32(topic.noteBytes/10)))
 	if err != nil {
 		return orders{}, err
@@ -88,5 +92,6 @@ func (b *bench) produceOrders(ctx context.Context, topic ordersTopic) (orders, e
 			good, sum = good+1, sum+cents
 		}
 	}
-	return orders{topic, fmt.Sprint(good, sum)}, outcome.Err()
+	b.filled[topic] = orders{topic, fmt.Sprint(good, sum)}
+	return b.filled[topic], outcome.Err()
 }

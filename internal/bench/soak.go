@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -71,13 +70,8 @@ func (b *bench) soak(ctx context.Context) error {
 }
 
 func sampleGauges(ctx context.Context, db database, s server, gauges []gauge) error {
-	var goroutines, connections, inbox float64
-	metrics, err := s.get(ctx, "/metrics")
-	if err != nil {
-		return err
-	}
-	_, figure, _ := strings.Cut(metrics, "\ngo_goroutines ")
-	_, err = fmt.Sscan(figure, &goroutines)
+	var connections, inbox float64
+	goroutines, err := s.metric(ctx, "go_goroutines")
 	err = errors.Join(err, db.QueryRow(ctx, `
 		select (`+countConnections+`), sum(pg_total_relation_size(relid)) / 1e6 from pg_partition_tree('tidemark.batches')`).Scan(&connections, &inbox))
 	for i, sample := range []float64{float64(s.Status("VmRSS")) * 1024 / 1e6, goroutines, connections, inbox} {

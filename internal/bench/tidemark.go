@@ -34,20 +34,21 @@ func (b *bench) apply(ctx context.Context, db database, file string) error {
 	return nil
 }
 
-// runTidemark has the real binary apply a file, and run the bus that is named after the database.
-func (b *bench) runTidemark(ctx context.Context, db database, file string) (began time.Time, peakMB float64, _ error) {
+// runTidemark has the real binary apply a file, and run the bus that is named after the database. Its clock starts with its process.
+func (b *bench) runTidemark(ctx context.Context, db database, file string) (m measurement, _ error) {
 	if err := b.apply(ctx, db, file); err != nil {
-		return began, 0, err
+		return m, err
 	}
-	began = time.Now()
+	m.began = time.Now()
 	process, err := testenv.StartProcess(b.command(ctx, db, "run", db.Name))
 	if err != nil {
-		return began, 0, err
+		return m, err
 	}
-	if peakMB = watchMemory(process); !process.ProcessState.Success() {
+	if m.peakMB = watchMemory(process); !process.ProcessState.Success() {
 		err = fmt.Errorf("run: %v\n%s", process.ProcessState, process.Output())
 	}
-	return began, peakMB, err
+	m.took = time.Since(m.began)
+	return m, err
 }
 
 // server is `tidemark serve`, with a viewer signed in.

@@ -1,0 +1,64 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"time"
+)
+
+// timeIdling gives each consumer a bus and a topic of its own, which is the most that fifty can cost.
+func (b *bench) timeIdling(ctx context.Context) error {
+	const consumers, partitions, span = 50, 3, 20 * time.Second
+	db, err := b.newDatabase(ctx, createOrders)
+	if err != nil {
+		return err
+	}
+	var others strings.Builder
+	for i := range consumers {
+		topic := fmt.Sprint("idle-", i)
+		if _, err := b.produceOrders(ctx, ordersTopic{name: topic, partitions: partitions, count: 10}); err != nil {
+			return err
+		}
+		if others.WriteString(byRules(topic)); i+1 < consumers {
+			fmt.Fprintf(&others, "}, {name: %s, cluster: main, group_id: %[1]s, ", topic)
+		}
+	}
+	server, err := b.serve(ctx, db, fmt.Sprintf(ordersExchange, b.kafka.Address, db.Name, others.String()))
+	if err != nil {
+		return err
+	}
+	defer server.Kill()
+	if err := awaitCount(ctx, db, countFinished, 10*consumers); err != nil {
+		return err
+	}
+	time.Sleep(span)
+	var connections series
+	load, err := b.repeat(func() (float64, error) {
+		before, err := server.metric(ctx, "process_cpu_seconds_total")
+		if err != nil {
+			return 0, err
+		}
+		time.Sleep(span)
+		var open float64
+		after, err := server.metric(ctx, "process_cpu_seconds_total")
+		if err == nil {
+			err = db.QueryRow(ctx, countConnections).Scan(&open)
+		}
+		connections = append(connections, open)
+		return 100 * (after - before) / span.Seconds(), err
+	})
+	if err == nil {
+		fmt.Printf("\nidle: %d consumers, each on its own bus\n%v per cent of a core; %v connections; %.0f MB\n", consumers, load, connections, peakMemory(server.Process))
+	}
+	return err
+}
+
+func (s server) metric(ctx context.Context, name string) (value float64, _ error) {
+	metrics, err := s.get(ctx, "/metrics")
+	if err == nil {
+		_, figure, _ := strings.Cut(metrics, "\n"+name+" ")
+		_, err = fmt.Sscan(figure, &value)
+	}
+	return value, err
+}
