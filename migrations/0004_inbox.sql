@@ -93,12 +93,13 @@ create table tidemark.hashes (
     era          integer     not null,
     partition    integer     not null,
     topic_id     uuid        not null,
-    -- SHA-256 of the key or, for a keyless message, its partition and offset in the last twelve of 32 bytes.
-    record       bytea       not null,
+    -- The first half of the key's SHA-256 or, for a keyless message, its partition and offset in the last twelve bytes.
+    record       uuid        not null,
     -- SHA-256 of the body, or zeros for a tombstone.
     body_hash    bytea       not null,
     key          bytea,
-    primary key (bus_topic_id, record)
+    -- With the record first, nearly every comparison ends at it.
+    primary key (record, bus_topic_id)
 ) with (fillfactor = 85);
 
 -- +goose StatementBegin

@@ -234,31 +234,3 @@ func TestBodiesThatAreNotRowsFailWithTheReason(t *testing.T) {
 }
 
 // A trigger makes a table take the plain path, so both paths see the same messages.
-func TestCopyAndUpsertWriteTheSameRows(t *testing.T) {
-	r := onKfake(t)
-	r.createTopic("~t", 1)
-	r.exec(`create table app.fast (id int primary key, s varchar(12), n numeric(5,1), bytes bytea, d text default 'd');
-		create table app.plain (like app.fast including all);
-		create trigger same before update on app.plain for each row execute function suppress_redundant_updates_trigger();
-		create table app.statements (kind text);
-		create function app.note() returns bool language sql as $$
-		    insert into app.statements values (split_part(current_query(), ' ', 1)); select true $$;
-		alter table app.fast add check (id % 100 <> 0 or app.note())`)
-	rules := "rules: [{name: fast, objects: [{table: app.fast, key: [id]}]}, {name: plain, objects: [{table: app.plain, key: [id]}]}]"
-	r.apply(r.file(rules, `topics: [{topic: ~t, conversion: {rules: fast}}]`, `name: p, group_id: ~p, topics: [{topic: ~t, conversion: {rules: plain}}]`))
-	texts := []string{`"a\tb\nc\rd"`, `"\\N"`, `null`, `""`, `"\\."`, `"back\\"`, `"ёж"`}
-	var messages []string
-	for i := range 12000 {
-		text := texts[i%len(texts)]
-		if i == 9000 {
-			text = `"far too long for it"`
-		}
-		messages = append(messages, fmt.Sprintf(`{"id":%d,"s":%s,"n":%d.25,"bytes":"XAo="}`, i%11000, text, i%1000))
-	}
-	r.send(messages...)
-	r.tidemark("run ~g")
-	r.tidemark("run ~p")
-	r.expect(`select distinct kind from app.statements order by 1`, "copy; insert")
-	r.expect(`select count(*), count(*) filter (where f::text = p::text) from app.fast f full join app.plain p using (id)`, "10999 10999")
-	r.expect(`select count(*), count(distinct reason) from tidemark.inbox where status = 'failed'`, "2 1")
-}

@@ -88,7 +88,7 @@ func TestAReplayRunsOnlyIfHashesAreForgotten(t *testing.T) {
 	_, page := r.request(http.MethodGet, r.busURL(console)+"/reset?strategy=earliest", "")
 	r.contains(page, `name="forget_hashes"`)
 	_, page = r.request(http.MethodGet, console.url+"/inbox/hashes?key=j", "")
-	record := r.query(`select encode(sha256('j'), 'hex')`)
+	record := r.query(`select left(encode(sha256('j'), 'hex'), 32)`)
 	r.contains(page, record)
 	r.request(http.MethodPost, console.url+"/inbox/hashes", "bus=1&topic=~t&record="+record)
 	r.produce(&kgo.Record{Partition: 1, Key: []byte("j"), Value: []byte("other")})

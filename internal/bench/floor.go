@@ -48,7 +48,8 @@ func writeBare(ctx context.Context, db database, feed func(context.Context, chan
 	parts, ctx := errgroup.WithContext(ctx)
 	for range bareConnections {
 		parts.Go(func() error {
-			conn, err := pgconn.Connect(ctx, db.URL)
+			// Otherwise the planner would read a whole table to delete a few rows, which Tidemark does not let it.
+			conn, err := pgconn.Connect(ctx, db.URL+"&enable_seqscan=off&enable_hashjoin=off&enable_mergejoin=off")
 			if err == nil {
 				defer conn.Close(ctx)
 			}

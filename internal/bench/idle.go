@@ -32,7 +32,7 @@ func (b *bench) timeIdling(ctx context.Context) error {
 	if err := awaitCount(ctx, db, countFinished, 10*consumers); err != nil {
 		return err
 	}
-	time.Sleep(span)
+	time.Sleep(2 * span) // The pools shrink, and the consumers notice that it is quiet.
 	var connections series
 	load, err := b.repeat(func() (float64, error) {
 		before, err := server.metric(ctx, "process_cpu_seconds_total")

@@ -24,6 +24,7 @@ type Plan struct {
 	Shapes []store.Shape
 
 	objects []*object
+	targets []*target
 	// types is empty if some rule takes objects of any type.
 	types []string
 	// regroups is set if rows of different tables may be written out of turn, because nothing can tell.
@@ -64,10 +65,10 @@ func Compile(ctx context.Context, q store.Querier, rules model.RuleSet) (*Plan, 
 		plan.objects, plan.types = append(plan.objects, o), append(plan.types, o.objectType)
 		plan.regroups = plan.regroups && o.table.Inert
 		writers[o.table.Name]++
-		plan.Shapes = append(plan.Shapes, o.table.Shape)
+		plan.Shapes, plan.targets = append(plan.Shapes, o.table.Shape), append(plan.targets, o.target)
 		for _, s := range o.sections {
 			writers[s.table.Name]++
-			plan.Shapes = append(plan.Shapes, s.table.Shape)
+			plan.Shapes, plan.targets = append(plan.Shapes, s.table.Shape), append(plan.targets, s.target)
 		}
 	}
 	for _, o := range plan.objects {
@@ -133,7 +134,7 @@ func (s *section) inherit(parent *target, links []model.ParentLink) error {
 			return err
 		}
 		if s.indexOf(c.Name) < 0 {
-			s.columns = append(s.columns, column{Column: c})
+			s.columns = append(s.columns, column{Column: c, encoder: encoders[c.Base.OID]})
 		}
 		own := s.indexOf(c.Name)
 		delete(s.byName, foldName(c.Name))

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"slices"
 	"strings"
+	"sync"
 
 	"tidemark/internal/model"
 	"tidemark/internal/payload"
@@ -29,6 +30,9 @@ type Rows struct {
 	rows     []row
 	cells    []cell
 	messages int
+	keys     keySet
+	// buffer has what is being sent.
+	buffer []byte
 }
 
 // row is one write, with a cell for each of its target's columns.
@@ -47,12 +51,23 @@ type cell struct {
 	present bool
 }
 
+// spare has Rows whose memory can be used again; allocating it anew would keep the collector busy.
+var spare sync.Pool
+
 // Begin starts an empty set of rows, with room for so many messages.
 func (p *Plan) Begin(origin model.Origin, messages int) *Rows {
+	old, _ := spare.Get().(*Rows)
+	old = cmp.Or(old, &Rows{})
 	return &Rows{
-		plan: p, scanner: payload.Scanner{Format: p.Format, Types: p.types}, in: input{Origin: origin},
-		rows: make([]row, 0, messages), cells: make([]cell, 0, messages*len(p.objects[0].columns)),
+		plan: p, scanner: payload.Scanner{Format: p.Format, Types: p.types}, in: input{Origin: origin}, keys: keySet{seen: old.keys.seen}, buffer: old.buffer,
+		rows: slices.Grow(old.rows[:0], messages), cells: slices.Grow(old.cells[:0], messages*len(p.objects[0].columns)),
 	}
+}
+
+// Release gives up the rows' memory. They must not be used again.
+func (r *Rows) Release() {
+	clear(r.cells)
+	spare.Put(&Rows{rows: r.rows, cells: r.cells, keys: keySet{seen: r.keys.seen}, buffer: r.buffer})
 }
 
 // Add converts a message. An error is a model.Cancellation, a *model.FaultError or the message's own fault, and adds nothing.

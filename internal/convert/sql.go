@@ -15,14 +15,37 @@ func (t *target) names(columns []int, format string) string {
 	return strings.Join(names, ", ")
 }
 
-// statements write the columns that are sent, each as an array of text.
-func (t *target) statements(sent []int, isDelete bool) []string {
-	values := make([]string, len(sent))
-	for n, i := range sent {
-		// In the select list, unnest streams its elements; in FROM it would first copy them to a tuple store.
-		values[n] = fmt.Sprintf("unnest($%d)::%s as %s", n+1, t.columns[i].Base.SQL, t.columns[i].Quoted)
+// updated lists the columns that change in a row which is already there.
+func (t *target) updated(sent []int) (updated []int) {
+	for i, c := range t.columns {
+		// A row keeps the number that it was given.
+		if kept := c.Fixed || (c.Serial || t.patches) && !slices.Contains(sent, i); !kept && !slices.Contains(t.key, i) {
+			updated = append(updated, i)
+		}
 	}
-	given := "select " + strings.Join(values, ", ")
+	return updated
+}
+
+func (t *target) sameKey() string {
+	return fmt.Sprintf(`(%s) = (%s)`, t.names(t.key, "stored.%s"), t.names(t.key, "given.%s"))
+}
+
+// updateSQL does what an upsert does to rows that are all there.
+func (t *target) updateSQL(sent []int, given string) string {
+	var assignments []string
+	for _, i := range t.updated(sent) {
+		format := "%s = default"
+		if slices.Contains(sent, i) {
+			format = "%[1]s = given.%[1]s"
+		}
+		assignments = append(assignments, t.names([]int{i}, format))
+	}
+	return fmt.Sprintf(`update only %s stored set %s from (%s) given where %s`, t.table.Name, strings.Join(assignments, ", "), given, t.sameKey())
+}
+
+// statements write the columns that are sent.
+func (t *target) statements(sent []int, given string, isDelete bool) []string {
+	updated, sameKey := t.updated(sent), t.sameKey()
 	insert := fmt.Sprintf(`insert into %s (%s) overriding system value `, t.table.Name, t.names(sent, "%s"))
 	switch {
 	case isDelete:
@@ -31,13 +54,6 @@ func (t *target) statements(sent []int, isDelete bool) []string {
 		return []string{insert + given}
 	}
 
-	var updated []int
-	for i, c := range t.columns {
-		// A row keeps the number that it was given.
-		if kept := c.Fixed || (c.Serial || t.patches) && !slices.Contains(sent, i); !kept && !slices.Contains(t.key, i) {
-			updated = append(updated, i)
-		}
-	}
 	onConflict := fmt.Sprintf(` on conflict (%s) do nothing`, t.names(t.key, "%s"))
 	if len(updated) > 0 {
 		onConflict = fmt.Sprintf(` on conflict (%s) do update set %s`, t.names(t.key, "%s"), t.names(updated, "%[1]s = excluded.%[1]s"))
@@ -48,7 +64,6 @@ func (t *target) statements(sent []int, isDelete bool) []string {
 
 	// An upsert checks NOT NULL before it looks for the row, so a patch updates first. An update would also take two
 	// spellings of one key, such as 1 and 01, in either order, so those are refused as an upsert refuses them.
-	sameKey := fmt.Sprintf(`(%s) = (%s)`, t.names(t.key, "stored.%s"), t.names(t.key, "given.%s"))
 	statements := []string{fmt.Sprintf(`select tidemark.require_distinct(count(*), count(distinct (%s))) from (%s) given`, t.names(t.key, "%s"), given)}
 	if len(updated) == 0 {
 		return append(statements, fmt.Sprintf(`%s select * from (%s) given where not exists (select from %s stored where %s)%s`, insert, given, t.table.Name, sameKey, onConflict))

@@ -5,7 +5,6 @@ import (
 	"context"
 	"slices"
 	"strings"
-	"sync/atomic"
 	"time"
 
 	"tidemark/internal/model"
@@ -24,12 +23,14 @@ type target struct {
 	upserts, patches bool
 	hasSections      bool
 
-	copyRefused atomic.Bool
+	habit *habit
 }
 
 type column struct {
 	store.Column
 	converter *converter
+	// encoder is nil if the type is always sent as text.
+	encoder encoder
 	// source is unused when fields match by name, and for a column that a section inherits.
 	source    source
 	fallback  *string
@@ -45,7 +46,7 @@ func compileTarget(ctx context.Context, q store.Querier, name string, rules []mo
 	if err != nil {
 		return nil, err
 	}
-	t := &target{table: table}
+	t := &target{table: table, habit: &habit{}}
 	if len(rules) == 0 {
 		return t, t.within(t.matchByName(location))
 	}
@@ -60,7 +61,7 @@ func (t *target) matchByName(location *time.Location) error {
 			return model.Refuse(model.Invalid, "columns %v and %v would match the same field; list the rule's columns", t.columns[twin].Name, c.Name)
 		}
 		t.byName[folded] = i
-		t.columns = append(t.columns, column{Column: c, converter: newConverter(c.Base, model.ColumnRule{}, location)})
+		t.columns = append(t.columns, column{Column: c, encoder: encoders[c.Base.OID], converter: newConverter(c.Base, model.ColumnRule{}, location)})
 	}
 	return nil
 }
@@ -74,7 +75,7 @@ func (t *target) mapColumns(rules []model.ColumnRule, location *time.Location) e
 		if t.indexOf(c.Name) >= 0 {
 			return model.Refuse(model.Invalid, "%v appears twice; remove or rename one", c.Name)
 		}
-		mapped := column{Column: c, converter: newConverter(c.Base, rule, location), fallback: rule.Default}
+		mapped := column{Column: c, encoder: encoders[c.Base.OID], converter: newConverter(c.Base, rule, location), fallback: rule.Default}
 		if rule.Path != "" || rule.Default == nil {
 			mapped.source, err = parseSource(rule.Path)
 		}
@@ -110,6 +111,13 @@ func (t *target) setKey(key []string) error {
 		return model.Refuse(model.Invalid, "an upsert needs a primary key or unique index on exactly (%v); create one, or change the rule's key", strings.Join(key, ", "))
 	}
 	return nil
+}
+
+// findsByIndex reports whether an index begins with the key's columns, on a table whose triggers cannot mind how it is searched.
+func (t *target) findsByIndex() bool {
+	return t.table.Plain && slices.ContainsFunc(t.table.Indexes, func(index []string) bool {
+		return len(index) >= len(t.key) && !slices.ContainsFunc(t.key, func(i int) bool { return !slices.Contains(index[:len(t.key)], t.columns[i].Name) })
+	})
 }
 
 func (t *target) indexOf(name string) int {

@@ -15,7 +15,7 @@ const localLayout = "2006-01-02T15:04:05.999999999"
 // fromTime takes ISO 8601, or a number in a declared unit. PostgreSQL would also guess at 01/02/2026, and take "now" at its word.
 func (c *converter) fromTime(value []byte) ([]byte, error) {
 	isEmpty := bytes.HasPrefix(value, []byte("0001-01-01"))
-	if c.kind == kindInstant && !isEmpty && isUTCTimestamp(value) {
+	if _, plain := parseUTC(value); plain && c.kind == kindInstant && !isEmpty {
 		return value, nil
 	}
 	at, ok := model.ParseTime(string(value), c.location)
@@ -58,8 +58,30 @@ func (c *converter) fromEpoch(value []byte) (time.Time, error) {
 	return time.Unix(seconds.Int64(), nanoseconds.Int64()), nil
 }
 
-// isUTCTimestamp recognises the commonest form, which PostgreSQL reads the same in any setting.
-func isUTCTimestamp(value []byte) bool {
-	var at time.Time
-	return len(value) > 0 && value[len(value)-1] == 'Z' && bytes.IndexByte(value, ',') < 0 && at.UnmarshalText(value) == nil
+// parseUTC takes only the commonest form, such as 2026-03-02T09:15:00.123Z, which PostgreSQL reads the same in any setting.
+func parseUTC(value []byte) (time.Time, bool) {
+	const seconds = len(emptyDate)
+	last := len(value) - 1
+	if last < seconds || last > len(localLayout) || value[last] != 'Z' || last > seconds && value[seconds] != '.' {
+		return time.Time{}, false
+	}
+	var parts [7]int
+	for i, from := range [...]int{0, 5, 8, 11, 14, 17} {
+		part, ok := parseDigits(value[from : 4+3*i])
+		if parts[i] = int(part); !ok || i > 0 && value[from-1] != emptyDate[from-1] {
+			return time.Time{}, false
+		}
+	}
+	if last > seconds {
+		fraction, ok := parseDigits(value[seconds+1 : last])
+		for range len(localLayout) - last {
+			fraction *= 10
+		}
+		if parts[6] = int(fraction); !ok {
+			return time.Time{}, false
+		}
+	}
+	at := time.Date(parts[0], time.Month(parts[1]), parts[2], parts[3], parts[4], parts[5], parts[6], time.UTC)
+	inRange := parts[0] > 0 && parts[1] >= 1 && parts[1] <= 12 && parts[2] >= 1 && parts[3] < 24 && parts[4] < 60 && parts[5] < 60
+	return at, inRange && (parts[2] <= 28 || at.Day() == parts[2])
 }

@@ -2,11 +2,12 @@ package convert
 
 import (
 	"context"
+	"fmt"
 	"hash/maphash"
 	"slices"
+	"strings"
 
 	"github.com/jackc/pgx/v5"
-	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgtype"
 
 	"tidemark/internal/model"
@@ -16,33 +17,38 @@ import (
 // Apply writes the rows. The result equals that of applying the messages one by one, or else it is an error,
 // after which the caller tries fewer.
 func (r *Rows) Apply(ctx context.Context, tx pgx.Tx) ([]model.Refusal, error) {
-	// Statements are sent together, in one round trip.
-	var statements *pgconn.Batch
+	statements := store.Pipeline{Tx: tx}
 	for rest := r.regrouped(); len(rest) > 0; {
 		run := rest[:r.runLength(rest)]
 		rest = rest[len(run):]
-		if statements == nil && r.suitsCopy(run) {
-			if copied, err := r.tryCopy(ctx, tx, run); err != nil {
+		if way := r.shortcutFor(run); way != noShortcut {
+			if err := statements.Send(ctx); err != nil {
 				return nil, err
-			} else if copied {
+			} else if written, err := r.take(ctx, tx, way, run); err != nil {
+				return nil, err
+			} else if written {
 				continue
 			}
 		}
-		if statements == nil {
-			statements = &pgconn.Batch{}
+		if err := r.queue(ctx, &statements, run); err != nil {
+			return nil, err
 		}
-		r.queue(statements, run)
 	}
-	if statements == nil {
-		return nil, nil
-	}
-	return nil, tx.Conn().PgConn().ExecBatch(ctx, statements).Close()
+	return nil, statements.Send(ctx)
 }
 
 // keySet notices a key that comes twice. Two keys with one hash only end a statement early.
 type keySet struct {
 	hash maphash.Hash
 	seen map[uint64]struct{}
+}
+
+// reset keeps the set's memory only if it was well used, since clearing costs by its size.
+func (k *keySet) reset() {
+	if len(k.seen) < minShortcutRows {
+		k.seen = nil
+	}
+	clear(k.seen)
 }
 
 func (k *keySet) repeats(t *target, cells []cell) bool {
@@ -105,7 +111,8 @@ func (r *Rows) regrouped() []row {
 // runLength counts the leading rows that one statement can write: of one shape, and with no key upserted twice.
 func (r *Rows) runLength(rows []row) int {
 	first := rows[0]
-	var keys keySet
+	keys := &r.keys
+	keys.reset()
 	for n, next := range rows {
 		if !r.sameShape(first, next) || !first.delete && first.target.upserts && keys.repeats(first.target, r.cellsOf(next)) {
 			return n
@@ -145,19 +152,52 @@ func (r *Rows) sentColumns(row row) []int {
 	return sent
 }
 
-func (r *Rows) queue(statements *pgconn.Batch, run []row) {
+// arrays has an array for each column that is sent, and the query that turns them into rows. They last until the buffer is next used.
+func (r *Rows) arrays(run []row, sent []int) (arrays [][]byte, given string) {
+	values, data := make([]string, len(sent)), r.buffer[:0]
+	for n, i := range sent {
+		c, start, isBinary := &run[0].target.columns[i], len(data), false
+		if c.encoder != nil {
+			data, isBinary = r.appendArray(data, run, i, c.Base.OID, c.encoder)
+		}
+		// In the select list, unnest streams its elements; in FROM it would first copy them to a tuple store.
+		if values[n] = fmt.Sprintf("unnest($%d::%s[]) as %s", n+1, c.Base.SQL, c.Quoted); !isBinary {
+			data, _ = r.appendArray(data[:start], run, i, pgtype.TextOID, encodeText)
+			values[n] = fmt.Sprintf("unnest($%d::text[])::%s as %s", n+1, c.Base.SQL, c.Quoted)
+		}
+		arrays = append(arrays, data[start:])
+	}
+	r.buffer = data
+	return arrays, "select " + strings.Join(values, ", ")
+}
+
+func (r *Rows) appendArray(data []byte, run []row, column int, elementType uint32, encode encoder) (_ []byte, ok bool) {
+	data = store.AppendArrayHeader(data, elementType, len(run))
+	for _, row := range run {
+		if data, ok = encode.appendValue(data, r.cells[row.firstCell+column].text); !ok {
+			break
+		}
+	}
+	return data, ok
+}
+
+func (r *Rows) queue(ctx context.Context, statements *store.Pipeline, run []row) error {
 	t, sent := run[0].target, r.sentColumns(run[0])
 	if len(sent) == 0 {
 		for range run {
-			statements.ExecParams(`insert into `+t.table.Name+` default values`, nil, nil, nil, nil)
+			statements.Queue(`insert into `+t.table.Name+` default values`, nil)
 		}
-		return
+		return nil
 	}
-	var arrays [][]byte
-	for _, i := range sent {
-		arrays = append(arrays, store.BytesArray(pgtype.TextOID, len(run), func(n int) []byte { return r.cells[run[n].firstCell+i].text }))
+	arrays, given := r.arrays(run, sent)
+	texts := t.statements(sent, given, run[0].delete)
+	if run[0].delete && t.findsByIndex() {
+		return statements.QueueByIndex(ctx, texts[0], arrays)
+	} else if !run[0].delete && !t.patches {
+		return statements.QueueInsert(ctx, texts[0], arrays)
 	}
-	for _, sql := range t.statements(sent, run[0].delete) {
-		statements.ExecParams(sql, arrays, slices.Repeat([]uint32{pgtype.TextArrayOID}, len(sent)), []int16{pgx.BinaryFormatCode}, nil)
+	for _, sql := range texts {
+		statements.Queue(sql, arrays)
 	}
+	return nil
 }

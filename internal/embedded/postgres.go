@@ -170,7 +170,8 @@ func (p *Postgres) launch(options Options, address string) error {
 	}
 	defer log.Close()
 	host, port, _ := strings.Cut(address, ":")
-	args := []string{"-D", p.cluster.path, "-h", host, "-p", port, "-c", "unix_socket_directories="}
+	// The owner is named like Tidemark's schema, where the default search path would put the user's tables.
+	args := []string{"-D", p.cluster.path, "-h", host, "-p", port, "-c", "unix_socket_directories=", "-c", "search_path=public"}
 	for _, setting := range options.Settings {
 		args = append(args, "-c", setting)
 	}

@@ -27,7 +27,11 @@ func loadHolds(ctx context.Context, tx pgx.Tx, partition model.PartitionID, orde
 	case h.strict:
 		blockers, err = store.FirstBlocker(ctx, tx, partition)
 	default:
-		blockers, err = store.Blockers(ctx, tx, partition, keysOf(items))
+		// Reading a few blockers is cheaper than asking about every key.
+		var all bool
+		if blockers, all, err = store.AllBlockers(ctx, tx, partition, len(items)); err == nil && !all {
+			blockers, err = store.Blockers(ctx, tx, partition, keysOf(items))
+		}
 	}
 	for _, blocker := range blockers {
 		h.blockers[blocker.Key] = blocker.Place

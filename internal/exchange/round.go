@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -31,6 +32,15 @@ func (s *step) process(ctx context.Context, tx pgx.Tx) error {
 		if s.route.Single && i > 0 && (time.Since(began) > slowStep || s.rests || s.stopping()) {
 			s.cut(i)
 			break
+		}
+		if !s.sieve.admits(it.message().Key, s.inRound) {
+			if err := s.endRound(ctx, tx); err != nil {
+				return err
+			}
+			if s.sieve.savepoints >= mostSavepoints || time.Since(began) > slowStep {
+				s.cut(i)
+				break
+			}
 		}
 		if blocker, held := s.holds.blocker(it); held {
 			s.except(it, model.StatusHeld, fmt.Sprintf("Held behind message %v", model.MessageID{Partition: s.partition.id, Place: blocker}))
@@ -65,16 +75,32 @@ func (s *step) cut(index int) {
 	s.chosen.items, s.more = s.chosen.items[:index], true
 }
 
+func (s *step) origin() model.Origin {
+	return model.Origin{Consumer: s.consumer.Name, TopicPartition: s.partition.TopicPartition}
+}
+
+func (s *step) begin(origin model.Origin, messages int) {
+	s.release()
+	s.work = s.route.Begin(origin, messages)
+}
+
+func (s *step) release() {
+	if s.work != nil {
+		s.work.Release()
+	}
+}
+
 // add reports whether work took the message.
 func (s *step) add(index int) bool {
 	it := s.chosen.items[index]
 	if s.inRound == 0 {
-		origin := model.Origin{Consumer: s.consumer.Name, TopicPartition: s.partition.TopicPartition}
+		origin := s.origin()
 		if s.route.External {
 			origin.IdempotencyKey = it.batch.IdempotencyKey(s.consumer.GroupID, origin.TopicPartition, it.message().Offset, it.again)
 		}
 		if s.work == nil || s.workUsed || s.route.Single {
-			s.work, s.workUsed, s.roundStart = s.route.Begin(origin, len(s.chosen.items)-index), false, len(s.applied)
+			s.begin(origin, len(s.chosen.items)-index)
+			s.workUsed, s.roundStart = false, len(s.applied)
 		}
 	}
 	err := payload.CheckSize(it.message().Body)
@@ -90,7 +116,7 @@ func (s *step) add(index int) bool {
 		s.fail(it, verdict{model.FaultMessage, store.Describe(err)})
 	} else {
 		s.applied, s.inRound = append(s.applied, index), s.inRound+1
-		s.repeats.expect(index, !s.route.MayRefuse)
+		s.repeats.expect(index, !s.route.MayRefuse && s.sieve == nil)
 	}
 	return err == nil
 }
@@ -103,11 +129,20 @@ func (s *step) endRound(ctx context.Context, tx pgx.Tx) error {
 	s.inRound, s.workUsed = 0, true
 	if s.route.External {
 		return s.callOut(ctx, tx, round[0])
+	} else if s.sieve != nil {
+		return s.sift(ctx, tx, round)
 	}
 	refusals, err := s.work.Apply(ctx, tx)
 	if s.blamable = err != nil; err != nil {
 		return err
 	}
+	s.settle(round, refusals)
+	return nil
+}
+
+// settle notes the outcomes of a round that was applied.
+func (s *step) settle(round []int, refusals []model.Refusal) {
+	s.finished = slices.Grow(s.finished, len(round))
 	for n, index := range round {
 		if len(refusals) > 0 && refusals[0].Index == n {
 			s.cancel(index, refusals[0].Reason)
@@ -117,7 +152,6 @@ func (s *step) endRound(ctx context.Context, tx pgx.Tx) error {
 		}
 	}
 	s.streak.succeeded()
-	return nil
 }
 
 // callOut applies one message outside the transaction. Whatever comes of it is committed with the messages before it,

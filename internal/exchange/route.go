@@ -51,6 +51,9 @@ func (r *routes) get(ctx context.Context, pool *Pool, directory *model.Directory
 	if compiled.Route, err = route.Compile(ctx, pool.db.Work, pool.clients.Keyring, directory, source); err != nil {
 		return nil, err
 	}
+	if cached != nil && cached.revision == directory.Revision {
+		compiled.Inherit(cached.Route)
+	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.cached == nil {

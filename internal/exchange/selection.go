@@ -1,6 +1,7 @@
 package exchange
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -11,10 +12,7 @@ import (
 	"tidemark/internal/store"
 )
 
-const (
-	maxStepBytes   = 4 << 20
-	maxStepBatches = 256
-)
+const maxStepBytes = 4 << 20
 
 // item is one message that a step deals with.
 type item struct {
@@ -55,7 +53,12 @@ func (s *step) selectQueued(ctx context.Context, tx pgx.Tx) (selection, error) {
 	for _, exception := range due {
 		numbers = append(numbers, exception.Batch)
 	}
-	batches, consumer, err := s.loadBatches(ctx, tx, slices.Compact(numbers), noEnd)
+	numbers = slices.Compact(numbers)
+	heads, err := store.BatchHeads(ctx, tx, s.partition.id, numbers)
+	if err != nil || len(heads) != len(numbers) {
+		return selection{}, cmp.Or(err, s.missingBatches())
+	}
+	batches, consumer, err := s.loadBatches(ctx, tx, heads)
 	chosen := selection{consumer: consumer}
 	for _, exception := range due {
 		for len(batches) > 0 && batches[0].Number < exception.Batch {
@@ -71,14 +74,14 @@ func (s *step) selectQueued(ctx context.Context, tx pgx.Tx) (selection, error) {
 // selectFresh takes the messages at the cursors of the step's lanes.
 func (s *step) selectFresh(ctx context.Context, tx pgx.Tx, outlook store.Outlook) (selection, error) {
 	from := slices.MinFunc(s.lanes, func(a, b store.Lane) int { return a.Next.Compare(b.Next) }).Next
-	var numbers []int64
-	for number := from.Batch; number <= outlook.LastBatch && len(numbers) < maxStepBatches; number++ {
-		numbers = append(numbers, number)
-	}
-	if len(numbers) == 0 {
+	// A batch stored after the outlook was taken is left to the next step, so that its cancelled messages are seen.
+	heads := slices.DeleteFunc(outlook.Heads, func(h store.BatchHead) bool { return h.Number > outlook.LastBatch })
+	if from.Batch > outlook.LastBatch {
 		return selection{}, nil
+	} else if len(heads) == 0 {
+		return selection{}, s.missingBatches()
 	}
-	batches, consumer, err := s.loadBatches(ctx, tx, numbers, int64(from.Index+s.limit*s.slots))
+	batches, consumer, err := s.loadBatches(ctx, tx, heads)
 	var cancelled map[model.Place]bool
 	if outlook.ExceptionsAhead && len(batches) > 0 {
 		cancelled, err = store.CancelledIn(ctx, tx, s.partition.id, from.Batch, batches[len(batches)-1].Number)
@@ -120,30 +123,27 @@ func (s *step) laneOf(share int) *store.Lane {
 	return &s.lanes[number/s.slots]
 }
 
-// loadBatches returns the leading batches that one consumer read, up to the limits, and that consumer.
+func (s *step) missingBatches() error {
+	return fmt.Errorf("unfinished batches of %v are missing from the inbox; restore them from a backup", s.partition.Title())
+}
+
+// loadBatches returns the leading batches that one consumer read, up to the limit in bytes, and that consumer.
 // If it is not the step's consumer, no batch is loaded.
-func (s *step) loadBatches(ctx context.Context, tx pgx.Tx, numbers []int64, enoughMessages int64) ([]*batch, model.ConsumerID, error) {
-	heads, err := store.BatchHeads(ctx, tx, s.partition.id, numbers)
-	if err != nil {
-		return nil, 0, err
-	}
-	if len(heads) != len(numbers) {
-		return nil, 0, fmt.Errorf("unfinished batches of %v are missing from the inbox; restore them from a backup", s.partition.Title())
-	}
+func (s *step) loadBatches(ctx context.Context, tx pgx.Tx, heads []store.BatchHead) ([]*batch, model.ConsumerID, error) {
 	var (
-		batches         []*batch
-		missing         []int64
-		messages, bytes int
+		batches []*batch
+		missing []int64
+		bytes   int
 	)
 	for _, head := range heads {
-		if head.Consumer != s.consumer.ID || int64(messages) >= enoughMessages || bytes >= maxStepBytes {
+		if head.Consumer != s.consumer.ID || bytes >= maxStepBytes {
 			break
 		}
 		cached := s.handover.get(s.partition.id, head)
 		if cached == nil {
 			missing = append(missing, head.Number)
 		}
-		batches, messages, bytes = append(batches, cached), messages+head.Messages, bytes+head.Bytes
+		batches, bytes = append(batches, cached), bytes+head.Bytes
 	}
 	if len(missing) == 0 {
 		return batches, heads[0].Consumer, nil
@@ -157,7 +157,7 @@ func (s *step) loadBatches(ctx context.Context, tx pgx.Tx, numbers []int64, enou
 	}
 	for _, stored := range loaded {
 		b := &batch{Batch: stored}
-		batches[slices.Index(numbers, b.Number)] = b
+		batches[slices.IndexFunc(heads, func(h store.BatchHead) bool { return h.Number == b.Number })] = b
 		s.handover.keep(b)
 	}
 	return batches, heads[0].Consumer, nil

@@ -93,7 +93,7 @@ func (s *session) poll(life lifetime) error {
 		}
 		s.resolve(concernBacklog, model.TopicPartition{})
 
-		waiting, cancel := context.WithTimeout(life.intake, pollTimeout)
+		waiting, cancel := context.WithTimeout(life.intake, untilNext(pollTimeout))
 		fetches := s.client.PollFetches(waiting)
 		cancel()
 		if err := s.take(life, fetches); err != nil {

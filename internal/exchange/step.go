@@ -33,6 +33,8 @@ type step struct {
 	chosen  selection
 	holds   *holds
 	repeats *repeats
+	// sieve is nil unless the step sifts.
+	sieve *sieve
 	// work has the current round: inRound messages, from roundStart on in applied. workUsed is set once it was applied.
 	work                route.Work
 	workUsed            bool
@@ -44,7 +46,7 @@ type step struct {
 	outage error
 	rests  bool
 	// blamable is set while an error could be a message's: in work.Apply, and at the commit.
-	blamable bool
+	blamable, committing bool
 	// reshaped is set if the step only followed a change of order or idempotence, and more if something may be left to do.
 	reshaped, more bool
 	// outdated is set if the step did nothing, because its route must be compiled again.
@@ -52,12 +54,9 @@ type step struct {
 }
 
 func (s *step) run(ctx context.Context, tx pgx.Tx) (err error) {
-	if s.lanes, err = store.LockLanes(ctx, tx, s.partition.id, s.slot, s.slots); err != nil || !s.holdsItsLanes() {
-		return err // Whoever has the others is doing the work.
-	}
-	outlook, err := store.LoadOutlook(ctx, tx, s.seat, s.partition.id)
-	if err != nil || !outlook.Seated {
-		return err
+	outlook, err := store.LockSlot(ctx, tx, s.seat, store.Slot{Partition: s.partition.id, Number: s.slot, Of: s.slots}, s.limit*s.slots, s.route.Shapes)
+	if s.lanes = outlook.Lanes; err != nil || !s.holdsItsLanes() || !outlook.Seated {
+		return err // Whoever has the other lanes is doing the work.
 	}
 	s.handover.dropBefore(s.partition.id, outlook.FirstBatch)
 	if count := laneCount(s.consumer.Order); s.canReshape(count) {
@@ -79,12 +78,12 @@ func (s *step) run(ctx context.Context, tx pgx.Tx) (err error) {
 		s.reshaped = true
 		return store.SwitchHashing(ctx, tx, outlook.Hashes, s.consumer.Idempotent)
 	}
-	// Looked at after the messages were chosen, so that none sent after an ALTER is converted for the table before it.
-	if len(s.route.Shapes) > 0 {
-		unaltered, err := store.Unaltered(ctx, tx, s.route.Shapes)
-		if s.outdated = !unaltered; s.outdated {
-			return err
-		}
+	// A message may have been queued again after an ALTER that came after the outlook.
+	if s.chosen.revisits() && outlook.Unaltered {
+		outlook.Unaltered, err = store.Unaltered(ctx, tx, s.route.Shapes)
+	}
+	if s.outdated = !outlook.Unaltered; s.outdated || err != nil {
+		return err
 	}
 	s.more = s.chosen.next.Batch <= outlook.LastBatch
 
@@ -98,7 +97,7 @@ func (s *step) run(ctx context.Context, tx pgx.Tx) (err error) {
 		return err
 	}
 	err = s.record(ctx, tx)
-	s.blamable = err == nil && len(s.applied) > 0
+	s.blamable, s.committing = err == nil && len(s.applied) > 0, true
 	return err
 }
 

@@ -25,6 +25,8 @@ type task struct {
 	// failedAt is when a step last failed; the next one looks at the catalog again.
 	failedAt time.Time
 	rests    bool
+	// toSift is how many more messages are sifted.
+	toSift int
 }
 
 func (t *task) drain(id model.ConsumerID) {
@@ -55,7 +57,7 @@ func (t *task) drain(id model.ConsumerID) {
 		limiter.release()
 
 		if err != nil {
-			if t.life.work.Err() == nil && (!store.IsDeadlock(err) || outages >= quietDeadlocks) {
+			if t.life.work.Err() == nil && (!store.IsDeadlock(err) && !errors.Is(err, errAltered) || outages >= quietDeadlocks) {
 				waiting = source{id, concernProcessing, t.partition.TopicPartition, t.slot}
 				t.run.problems.set(waiting, model.Problem{Consumer: consumer.Name, Cause: causeOf(err)})
 			}
@@ -92,6 +94,10 @@ func (t *task) attempt(directory *model.Directory, consumer *model.Consumer) (mo
 		route: route, streak: t.streakOf(consumer, t.partition.Topic),
 		stopping: func() bool { return t.life.intake.Err() != nil || t.run.directory.Load() != directory },
 	}
+	defer s.release()
+	if t.toSift > 0 && t.siftsFor(s) {
+		s.sieve = newSieve()
+	}
 	if err := t.run.db.WorkTx(ctx, func(tx pgx.Tx) error { return s.run(ctx, tx) }); err != nil {
 		return consumer.ID, t.learn(s, err, began.Sub(route.compiledAt))
 	}
@@ -112,7 +118,15 @@ func (t *task) attempt(directory *model.Directory, consumer *model.Consumer) (mo
 	return consumer.ID, s.outage
 }
 
+// siftsFor is false where a failure holds back all that follows, and while a fault that shows only at COMMIT is being looked for.
+func (t *task) siftsFor(s *step) bool {
+	return !s.route.Single && s.consumer.Order != model.OrderStrict && t.window.suspects == 0 && len(t.verdicts) == 0
+}
+
 func (t *task) conclude(s *step, took time.Duration) {
+	if t.toSift = max(t.toSift-len(s.chosen.items), 0); s.sieve != nil && s.sieve.faults > 0 {
+		t.toSift = siftFor
+	}
 	t.window.succeeded(len(s.chosen.items), took)
 	if len(s.lanes) == s.lanes[0].Count {
 		t.run.handover.dropBefore(t.partition.id, s.chosen.next.Batch)
@@ -148,7 +162,10 @@ func (t *task) learn(s *step, err error, routeAge time.Duration) error {
 	index := 0
 	culprit, named := errors.AsType[*model.CulpritError](err)
 	switch {
-	case !named && len(s.applied) > 1:
+	case !s.committing && t.siftsFor(s):
+		t.toSift = siftFor
+		return nil
+	case s.sieve != nil, len(s.applied) > 1 && (!named || culprit.Guess):
 		t.window.failed(len(s.chosen.items))
 		return nil
 	case routeAge > trustedAge:

@@ -34,3 +34,8 @@ func backoff(failures int) time.Duration {
 	wait := min(first<<min(failures, 10), longest)
 	return wait/2 + rand.N(wait/2)
 }
+
+// untilNext is the time to the next multiple of an interval. Loops that wait so wake together, which makes idling cheap.
+func untilNext(interval time.Duration) time.Duration {
+	return interval - time.Duration(time.Now().UnixNano())%interval
+}

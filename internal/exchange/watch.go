@@ -14,15 +14,16 @@ import (
 
 const (
 	watchInterval = time.Second
-	// watchesPerSurvey spaces out the questions that an idle consumer asks of Kafka.
-	watchesPerSurvey = 5
+	// These space out the questions that a consumer asks of Kafka: usually, and once its bus has been at peace for a while.
+	watchesPerSurvey, watchesPerQuietSurvey = 5, 20
+	quietAfter                              = 30 * time.Second
 )
 
 // watch notices what polling cannot: topics that come, go or grow, and gaps at the end of a partition.
 func (s *session) watch(life lifetime, survey kafka.Survey) error {
-	for turn := 1; sleep(life.intake, watchInterval); turn++ {
+	for turn := 1; sleep(life.intake, untilNext(watchInterval)); turn++ {
 		s.publish(life.intake)
-		if turn%watchesPerSurvey == 0 {
+		if turn%watchesPerQuietSurvey == 0 || turn%watchesPerSurvey == 0 && !s.isQuiet() {
 			fresh, err := s.survey(life.intake)
 			if err != nil {
 				continue // The client reconnects by itself.
@@ -37,6 +38,10 @@ func (s *session) watch(life lifetime, survey kafka.Survey) error {
 		}
 	}
 	return nil
+}
+
+func (s *session) isQuiet() bool {
+	return s.goal == nil && time.Since(*s.movedAt.Load()) > quietAfter && s.problems.obstacle().IsZero()
 }
 
 func (s *session) survey(ctx context.Context) (kafka.Survey, error) {

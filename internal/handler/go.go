@@ -135,3 +135,6 @@ func (lent) Rollback(context.Context) error { return errLent }
 func (*Invocation) Explain(_ context.Context, _ store.Querier, _ int, err error) string {
 	return store.Describe(err)
 }
+
+// Release implements route.Work.
+func (*Invocation) Release() {}

@@ -130,3 +130,6 @@ func faultOf(status int) model.Fault {
 func (*Post) Explain(_ context.Context, _ store.Querier, _ int, err error) string {
 	return store.Describe(err)
 }
+
+// Release implements route.Work.
+func (*Post) Release() {}

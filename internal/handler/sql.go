@@ -25,12 +25,13 @@ func NewSQL(ctx context.Context, q store.Querier, handler model.Handler, given B
 	if err != nil {
 		return nil, err
 	}
-	body := `convert_from(m.body, 'UTF8'), null`
+	// The server takes text in the client's encoding, so a text[] needs no further conversion.
+	body, bodies := `m.body, null`, "text[]"
 	if given.Binary {
-		body = `null, m.body`
+		body, bodies = `null, m.body`, "bytea[]"
 	}
-	call := fmt.Sprintf(`%s(row($1::text, $2::text, $3::int, m.kafka_offset, case when m.key_is_text then convert_from(m.key, 'UTF8') end, m.key,
-		%s, coalesce(convert_from(m.headers, 'UTF8'), '[]')::jsonb, m.produced_at)::tidemark.message)`, function.Name, body)
+	call := fmt.Sprintf(`%s(row($1::text, $2::text, $3::text::int, m.kafka_offset, m.key, m.key_bytes, %s, coalesce(m.headers::jsonb, '[]'), m.produced_at)::tidemark.message)`,
+		function.Name, body)
 	// Either way the call stays in the select list, so each row that comes back is a call that succeeded.
 	results := call + `::text, null`
 	if !function.ReturnsText {
@@ -38,18 +39,16 @@ func NewSQL(ctx context.Context, q store.Querier, handler model.Handler, given B
 	}
 	return &SQL{Body: given, ReturnsText: function.ReturnsText, statement: `
 		select ` + results + `
-		from unnest($4::bigint[], $5::bool[], $6::bytea[], $7::bytea[], $8::bytea[], $9::timestamptz[])
-		     m (kafka_offset, key_is_text, key, body, headers, produced_at)`}, nil
+		from (select unnest($4::bigint[]) as kafka_offset, unnest($5::timestamptz[]) as produced_at, unnest($6::text[]) as key,
+		             unnest($7::bytea[]) as key_bytes, unnest($8::text[]) as headers, unnest($9::` + bodies + `) as body) m`}, nil
 }
 
 // Calls is messages of one partition, ready to be handled in one statement.
 type Calls struct {
-	handler               *SQL
-	origin                model.Origin
-	offsets               []int64
-	keyIsText             []bool
-	keys, bodies, headers pgtype.FlatArray[[]byte]
-	times                 []time.Time
+	handler  *SQL
+	origin   model.Origin
+	messages []*model.Message
+	bodies   [][]byte
 }
 
 // Begin starts an empty set of calls.
@@ -61,31 +60,49 @@ func (c *Calls) Add(m *model.Message) error {
 	if err != nil {
 		return err
 	}
-	c.offsets, c.times = append(c.offsets, m.Offset), append(c.times, m.ProducedAt)
-	c.keyIsText = append(c.keyIsText, model.IsText(m.Key))
-	c.keys, c.bodies, c.headers = append(c.keys, m.Key), append(c.bodies, body), append(c.headers, m.Headers.Pack())
+	c.messages, c.bodies = append(c.messages, m), append(c.bodies, body)
 	return nil
+}
+
+func (c *Calls) parameters() [][]byte {
+	count, bodyType := len(c.messages), uint32(pgtype.TextOID)
+	if c.handler.Binary {
+		bodyType = pgtype.ByteaOID
+	}
+	headers := make([][]byte, count)
+	for i, m := range c.messages {
+		headers[i] = m.Headers.Pack()
+	}
+	return [][]byte{
+		[]byte(c.origin.Consumer), []byte(c.origin.Topic), fmt.Append(nil, c.origin.Partition),
+		store.Int8Array(count, func(i int) int64 { return c.messages[i].Offset }),
+		store.TimeArray(count, func(i int) time.Time { return c.messages[i].ProducedAt }),
+		store.BytesArray(pgtype.TextOID, count, func(i int) []byte {
+			if !model.IsText(c.messages[i].Key) {
+				return nil
+			}
+			return c.messages[i].Key
+		}),
+		store.BytesArray(pgtype.ByteaOID, count, func(i int) []byte { return c.messages[i].Key }),
+		store.BytesArray(pgtype.TextOID, count, func(i int) []byte { return headers[i] }),
+		store.BytesArray(bodyType, count, func(i int) []byte { return c.bodies[i] }),
+	}
 }
 
 // Apply makes the calls in order, and returns the messages that the function cancelled.
 func (c *Calls) Apply(ctx context.Context, tx pgx.Tx) ([]model.Refusal, error) {
 	// Unprepared, because the user may replace the function with one that returns another type.
-	rows, err := tx.Query(ctx, c.handler.statement, pgx.QueryExecModeDescribeExec,
-		c.origin.Consumer, c.origin.Topic, c.origin.Partition, c.offsets, c.keyIsText, c.keys, c.bodies, c.headers, c.times)
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
+	rows := tx.Conn().PgConn().ExecParams(ctx, c.handler.statement, c.parameters(), nil, []int16{pgx.BinaryFormatCode}, nil)
 	var refusals []model.Refusal
 	succeeded := 0
-	for ; rows.Next(); succeeded++ {
-		if reason := rows.RawValues()[0]; reason != nil {
+	for ; rows.NextRow(); succeeded++ {
+		if reason := rows.Values()[0]; reason != nil {
 			refusals = append(refusals, model.Refusal{Index: succeeded, Reason: string(reason)})
 		}
 	}
-	err = rows.Err()
+	_, err := rows.Close()
 	// A time-out counts the whole statement, so it says nothing about the call that it happened to stop.
-	if err != nil && succeeded < len(c.offsets) && !store.IsTimeout(err) {
+	if err != nil && succeeded < len(c.messages) && !store.IsTimeout(err) {
 		err = &model.CulpritError{Index: succeeded, Err: err}
 	}
 	return refusals, err
@@ -95,3 +112,6 @@ func (c *Calls) Apply(ctx context.Context, tx pgx.Tx) ([]model.Refusal, error) {
 func (*Calls) Explain(_ context.Context, _ store.Querier, _ int, err error) string {
 	return store.Describe(err)
 }
+
+// Release implements route.Work.
+func (*Calls) Release() {}

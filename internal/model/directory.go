@@ -129,7 +129,7 @@ type Module struct {
 const (
 	DefaultTransportThreads  = 2
 	DefaultProcessingThreads = 4
-	DefaultWaitTimeout       = 500 * time.Millisecond
+	DefaultWaitTimeout       = 3 * time.Second
 	DefaultModuleTimeout     = 30 * time.Second
 	DefaultEncoding          = "utf-8"
 )

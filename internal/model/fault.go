@@ -34,6 +34,8 @@ func (c Cancellation) Error() string { return string(c) }
 // CulpritError says which of several messages applied together caused Err.
 type CulpritError struct {
 	Index int
+	// Guess is set if the message must still be tried alone.
+	Guess bool
 	Err   error
 }
 

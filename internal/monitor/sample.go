@@ -2,8 +2,7 @@ package monitor
 
 import (
 	"context"
-
-	"golang.org/x/sync/errgroup"
+	"sync"
 
 	"tidemark/internal/kafka"
 	"tidemark/internal/model"
@@ -17,20 +16,31 @@ func Sample(ctx context.Context, db *store.DB, clients *kafka.Clients) error {
 	if err != nil {
 		return err
 	}
-	// Buses wait for Kafka side by side, so that a dead cluster delays only its own.
-	var buses errgroup.Group
-	for _, bus := range directory.Buses {
-		table, err := position.Load(ctx, db, directory, &bus)
-		buses.Go(func() error {
-			if err != nil {
-				return err
-			}
-			table.Ask(ctx, clients, directory, &bus)
-			table.AskAges(ctx, clients, directory, &bus)
-			sample := model.Sample{TimeLag: table.TimeLag()}
-			sample.Lag, sample.Partial = table.Lag()
-			return store.AddSample(ctx, db, bus.ID, sample)
-		})
+	readings, err := store.Readings(ctx, db, directory.Buses...)
+	if err != nil {
+		return err
 	}
-	return buses.Wait()
+	tables, byClient := make([]*position.Table, len(readings)), map[*kafka.Client][]*position.Table{}
+	for i, bus := range directory.Buses {
+		tables[i] = position.NewTable(directory, &bus, readings[i])
+		if client, err := clients.ForBus(directory, &bus); err == nil {
+			byClient[client] = append(byClient[client], tables[i])
+		}
+	}
+	// Clusters are asked side by side, so that a dead one costs only one time-out.
+	var asking sync.WaitGroup
+	for client, together := range byClient {
+		asking.Go(func() { position.AskTogether(ctx, client, together...) })
+	}
+	asking.Wait()
+	for i, bus := range directory.Buses {
+		asking.Go(func() { tables[i].AskAges(ctx, clients, directory, &bus) })
+	}
+	asking.Wait()
+	samples := map[model.BusID]model.Sample{}
+	for i, bus := range directory.Buses {
+		lag, partial := tables[i].Lag()
+		samples[bus.ID] = model.Sample{Lag: lag, Partial: partial, TimeLag: tables[i].TimeLag()}
+	}
+	return store.AddSamples(ctx, db, samples)
 }

@@ -59,6 +59,7 @@ type Scanner struct {
 	Types []string
 
 	decoder jx.Decoder
+	quick   quickXML
 	fields  []Field
 	refusal error
 }
@@ -75,15 +76,23 @@ func (s *Scanner) Objects(text []byte, visit func(Object) error) error {
 		return errTooDeep
 	}
 	s.refusal = nil
-	s.decoder.ResetBytes(text)
-	switch err := s.jsonObjects(&s.decoder, text, "", visit); {
+	var err error
+	fields, whole := quickFields(s.fields[:0], text)
+	if whole {
+		s.fields = fields
+		err = s.jsonObject(text, "", visit)
+	} else {
+		s.decoder.ResetBytes(text)
+		err = s.jsonObjects(&s.decoder, text, "", visit)
+	}
+	switch {
 	case s.refusal != nil:
 		return s.refusal
 	case errors.Is(err, ErrTooManyValues):
 		return ErrTooManyValues
 	case err != nil:
 		return model.Refuse(model.Invalid, "the body is not JSON: %v", innermost(err))
-	case s.decoder.Skip() != io.EOF: //nolint:errorlint // A wrapped EOF is a value cut short.
+	case !whole && s.decoder.Skip() != io.EOF: //nolint:errorlint // A wrapped EOF is a value cut short.
 		return model.Refuse(model.Invalid, "the body is not JSON: more follows the first value")
 	}
 	return nil
@@ -114,6 +123,11 @@ func (s *Scanner) jsonObjects(d *jx.Decoder, text []byte, objectType string, vis
 	if s.fields, err = appendFields(s.fields[:0], d); err != nil {
 		return err
 	}
+	return s.jsonObject(text, objectType, visit)
+}
+
+// jsonObject visits the object whose fields have just been read.
+func (s *Scanner) jsonObject(text []byte, objectType string, visit func(Object) error) error {
 	objectType = cmp.Or(TypeOf(s.fields), objectType)
 	if inner, paired := Last(s.fields, "#value"); paired {
 		return s.jsonObjects(jx.DecodeBytes(inner.JSON), inner.JSON, objectType, visit)
@@ -122,8 +136,17 @@ func (s *Scanner) jsonObjects(d *jx.Decoder, text []byte, objectType string, vis
 	return s.refusal
 }
 
+func (s *Scanner) readXML(text []byte) (*Element, error) {
+	if len(text) <= mostUncounted {
+		if root := s.quick.parse(text); root != nil {
+			return root, nil
+		}
+	}
+	return parseXML(text)
+}
+
 func (s *Scanner) xmlObjects(text []byte, visit func(Object) error) error {
-	root, err := parseXML(text)
+	root, err := s.readXML(text)
 	if err != nil {
 		return err
 	}

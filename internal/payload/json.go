@@ -68,7 +68,14 @@ func checkEscapes(quoted []byte) error {
 	return nil
 }
 
-func trimmed(raw []byte) JSON { return bytes.TrimLeft(raw, " \t\r\n") }
+func isSpace(b byte) bool { return b <= ' ' && (b == ' ' || b == '\n' || b == '\t' || b == '\r') }
+
+func trimmed(raw []byte) JSON {
+	for len(raw) > 0 && isSpace(raw[0]) {
+		raw = raw[1:]
+	}
+	return raw
+}
 
 // hasTooManyFields counts the next object's fields without keeping them, so that a refusal takes little memory.
 func hasTooManyFields(text []byte) bool {

@@ -7,6 +7,8 @@ import (
 	"strings"
 	"testing"
 	"unicode/utf8"
+
+	"github.com/go-faster/jx"
 )
 
 func scan(text string) error {
@@ -50,12 +52,17 @@ func TestIndentingChangesNoValue(t *testing.T) {
 
 // FuzzJSON holds the scanner to the standard library's idea of what is JSON, and of what its strings say.
 func FuzzJSON(f *testing.F) {
-	for _, seed := range []string{`{"a":"\ud83d\ude00\n","b":[1e3,{}]}`, `[{"#type":"x:y","#value":{"a":null}}]`, `{"a":"\udc00"}`, `{} x`} {
+	for _, seed := range []string{`{"a":"\ud83d\ude00\n","b":[1e3,{}]}`, `[{"#type":"x:y","#value":{"a":null}}]`, `{"a":"\udc00"}`, `{} x`, ` { "a" : 1.50 , "b":0,"c":true,"d":null,"e":-1} `, `{"a":01}`, `{"a":1.}`, `{"a":1,}`} {
 		f.Add([]byte(seed))
 	}
 	f.Fuzz(func(t *testing.T, text []byte) {
 		if !utf8.Valid(text) || bytes.IndexByte(text, 0) >= 0 || IsXML(text) {
 			return
+		}
+		if quick, ok := quickFields(nil, text); ok {
+			if full, err := appendFields(nil, jx.DecodeBytes(text)); err != nil || !reflect.DeepEqual(quick, full) {
+				t.Errorf("read quickly, it is %v; in full, %v, %v", quick, full, err)
+			}
 		}
 		err := new(Scanner).Objects(text, func(o Object) error {
 			for _, field := range o.Fields {

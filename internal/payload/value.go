@@ -65,6 +65,9 @@ func (v Value) Fields() []Field {
 	if !v.JSON.IsObject() {
 		return nil
 	}
+	if fields, ok := quickFields(nil, v.JSON); ok {
+		return fields
+	}
 	fields, _ := appendFields(nil, jx.DecodeBytes(v.JSON)) // The value is valid.
 	return fields
 }

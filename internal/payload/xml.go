@@ -70,10 +70,12 @@ func newXMLDecoder(text []byte) *xml.Decoder {
 	return decoder
 }
 
+// mostUncounted is the longest text that cannot hold too many values.
+const mostUncounted = len("<a>") * MaxValues
+
 // hasTooManyValues counts before anything is built, so that a refusal takes little memory.
 func hasTooManyValues(text []byte) bool {
-	const shortestValue = len("<a>")
-	if len(text) <= shortestValue*MaxValues {
+	if len(text) <= mostUncounted {
 		return false
 	}
 	// The decoder gathers all of a tag's attributes before they can be counted.

@@ -23,39 +23,36 @@ type Table struct {
 
 // Load reads the stored side of a bus's table.
 func Load(ctx context.Context, q store.Querier, directory *model.Directory, bus *model.Bus) (*Table, error) {
-	t := &Table{starts: map[string]model.Start{}}
-	begun, err := store.BegunTopics(ctx, q, bus.ID)
+	readings, err := store.Readings(ctx, q, *bus)
 	if err != nil {
 		return nil, err
 	}
+	return NewTable(directory, bus, readings[0]), nil
+}
+
+// NewTable is Load for what has already been read.
+func NewTable(directory *model.Directory, bus *model.Bus, stored store.Reading) *Table {
+	t := &Table{starts: map[string]model.Start{}}
 	for _, consumer := range directory.ConsumersOf(bus.Group) {
 		for _, subscription := range consumer.Topics {
-			if t.starts[subscription.Topic] = subscription.Start; slices.Contains(begun, subscription.Topic) {
+			if t.starts[subscription.Topic] = subscription.Start; slices.Contains(stored.Begun, subscription.Topic) {
 				t.starts[subscription.Topic] = model.StartEarliest
 			}
 		}
 	}
-	commits, err := store.CurrentPositions(ctx, q, bus.ID)
-	if err != nil {
-		return nil, err
-	}
-	readers, err := store.Readers(ctx, q, bus.ID)
-	if err != nil {
-		return nil, err
-	}
 	names := map[model.TopicPartition]string{}
-	for _, reader := range readers {
+	for _, reader := range stored.Readers {
 		if consumer := directory.ConsumerByID(reader.Consumer); consumer != nil {
 			names[reader.TopicPartition] = consumer.Name
 		}
 	}
-	for _, commit := range commits {
+	for _, commit := range stored.Commits {
 		if _, read := t.starts[commit.Topic]; read {
 			t.Rows = append(t.Rows, Row{TopicPartition: commit.TopicPartition, Commit: &commit, State: StateNotAsked, Reader: names[commit.TopicPartition]})
 		}
 	}
 	t.addRows(nil)
-	return t, nil
+	return t
 }
 
 // TableOf makes a table of offsets that are kept elsewhere, for the topics of some partitions.
@@ -108,12 +105,25 @@ func (t *Table) fail(err error) {
 }
 
 // AskWith is Ask with a client that is already there.
-func (t *Table) AskWith(ctx context.Context, client *kafka.Client) {
-	survey, err := client.Survey(ctx, slices.Collect(maps.Keys(t.starts)))
-	if err != nil {
-		t.fail(err)
-		return
+func (t *Table) AskWith(ctx context.Context, client *kafka.Client) { AskTogether(ctx, client, t) }
+
+// AskTogether is AskWith for several tables, with the requests of one.
+func AskTogether(ctx context.Context, client *kafka.Client, tables ...*Table) {
+	topics := map[string]model.Start{}
+	for _, t := range tables {
+		maps.Copy(topics, t.starts)
 	}
+	survey, err := client.Survey(ctx, slices.Collect(maps.Keys(topics)))
+	for _, t := range tables {
+		if err != nil {
+			t.fail(err)
+		} else {
+			t.measure(ctx, client, survey)
+		}
+	}
+}
+
+func (t *Table) measure(ctx context.Context, client *kafka.Client, survey kafka.Survey) {
 	t.Survey = survey
 	t.addRows(survey)
 	starts := map[string]map[int32]int64{}

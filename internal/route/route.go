@@ -23,6 +23,8 @@ type Work interface {
 	Apply(ctx context.Context, tx pgx.Tx) ([]model.Refusal, error)
 	// Explain words an error of Apply or of the commit, for the message added at index.
 	Explain(ctx context.Context, q store.Querier, index int, err error) string
+	// Release says that the work will not be used again.
+	Release()
 }
 
 // Route is a topic's rules or handler, checked against the catalog.
@@ -37,6 +39,15 @@ type Route struct {
 	External bool
 	// MayRefuse means that only Apply tells whether a message was processed.
 	MayRefuse bool
+
+	plan *convert.Plan
+}
+
+// Inherit takes over what an earlier compilation has learnt of the traffic.
+func (r Route) Inherit(earlier Route) {
+	if r.plan != nil {
+		r.plan.Inherit(earlier.plan)
+	}
 }
 
 // Source is how a consumer's messages are written.
@@ -58,7 +69,7 @@ func Compile(ctx context.Context, q store.Querier, keyring secret.Keyring, d *mo
 			return Route{}, model.Blame("rules", err)
 		}
 		plan.Encoding, plan.Format, plan.Registry = encoding, s.Format, s.Registry
-		return Route{Shapes: plan.Shapes, Begin: func(origin model.Origin, messages int) Work { return plan.Begin(origin, messages) }}, nil
+		return Route{plan: plan, Shapes: plan.Shapes, Begin: func(origin model.Origin, messages int) Work { return plan.Begin(origin, messages) }}, nil
 	}
 
 	body := handler.Body{Binary: s.Binary, Encoding: encoding}

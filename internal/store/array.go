@@ -1,13 +1,22 @@
 package store
 
-import "encoding/binary"
+import (
+	"encoding/binary"
+	"time"
+
+	"github.com/jackc/pgx/v5/pgtype"
+)
 
 // pgx grows its buffer step by step while it encodes an array, which for batches costs more than all
 // other work on them. These write PostgreSQL's binary array format in one allocation.
 
 func arrayHeader(elementType uint32, count, elementBytes int) []byte {
+	return AppendArrayHeader(make([]byte, 0, 20+4*count+elementBytes), elementType, count)
+}
+
+// AppendArrayHeader begins an array parameter. Each element follows as its length, or -1 for null, and its bytes.
+func AppendArrayHeader(array []byte, elementType uint32, count int) []byte {
 	const dimensions, mayHaveNulls, lowerBound = 1, 1, 1
-	array := make([]byte, 0, 20+4*count+elementBytes)
 	for _, word := range []uint32{dimensions, mayHaveNulls, elementType, uint32(count), lowerBound} {
 		array = binary.BigEndian.AppendUint32(array, word)
 	}
@@ -40,3 +49,16 @@ func int64Array(elementType uint32, count int, element func(i int) int64) []byte
 	}
 	return array
 }
+
+// Int8Array encodes a bigint[] parameter.
+func Int8Array(count int, element func(i int) int64) []byte {
+	return int64Array(pgtype.Int8OID, count, element)
+}
+
+// TimeArray encodes a timestamptz[] parameter.
+func TimeArray(count int, element func(i int) time.Time) []byte {
+	const postgresEpoch = 946_684_800_000_000 // In Unix microseconds.
+	return int64Array(pgtype.TimestamptzOID, count, func(i int) int64 { return element(i).UnixMicro() - postgresEpoch })
+}
+
+func int8Param(n int64) []byte { return binary.BigEndian.AppendUint64(nil, uint64(n)) }

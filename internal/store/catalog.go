@@ -16,6 +16,8 @@ type Table struct {
 	Columns []Column
 	// UniqueKeys lists the column names of each index that an upsert can use.
 	UniqueKeys [][]string
+	// Indexes lists the columns of each B-tree, in order.
+	Indexes [][]string
 	// Inert is set for a table with no rules and no triggers of the user's. Plain is set if it also has no
 	// partitions and no row security, so that COPY does what INSERT does.
 	Inert, Plain bool
@@ -33,6 +35,8 @@ type Column struct {
 	// Serial is set if that default comes from a sequence; Fixed if the column can never be updated.
 	Serial bool
 	Fixed  bool
+	// Constrained is set if leaving the column out could break a constraint.
+	Constrained bool
 }
 
 // Shape tells whether a table's columns have changed since it was described.
@@ -46,9 +50,23 @@ func columnVersions(table string) string {
 }
 
 // Unaltered reports whether every table still has its shape.
-func Unaltered(ctx context.Context, q Querier, shapes []Shape) (bool, error) {
-	return one[bool](ctx, q, `select bool_and(versions = `+columnVersions("seen.oid")+`) from unnest($1::oid[], $2::text[]) seen (oid, versions)`,
-		column(shapes, func(s *Shape) uint32 { return s.table }), column(shapes, func(s *Shape) string { return s.versions }))
+func Unaltered(ctx context.Context, q Querier, shapes []Shape) (unaltered bool, _ error) {
+	batch := &pgx.Batch{}
+	queueUnaltered(batch, shapes, &unaltered)
+	err := q.SendBatch(ctx, batch).Close()
+	return unaltered, err
+}
+
+func queueUnaltered(batch *pgx.Batch, shapes []Shape, unaltered *bool) {
+	*unaltered = true
+	for _, shape := range shapes {
+		batch.Queue(`select `+columnVersions("$1"), shape.table).QueryRow(func(row pgx.Row) error {
+			var versions string
+			err := row.Scan(&versions)
+			*unaltered = *unaltered && versions == shape.versions
+			return err
+		})
+	}
 }
 
 // LoadTable describes the table that name means in SQL.
@@ -60,13 +78,18 @@ func LoadTable(ctx context.Context, q Querier, name string) (Table, error) {
 		        select jsonb_agg(a.attname) from pg_attribute a
 		        where a.attrelid = c.oid and a.attnum = any ((i.indkey::int2[])[0:i.indnkeyatts - 1])) order by not i.indisprimary), '[]')
 		    from pg_index i
-		    where i.indrelid = c.oid and i.indisunique and i.indimmediate and i.indisvalid and i.indpred is null and i.indexprs is null),
+		    where i.indrelid = c.oid and i.indisunique and i.indimmediate and i.indisvalid and i.indpred is null and i.indexprs is null), (
+		    select coalesce(jsonb_agg((
+		        select jsonb_agg(coalesce(a.attname, '') order by k.n) from unnest((i.indkey::int2[])[0:i.indnkeyatts - 1]) with ordinality k (attnum, n)
+		        left join pg_attribute a on (a.attrelid, a.attnum) = (c.oid, k.attnum) and a.attcollation = i.indcollation[k.n - 1])), '[]')
+		    from pg_index i join pg_class x on x.oid = i.indexrelid join pg_am on pg_am.oid = x.relam
+		    where i.indrelid = c.oid and amname = 'btree' and i.indisvalid and i.indpred is null and i.indexprs is null),
 		    c.relkind in ('r', 'p') and not c.relhasrules and not exists (
 		        select from pg_trigger where not tgisinternal and (tgrelid = c.oid or tgrelid in (select relid from pg_partition_tree(c.oid)))),
 		    c.relkind = 'r' and not c.relrowsecurity
 		from pg_class c join pg_namespace n on n.oid = c.relnamespace
 		where c.oid = to_regclass($1) and c.relkind in ('r', 'p', 'v', 'f')`, name).Scan(
-		&table.Shape.table, &table.Shape.versions, &table.Name, &table.UniqueKeys, &table.Inert, &table.Plain)
+		&table.Shape.table, &table.Shape.versions, &table.Name, &table.UniqueKeys, &table.Indexes, &table.Inert, &table.Plain)
 	if errors.Is(err, pgx.ErrNoRows) {
 		return table, model.Refuse(model.Invalid, "table %v does not exist; create it, or write its name as in SQL", name)
 	} else if err != nil {

@@ -7,6 +7,7 @@ type Type struct {
 	// Name is the catalog's. SQL has no length or precision: a cast to it never cuts a value, and the assignment
 	// after it checks the limits.
 	Name, SQL string
+	OID       uint32
 	IsText    bool
 	Delimiter byte
 	// Element is set for an array, and Fields for a composite type.
@@ -17,7 +18,7 @@ type Type struct {
 }
 
 func (t *Type) fields() []any {
-	return []any{&t.Name, &t.SQL, &t.IsText, &t.Delimiter, &t.element, &t.relation}
+	return []any{&t.Name, &t.SQL, &t.IsText, &t.Delimiter, &t.element, &t.relation, &t.OID}
 }
 
 // baseType selects a Type's fields for the type that an expression names.
@@ -37,7 +38,7 @@ func (t *Type) loadParts(ctx context.Context, q Querier) (err error) {
 		t.Fields, err = loadColumns(ctx, q, t.relation)
 	} else if t.element != 0 {
 		t.Element = &Type{}
-		if err = q.QueryRow(ctx, baseType("$1"), t.element).Scan(append(t.Element.fields(), nil)...); err == nil {
+		if err = q.QueryRow(ctx, baseType("$1"), t.element).Scan(t.Element.fields()...); err == nil {
 			err = t.Element.loadParts(ctx, q)
 		}
 	}
@@ -46,12 +47,14 @@ func (t *Type) loadParts(ctx context.Context, q Querier) (err error) {
 
 func loadColumns(ctx context.Context, q Querier, relation uint32) ([]Column, error) {
 	columns, err := list(ctx, q, func(c *Column) []any {
-		return append(c.Base.fields(), nil, &c.Name, &c.Quoted, &c.Type, &c.HasDefault, &c.Serial, &c.Fixed)
+		return append(c.Base.fields(), &c.Name, &c.Quoted, &c.Type, &c.HasDefault, &c.Serial, &c.Fixed, &c.Constrained)
 	}, `
 		select base.*, a.attname, quote_ident(a.attname), format_type(a.atttypid, a.atttypmod),
 		       a.atthasdef or a.attidentity <> '' or base.oid <> a.atttypid or c.relkind = 'v',
 		       a.attidentity <> '' or coalesce(pg_get_expr(d.adbin, d.adrelid) like 'nextval(%', false),
-		       a.attidentity = 'a'
+		       a.attidentity = 'a',
+		       a.attnotnull and not a.atthasdef and a.attidentity = '' or base.oid <> a.atttypid
+		           or exists (select from pg_constraint where conrelid = c.oid and contype = 'c')
 		from pg_attribute a
 		join pg_class c on c.oid = a.attrelid
 		left join pg_attrdef d on (d.adrelid, d.adnum) = (a.attrelid, a.attnum),

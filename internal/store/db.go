@@ -67,6 +67,8 @@ func Open(ctx context.Context, url string) (*DB, error) {
 		return nil, err
 	} else if db.pooled {
 		config.ConnConfig.DefaultQueryExecMode = pgx.QueryExecModeCacheDescribe
+	} else if config.ConnConfig.DefaultQueryExecMode == pgx.QueryExecModeCacheStatement {
+		config.AfterConnect = allowKeeping
 	}
 	work := config.Copy()
 	if !strings.Contains(url, "pool_max_conns") {
@@ -156,6 +158,14 @@ func list[T any](ctx context.Context, q Querier, fields func(*T) []any, sql stri
 	var items []T
 	err := each(ctx, q, fields, func(item T) error { items = append(items, item); return nil }, sql, args...)
 	return items, err
+}
+
+// queueList is list for a statement of a batch.
+func queueList[T any](batch *pgx.Batch, items *[]T, fields func(*T) []any, sql string, args ...any) {
+	batch.Queue(sql, args...).Query(func(rows pgx.Rows) (err error) {
+		*items, err = pgx.CollectRows(rows, func(row pgx.CollectableRow) (item T, _ error) { err := row.Scan(fields(&item)...); return item, err })
+		return err
+	})
 }
 
 // first returns a list's first item, and reports whether it has one.

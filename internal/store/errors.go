@@ -2,6 +2,8 @@ package store
 
 import (
 	"errors"
+	"regexp"
+	"strconv"
 	"strings"
 
 	"github.com/jackc/pgx/v5/pgconn"
@@ -12,6 +14,7 @@ import (
 const (
 	undefinedTable      = "42P01"
 	readOnlyTransaction = "25006"
+	uniqueViolation     = "23505"
 	foreignKeyViolation = "23503"
 	queryCanceled       = "57014"
 	lockNotAvailable    = "55P03"
@@ -41,6 +44,25 @@ func IsTimeout(err error) bool { return sqlState(err) == queryCanceled }
 func IsBadValue(err error) bool {
 	refused, ok := errors.AsType[*pgconn.PgError](err)
 	return ok && (strings.HasPrefix(refused.Code, "22") || refused.DataTypeName != "")
+}
+
+// IsBadRow reports whether the server refused a row by itself, whatever else is stored.
+func IsBadRow(err error) bool {
+	const notNullViolation, checkViolation = "23502", "23514"
+	return IsBadValue(err) || sqlState(err) == notNullViolation || sqlState(err) == checkViolation
+}
+
+// copyLine finds the line's number in any language.
+var copyLine = regexp.MustCompile(`(?m)^COPY [^,]*, \D*(\d+)`)
+
+// RefusedLine returns the line at which COPY met a bad row, or zero.
+func RefusedLine(err error) (line int) {
+	if refused, ok := errors.AsType[*pgconn.PgError](err); ok && IsBadRow(err) {
+		if match := copyLine.FindStringSubmatch(refused.Where); match != nil {
+			line, _ = strconv.Atoi(match[1]) // One too large is no line.
+		}
+	}
+	return line
 }
 
 // IsServerError reports whether an error is PostgreSQL's own.

@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -49,6 +50,18 @@ func CancelledIn(ctx context.Context, q Querier, partition model.PartitionID, fi
 type Blocker struct {
 	Key model.KeyHash
 	model.Place
+}
+
+// AllBlockers finds the blocker of every key. It reports false, with none, if more than so many messages stand in others' way.
+func AllBlockers(ctx context.Context, q Querier, partition model.PartitionID, most int) ([]Blocker, bool, error) {
+	found, err := list(ctx, q, func(b *Blocker) []any { return []any{(*keyHashScanner)(&b.Key), &b.Batch, &b.Index} }, `
+		select key_hash, batch, index from tidemark.exceptions
+		where partition_id = $1 and key_hash is not null and status <> 'cancelled' and status <> 'new'
+		order by key_hash, batch, index limit $2`, partition, most+1)
+	if len(found) > most {
+		return nil, false, err
+	}
+	return slices.CompactFunc(found, func(a, b Blocker) bool { return a.Key == b.Key }), true, err
 }
 
 // Blockers finds the blocker of each of the keys that has one.

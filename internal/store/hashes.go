@@ -1,10 +1,14 @@
 package store
 
 import (
+	"bytes"
 	"context"
+	"encoding/binary"
+	"slices"
 	"time"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgtype"
 
 	"tidemark/internal/model"
 )
@@ -27,28 +31,75 @@ type Hash struct {
 	Body    model.BodyHash
 	TopicID model.TopicID
 	Key     []byte
+	// Era is set in a hash that was loaded.
+	Era int32
 }
 
-// LoadHashes finds the hashes of those records that have one.
-func LoadHashes(ctx context.Context, q Querier, era HashEra, records []model.Record) ([]Hash, error) {
-	return list(ctx, q, func(h *Hash) []any {
-		return []any{(*keyHashScanner)(&h.Record), (*keyHashScanner)(&h.Body), (*[16]byte)(&h.TopicID)}
-	}, `
-		select h.* from unnest($3::bytea[]) wanted (record),
-		lateral (select record, body_hash, topic_id from tidemark.hashes where bus_topic_id = $1 and record = wanted.record and era = $2 limit 1) h`,
-		era.Topic, era.Era, column(records, func(r *model.Record) []byte { return r[:] }))
+func recordArray(count int, record func(int) *model.Record) []byte {
+	return BytesArray(pgtype.UUIDOID, count, func(i int) []byte { return record(i)[:] })
 }
 
-// SaveHashes inserts or replaces the hashes of distinct records.
-func SaveHashes(ctx context.Context, tx pgx.Tx, era HashEra, partition int32, hashes []Hash) error {
-	return exec(ctx, tx, `
+// compareRecords gives the index's order, in which neighbours share its pages.
+func compareRecords(a, b model.Record) int { return bytes.Compare(a[:], b[:]) }
+
+// LoadHashes finds the hashes, of any era, of those records that have one. It sorts the records.
+func LoadHashes(ctx context.Context, tx pgx.Tx, era HashEra, records []model.Record) (hashes []Hash, _ error) {
+	slices.SortFunc(records, compareRecords)
+	rows := tx.Conn().PgConn().ExecParams(ctx, `
+		select h.* from unnest($2::uuid[]) wanted (record),
+		lateral (select record, body_hash, topic_id, era from tidemark.hashes where bus_topic_id = $1 and record = wanted.record limit 1) h`,
+		[][]byte{int8Param(era.Topic), recordArray(len(records), func(i int) *model.Record { return &records[i] })}, nil, binaryFormat, binaryFormat)
+	for rows.NextRow() {
+		values := rows.Values()
+		hash := Hash{Record: model.Record(values[0]), TopicID: model.TopicID(values[2]), Era: int32(binary.BigEndian.Uint32(values[3]))}
+		copy(hash.Body[:], values[1])
+		hashes = append(hashes, hash)
+	}
+	_, err := rows.Close()
+	return hashes, err
+}
+
+// SaveHashes writes the hashes of distinct records. The fresh ones had none when they were loaded.
+func SaveHashes(ctx context.Context, tx pgx.Tx, era HashEra, partition int32, fresh, known []Hash) error {
+	const worthASavepoint = 100
+	// A plain insert is much cheaper. It fails only if another partition has just had one of the keys.
+	if len(fresh) >= worthASavepoint {
+		statements := Pipeline{Tx: tx}
+		statements.Queue(`savepoint hashing`, nil)
+		err := writeHashes(ctx, statements, era, partition, fresh, "")
+		if err == nil {
+			fresh = nil
+		} else if sqlState(err) == uniqueViolation {
+			err = exec(ctx, tx, `rollback to savepoint hashing`)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return writeHashes(ctx, Pipeline{Tx: tx}, era, partition, append(known, fresh...), `
+		on conflict (record, bus_topic_id) do update
+		set era = excluded.era, partition = excluded.partition, body_hash = excluded.body_hash, topic_id = excluded.topic_id, processed_at = now()`)
+}
+
+func writeHashes(ctx context.Context, statements Pipeline, era HashEra, partition int32, hashes []Hash, onConflict string) error {
+	if len(hashes) == 0 {
+		return nil
+	}
+	slices.SortFunc(hashes, func(a, b Hash) int { return compareRecords(a.Record, b.Record) })
+	err := statements.QueueInsert(ctx, `
 		insert into tidemark.hashes (bus_topic_id, era, partition, record, body_hash, topic_id, key)
-		select $1, $2, $3, unnest($4::bytea[]), unnest($5::bytea[]), unnest($6::uuid[]), unnest($7::bytea[])
-		on conflict (bus_topic_id, record) do update
-		set era = excluded.era, partition = excluded.partition, body_hash = excluded.body_hash, topic_id = excluded.topic_id, processed_at = now()`,
-		era.Topic, era.Era, partition,
-		column(hashes, func(h *Hash) []byte { return h.Record[:] }), column(hashes, func(h *Hash) []byte { return h.Body[:] }),
-		column(hashes, func(h *Hash) [16]byte { return h.TopicID }), column(hashes, func(h *Hash) []byte { return h.Key }))
+		select $1::bigint, $2::bigint, $3::bigint, unnest($4::uuid[]), unnest($5::bytea[]), unnest($6::uuid[]), unnest($7::bytea[])`+onConflict,
+		[][]byte{
+			int8Param(era.Topic), int8Param(int64(era.Era)), int8Param(int64(partition)),
+			recordArray(len(hashes), func(i int) *model.Record { return &hashes[i].Record }),
+			BytesArray(pgtype.ByteaOID, len(hashes), func(i int) []byte { return hashes[i].Body[:] }),
+			BytesArray(pgtype.UUIDOID, len(hashes), func(i int) []byte { return hashes[i].TopicID[:] }),
+			BytesArray(pgtype.ByteaOID, len(hashes), func(i int) []byte { return hashes[i].Key }),
+		})
+	if err != nil {
+		return err
+	}
+	return statements.Send(ctx)
 }
 
 // HashFilter chooses hashes. A field left at zero chooses all.
@@ -67,7 +118,7 @@ func (f HashFilter) where(where *conditions) string {
 	where.addIf(f.Topic != "", `t.topic = ?`, f.Topic)
 	where.addIf(f.Partition != nil, `h.partition = ?`, f.Partition)
 	if f.Record != nil {
-		where.addIf(true, `h.record = ?`, f.Record[:])
+		where.addIf(true, `h.record = ?`, [16]byte(*f.Record))
 	}
 	return where.sql()
 }
@@ -84,7 +135,7 @@ type ListedHash struct {
 func ListHashes(ctx context.Context, q Querier, f HashFilter) ([]ListedHash, error) {
 	var where conditions
 	return list(ctx, q, func(h *ListedHash) []any {
-		return []any{(*keyHashScanner)(&h.Record), (*keyHashScanner)(&h.Body), &h.Key, &h.Bus, &h.Topic, &h.Partition, &h.ProcessedAt}
+		return []any{(*[16]byte)(&h.Record), (*keyHashScanner)(&h.Body), &h.Key, &h.Bus, &h.Topic, &h.Partition, &h.ProcessedAt}
 	}, `select h.record, h.body_hash, h.key, t.bus_id, t.topic, h.partition, h.processed_at from tidemark.hashes h, tidemark.bus_topics t`+
 		f.where(&where)+` and h.era = t.hash_era order by h.processed_at desc, h.record`+page(f.Offset, f.Limit), where.args...)
 }

@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"errors"
 
 	"github.com/jackc/pgx/v5"
 
@@ -16,15 +17,13 @@ type Lane struct {
 	Next  model.Place
 }
 
-// LockLanes locks the lanes whose number is slot modulo slots, leaving out any that another thread holds.
-func LockLanes(ctx context.Context, tx pgx.Tx, partition model.PartitionID, slot, slots int) ([]Lane, error) {
-	return list(ctx, tx, func(l *Lane) []any { return []any{&l.Number, &l.Count, &l.Next.Batch, &l.Next.Index} }, `
-		select lane, lane_count, next_batch, next_index from tidemark.lanes
-		where partition_id = $1 and lane % $3::int = $2::int order by lane for update skip locked`, partition, slot, slots)
-}
-
 // Outlook is what there is to do in a partition.
 type Outlook struct {
+	// Lanes are those that were locked, and Heads the batches from their earliest cursor on.
+	Lanes []Lane
+	Heads []BatchHead
+	// Unaltered was looked at last, so that no message sent after an ALTER is converted for the table before it.
+	Unaltered bool
 	// Seated is false if the worker has lost its seat.
 	Seated bool
 	// FirstBatch is the earliest that any lane still needs.
@@ -37,10 +36,20 @@ type Outlook struct {
 	Hashes          HashEra
 }
 
-// LoadOutlook looks at a partition. Call it after LockLanes, to see what the lanes' last holder did.
-func LoadOutlook(ctx context.Context, q Querier, seat Seat, partition model.PartitionID) (Outlook, error) {
-	var outlook Outlook
-	err := q.QueryRow(ctx, `
+// Slot is the lanes of a partition whose number is Number modulo Of.
+type Slot struct {
+	Partition  model.PartitionID
+	Number, Of int
+}
+
+// LockSlot locks a slot's lanes, leaving out any that another thread holds, and then looks at the partition, in one round trip.
+// The heads end with the batch that makes up so many messages.
+func LockSlot(ctx context.Context, tx pgx.Tx, seat Seat, slot Slot, messages int, shapes []Shape) (o Outlook, _ error) {
+	const ownLanes = `from tidemark.lanes where partition_id = $1 and lane % $3::int = $2::int`
+	batch := &pgx.Batch{}
+	queueList(batch, &o.Lanes, func(l *Lane) []any { return []any{&l.Number, &l.Count, &l.Next.Batch, &l.Next.Index} },
+		`select lane, lane_count, next_batch, next_index `+ownLanes+` order by lane for update skip locked`, slot.Partition, slot.Number, slot.Of)
+	batch.Queue(`
 		select exists (select from tidemark.run_workers where run_id = $2 and worker_id = $3),
 		       next.batch, last_batch,
 		       exists (select from tidemark.exceptions where partition_id = $1 and status <> 'cancelled'),
@@ -48,10 +57,27 @@ func LoadOutlook(ctx context.Context, q Querier, seat Seat, partition model.Part
 		       t.id, t.hash_era, t.hashing
 		from tidemark.partitions p join tidemark.bus_topics t using (bus_id, topic),
 		     (select min(next_batch) as batch from tidemark.lanes where partition_id = $1) next
-		where p.id = $1`, partition, seat.Run, seat.Worker,
-	).Scan(&outlook.Seated, &outlook.FirstBatch, &outlook.LastBatch, &outlook.Troubled, &outlook.ExceptionsAhead,
-		&outlook.Hashes.Topic, &outlook.Hashes.Era, &outlook.Hashes.On)
-	return outlook, err
+		where p.id = $1`, slot.Partition, seat.Run, seat.Worker,
+	).QueryRow(func(row pgx.Row) error {
+		err := row.Scan(&o.Seated, &o.FirstBatch, &o.LastBatch, &o.Troubled, &o.ExceptionsAhead, &o.Hashes.Topic, &o.Hashes.Era, &o.Hashes.On)
+		if errors.Is(err, pgx.ErrNoRows) {
+			return nil // A restored backup may lack the partition.
+		}
+		return err
+	})
+	queueList(batch, &o.Heads, headFields, `
+		with recursive heads as (
+		    select b.*, b.messages - first.next_index as total
+		    from (select next_batch, next_index `+ownLanes+` order by 1, 2 limit 1) first,
+		         lateral (`+selectHeads+` where partition_id = $1 and number = first.next_batch limit 1) b
+		    union all
+		    select b.*, h.total + b.messages
+		    from heads h, lateral (`+selectHeads+` where partition_id = $1 and number = h.number + 1 limit 1) b
+		    where h.total < $4::int)
+		select number, consumer_id, stored_at, messages, bytes from heads limit 256`, slot.Partition, slot.Number, slot.Of, messages)
+	queueUnaltered(batch, shapes, &o.Unaltered)
+	err := tx.SendBatch(ctx, batch).Close()
+	return o, err
 }
 
 // AdvanceLanes moves those of the lanes that are behind next up to it, and counts finished messages.

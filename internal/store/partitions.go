@@ -6,7 +6,6 @@ import (
 	"errors"
 
 	"github.com/jackc/pgx/v5"
-	"github.com/jackc/pgx/v5/pgconn"
 
 	"tidemark/internal/model"
 )
@@ -91,13 +90,15 @@ func Store(ctx context.Context, tx pgx.Tx, advances []Advance) error {
 	if err := tx.SendBatch(ctx, moves).Close(); err != nil {
 		return err
 	}
-	batches := &pgconn.Batch{}
+	batches := Pipeline{Tx: tx}
 	for _, advance := range advances {
-		if advance.Batch != nil {
-			queueBatch(batches, advance.Batch)
+		if advance.Batch == nil {
+			continue
+		} else if err := queueBatch(ctx, &batches, advance.Batch); err != nil {
+			return err
 		}
 	}
-	return tx.Conn().PgConn().ExecBatch(ctx, batches).Close()
+	return batches.Send(ctx)
 }
 
 // queueFence checks the position in a statement of its own, whose snapshot is taken after the row lock is won.
@@ -132,12 +133,6 @@ func fencedIfNone(err error) error {
 type Reader struct {
 	model.TopicPartition
 	Consumer model.ConsumerID
-}
-
-// Readers lists the claimed partitions of a bus.
-func Readers(ctx context.Context, q Querier, bus model.BusID) ([]Reader, error) {
-	return list(ctx, q, func(r *Reader) []any { return []any{&r.Topic, &r.Partition, &r.Consumer} },
-		`select topic, partition, reader_id from tidemark.partitions where bus_id = $1 and token is not null`, bus)
 }
 
 // Backlog is the number of unfinished messages in the partitions that a consumer reads.

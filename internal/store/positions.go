@@ -53,6 +53,26 @@ func CurrentPositions(ctx context.Context, q Querier, bus model.BusID) ([]model.
 	return list(ctx, q, commitFields, commitColumns+` from tidemark.current_positions where bus_id = $1`, bus)
 }
 
+// Reading is the stored side of a bus's positions.
+type Reading struct {
+	// Begun lists the topics that the bus has ever read, and Readers its claimed partitions.
+	Begun   []string
+	Commits []model.Commit
+	Readers []Reader
+}
+
+// Readings loads each bus's, in one round trip.
+func Readings(ctx context.Context, q Querier, buses ...model.Bus) ([]Reading, error) {
+	readings, batch := make([]Reading, len(buses)), &pgx.Batch{}
+	for i, bus := range buses {
+		queueList(batch, &readings[i].Begun, func(topic *string) []any { return []any{topic} }, `select topic from tidemark.bus_topics where bus_id = $1`, bus.ID)
+		queueList(batch, &readings[i].Commits, commitFields, commitColumns+` from tidemark.current_positions where bus_id = $1`, bus.ID)
+		queueList(batch, &readings[i].Readers, func(r *Reader) []any { return []any{&r.Topic, &r.Partition, &r.Consumer} },
+			`select topic, partition, reader_id from tidemark.partitions where bus_id = $1 and token is not null`, bus.ID)
+	}
+	return readings, q.SendBatch(ctx, batch).Close()
+}
+
 // CurrentPosition reads one partition's position, and reports whether it has one.
 func CurrentPosition(ctx context.Context, q Querier, bus model.BusID, tp model.TopicPartition) (model.Position, bool, error) {
 	commits, err := list(ctx, q, commitFields, commitColumns+`

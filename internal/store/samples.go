@@ -2,7 +2,11 @@ package store
 
 import (
 	"context"
+	"maps"
+	"slices"
 	"time"
+
+	"github.com/jackc/pgx/v5"
 
 	"tidemark/internal/model"
 )
@@ -10,12 +14,16 @@ import (
 // SampleInterval is the width of the slot that a sample fills; processes that share a database share the slots.
 const SampleInterval = 5 * time.Second
 
-// AddSample records a sample's lags with the bus's totals, unless the current slot is filled.
-func AddSample(ctx context.Context, q Querier, bus model.BusID, s model.Sample) error {
-	return exec(ctx, q, `
-		insert into tidemark.samples (bus_id, at, lag, partial, time_lag, read, finished)
-		select $1::bigint, date_bin($2, now(), 'epoch'), $3, $4, $5, totals.* from (`+busTotals("$1")+`) totals
-		on conflict do nothing`, bus, SampleInterval, s.Lag, s.Partial, s.TimeLag)
+// AddSamples records each sample's lags with its bus's totals, unless the current slot is filled.
+func AddSamples(ctx context.Context, q Querier, samples map[model.BusID]model.Sample) error {
+	batch := &pgx.Batch{}
+	for _, bus := range slices.Sorted(maps.Keys(samples)) {
+		batch.Queue(`
+			insert into tidemark.samples (bus_id, at, lag, partial, time_lag, read, finished)
+			select id, date_bin($2, now(), 'epoch'), $3, $4, $5, totals.* from tidemark.buses, (`+busTotals("$1")+`) totals where id = $1
+			on conflict do nothing`, bus, SampleInterval, samples[bus].Lag, samples[bus].Partial, samples[bus].TimeLag)
+	}
+	return q.SendBatch(ctx, batch).Close()
 }
 
 // SamplesInSpan is the most samples that RecentSamples returns.
