@@ -46,15 +46,15 @@ func (b *bench) tidemark(consumer string) load {
 	}
 }
 
-// untilLastRow ends a load's clock at the table's last row, and starts it at the first unless the load has started it.
-func untilLastRow(table string, load load) load {
+// untilLastRow ends a load's clock at the last row of orders, and starts it at the first unless the load has started it.
+func untilLastRow(load load) load {
 	return func(ctx context.Context, db database) (measurement, error) {
 		m, err := load(ctx, db)
 		if err != nil {
 			return m, err
 		}
 		var first, last time.Time
-		err = db.QueryRow(ctx, `select min(landed_at), max(landed_at) from `+table).Scan(&first, &last)
+		err = db.QueryRow(ctx, `select min(landed_at), max(landed_at) from orders`).Scan(&first, &last)
 		return m.between(first, last), err
 	}
 }
@@ -76,7 +76,7 @@ func (b *bench) plainOrders(ctx context.Context) (orders, error) {
 }
 
 func (b *bench) byDefaults(name string, o orders) contender {
-	return o.contender(name, untilLastRow("orders", b.tidemark(byRules(o.name))))
+	return o.contender(name, untilLastRow(b.tidemark(byRules(o.name))))
 }
 
 func (b *bench) compareOrders(ctx context.Context) error {
@@ -86,11 +86,11 @@ func (b *bench) compareOrders(ctx context.Context) error {
 		return err
 	}
 	return b.contest(ctx, fmt.Sprintf("orders: %d in 6 partitions", o.count),
-		o.contender("Flink", untilLastRow("orders", b.flink)),
+		o.contender("Flink", untilLastRow(b.flink)),
 		o.contender("the floor", b.floor(o)),
 		b.byDefaults("Tidemark", o),
-		o.contender("Tidemark, idempotent", untilLastRow("orders", b.tidemark("idempotent: true, "+byRules(o.name)))),
-		o.contender("Tidemark, PL/pgSQL handler", untilLastRow("orders", b.throughHandler(o.name))),
+		o.contender("Tidemark, idempotent", untilLastRow(b.tidemark("idempotent: true, "+byRules(o.name)))),
+		o.contender("Tidemark, PL/pgSQL handler", untilLastRow(b.throughHandler(o.name))),
 		b.byDefaults("Tidemark, 1 bad in 1,000", spoilt))
 }
 

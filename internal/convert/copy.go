@@ -23,7 +23,8 @@ func (r *Rows) copyRun(ctx context.Context, tx pgx.Tx, run []row) error {
 // renderBinary fills the buffer, unless some value has no binary form here.
 func (r *Rows) renderBinary(run []row, sent []int) (ok bool) {
 	const header, trailer = "PGCOPY\n\xff\r\n\x00\x00\x00\x00\x00\x00\x00\x00\x00", "\xff\xff"
-	columns, data := run[0].target.columns, append(r.buffer[:0], header...)
+	columns, data := run[0].target.columns, r.buffer[:0]
+	data = append(data, header...)
 	for _, row := range run {
 		data = binary.BigEndian.AppendUint16(data, uint16(len(sent)))
 		for _, i := range sent {
@@ -35,7 +36,8 @@ func (r *Rows) renderBinary(run []row, sent []int) (ok bool) {
 			}
 		}
 	}
-	r.buffer = append(data, trailer...)
+	data = append(data, trailer...)
+	r.buffer = data
 	return true
 }
 
