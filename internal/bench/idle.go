@@ -9,7 +9,7 @@ import (
 
 // timeIdling gives each consumer a bus and a topic of its own, which is the most that fifty can cost.
 func (b *bench) timeIdling(ctx context.Context) error {
-	const consumers, partitions, span = 50, 3, 20 * time.Second
+	const consumers, partitions, span = 50, 3, 30 * time.Second
 	db, err := b.newDatabase(ctx, createOrders)
 	if err != nil {
 		return err
@@ -32,33 +32,24 @@ func (b *bench) timeIdling(ctx context.Context) error {
 	if err := awaitCount(ctx, db, countFinished, 10*consumers); err != nil {
 		return err
 	}
-	time.Sleep(2 * span) // The pools shrink, and the consumers notice that it is quiet.
+	time.Sleep(40 * time.Second) // The pools shrink, and the consumers notice that it is quiet.
 	var connections series
 	load, err := b.repeat(func() (float64, error) {
-		before, err := server.metric(ctx, "process_cpu_seconds_total")
+		before, err := processorTime(server.Process)
 		if err != nil {
 			return 0, err
 		}
 		time.Sleep(span)
 		var open float64
-		after, err := server.metric(ctx, "process_cpu_seconds_total")
+		after, err := processorTime(server.Process)
 		if err == nil {
 			err = db.QueryRow(ctx, countConnections).Scan(&open)
 		}
 		connections = append(connections, open)
-		return 100 * (after - before) / span.Seconds(), err
+		return 100 * (after - before).Seconds() / span.Seconds(), err
 	})
 	if err == nil {
 		fmt.Printf("\nidle: %d consumers, each on its own bus\n%v per cent of a core; %v connections; %.0f MB\n", consumers, load, connections, peakMemory(server.Process))
 	}
 	return err
-}
-
-func (s server) metric(ctx context.Context, name string) (value float64, _ error) {
-	metrics, err := s.get(ctx, "/metrics")
-	if err == nil {
-		_, figure, _ := strings.Cut(metrics, "\n"+name+" ")
-		_, err = fmt.Sscan(figure, &value)
-	}
-	return value, err
 }

@@ -16,8 +16,8 @@ func (s series) median() float64 {
 // String gives the median and the range.
 func (s series) String() string {
 	digits := 0
-	if s.median() < 20 {
-		digits = 1
+	for limit := 20.0; digits < 3 && s.median() < limit; limit /= 10 {
+		digits++
 	}
 	return fmt.Sprintf("%.[1]*[2]f (%.[1]*[3]f to %.[1]*[4]f)", digits, s.median(), slices.Min(s), slices.Max(s))
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -78,4 +79,13 @@ func sampleGauges(ctx context.Context, db database, s server, gauges []gauge) er
 		gauges[i].samples = append(gauges[i].samples, sample)
 	}
 	return err
+}
+
+func (s server) metric(ctx context.Context, name string) (value float64, _ error) {
+	metrics, err := s.get(ctx, "/metrics")
+	if err == nil {
+		_, figure, _ := strings.Cut(metrics, "\n"+name+" ")
+		_, err = fmt.Sscan(figure, &value)
+	}
+	return value, err
 }

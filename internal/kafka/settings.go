@@ -118,8 +118,9 @@ func (s Settings) memberOptions(group string, wait time.Duration) []kgo.Opt {
 		kgo.FetchMaxWait(wait),
 		kgo.FetchMaxBytes(fetchMaxBytes),
 		kgo.SessionTimeout(defaultSessionTimeout),
-		// Members learn of a rebalance from a heartbeat, so this bounds how long a hand-over takes.
-		kgo.HeartbeatInterval(time.Second),
+		// Members learn of a rebalance from a heartbeat, which is also most of what an idle one costs. With the default
+		// session and wait timeouts, this is the longest that still resumes a dead member's partitions within 15 seconds.
+		kgo.HeartbeatInterval(1500*time.Millisecond),
 	)
 	if !s.checkCRCs {
 		options = append(options, kgo.DisableFetchCRCValidation())

@@ -1,6 +1,9 @@
 package main
 
 import (
+	"fmt"
+	"os"
+	"strings"
 	"time"
 
 	"tidemark/internal/testenv"
@@ -22,4 +25,16 @@ func watchMemory(process *testenv.Process) (peak float64) {
 		case <-time.After(50 * time.Millisecond):
 		}
 	}
+}
+
+// processorTime returns a running process's user and system time. It does not ask the process, which would add to that.
+func processorTime(process *testenv.Process) (time.Duration, error) {
+	const userField, tick = 13, 10 * time.Millisecond
+	stat, err := os.ReadFile(fmt.Sprintf("/proc/%d/stat", process.Process.Pid))
+	if err != nil {
+		return 0, err
+	}
+	var user, system int64
+	_, err = fmt.Sscan(strings.Join(strings.Fields(string(stat))[userField:], " "), &user, &system)
+	return time.Duration(user+system) * tick, err
 }
