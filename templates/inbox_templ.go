@@ -300,7 +300,7 @@ func Inbox(view InboxView) templ.Component {
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		templ_7745c5c3_Err = input(form.Errors{}, field{name: "text", label: t(ctx, "Text in the key or body"), value: f.Text, kind: "search"}).Render(ctx, templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = input(form.Errors{}, field{name: "text", label: t(ctx, "Text in the key or body"), value: f.Text, kind: "search", placeholder: t(ctx, "Case matters")}).Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}

@@ -226,7 +226,7 @@ func viewerForm(f form.Viewer) templ.Component {
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		templ_7745c5c3_Err = input(f.Errors, field{name: "text", label: t(ctx, "Holds the text"), value: f.Text, kind: "search"}).Render(ctx, templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = input(f.Errors, field{name: "text", label: t(ctx, "Holds the text"), value: f.Text, kind: "search", placeholder: t(ctx, "Case matters")}).Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}

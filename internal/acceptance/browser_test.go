@@ -143,8 +143,8 @@ func (b *browser) awaitText(selector string, parts ...string) {
 	testenv.Eventually(b, func() error { return missing(b.text(selector), parts...) })
 }
 
-// inspect checks that the page fits both widths, and on request takes pictures. It reloads the page in Russian, and
-// then in English again.
+// inspect checks that the page fits both widths and passes axe-core, and on request takes pictures. It reloads the page
+// in Russian, and then in English again.
 func (b *browser) inspect(name string) {
 	b.Helper()
 	for _, language := range []string{"ru", "en"} {
@@ -165,6 +165,11 @@ func (b *browser) inspectAsItIs(name string) {
 		for _, theme := range []string{"dark", "light"} {
 			b.on("html", fmt.Sprintf("e.dataset.theme = %q", theme))
 			b.photograph(fmt.Sprintf("%s-%s-%d", name, theme, width))
+			if options := audits[look{theme, width}]; options != "" && b.on("html", "e.lang") == "en" {
+				if found := b.audit(options); found != "" {
+					b.Errorf("%s, %s at %d px:\n%s", name, theme, width, found)
+				}
+			}
 		}
 	}
 }

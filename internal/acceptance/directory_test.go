@@ -167,7 +167,7 @@ func TestWrongUsageExitsWithTwoAndARefusalWithOne(t *testing.T) {
 	r.consume(appends)
 	for _, line := range []string{
 		"nonsense", "run", "run a b", "run ~g --patience 0s", "run ~g --nonsense", "apply", "block c", "inbox", "inbox list", "inbox retry", "inbox skip --consumer c --status processed",
-		"inbox list --consumer c --status lost", "inbox list --consumer c --id 7", "demo --listen 0.0.0.0:0",
+		"inbox list --consumer c --status lost", "inbox list --consumer c --id 7", "inbox skip --consumer c --contains=", "status a b", "demo --listen 0.0.0.0:0",
 		"reset ~g --to-earliest", "reset ~g --all-topics", "reset ~g --all-topics --to-earliest --to-latest", "reset ~g --all-topics --to-offset x",
 		"reset ~g --topic ~t:a --to-latest", "reset ~g --all-topics --by-duration P1W", "user", "user add x", "user add x --role king",
 	} {
@@ -175,6 +175,8 @@ func TestWrongUsageExitsWithTwoAndARefusalWithOne(t *testing.T) {
 			t.Errorf("%s: %+v", line, got)
 		}
 	}
+	r.contains(r.try("messages main", "").err, "give the TOPIC")
+	r.contains(r.try("reset ~g --all-topics --to-datetime 2026-03-02 14:00", "").err, `"14:00" is one argument too many`)
 	r.refused(r.try("start absent", ""), "there is no bus named absent; choose from: ~g")
 	r.refused(r.try("block absent --reading", ""), "there is no consumer named absent")
 	r.refused(r.try("apply -f absent.yaml", ""), "absent.yaml")

@@ -160,15 +160,9 @@ func TestTheDocumentedPrivilegesAreEnough(t *testing.T) {
 	t.Parallel()
 	r := &rig{T: t, broker: newKfake(t), database: testenv.NewDatabase(t), dataDir: t.TempDir()}
 	r.admin = r.pool(r.database.AdminURL)
-	r.query(strings.ReplaceAll(`
-		create user ROLE password 'ROLE';
-		revoke all on database `+r.database.Name+` from public;
-		grant connect on database `+r.database.Name+` to ROLE;
-		create schema tidemark authorization ROLE;
-		create schema app;
-		create table app.items (id int primary key, n int);
-		grant usage on schema app to ROLE;
-		grant select, insert, update, delete on app.items to ROLE`, "ROLE", r.database.Name+"_least"))
+	r.query(`revoke all on database ` + r.database.Name + ` from public; create schema app; create table app.items (id int primary key, n int)`)
+	r.query(strings.NewReplacer("exchange", r.database.Name+"_least", "...", r.database.Name+"_least", "database app", "database "+r.database.Name,
+		"sales.orders", "app.items", "schema sales", "schema app").Replace(r.examples("docs/operations.md")[0].text))
 	address, err := url.Parse(r.database.URL)
 	r.check(err)
 	address.User = url.UserPassword(r.database.Name+"_least", r.database.Name+"_least")

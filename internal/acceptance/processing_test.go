@@ -29,13 +29,15 @@ func TestASQLHandlerProcessesCancelsOrFails(t *testing.T) {
 		end $$`)
 	r.send("a", "no", "bad one", "\xcf\xf0\xe8\xe2\xe5\xf2", "k="+tombstone, "\xef\xbb\xbfмарка", "zero\x00")
 	r.consume(`topics: [{topic: ~t, encoding: windows-1251, handler: {module: APP, method: Решить}}]`)
-	r.contains(r.tidemark("run ~g"), "7 read, 5 processed", "Failed messages in the inbox: 2")
+	r.contains(r.tidemark("run ~g"), "7 read, 5 processed", "Failed messages in the inbox: 2; held or otherwise unfinished: 0", `inbox list --consumer "c" --status failed`)
+	r.equal("the status", r.listed("status", "bus", "state", "lag", "backlog", "failed"), "~g stopped null 2 2")
 
 	r.expect(bodies, "a no Привет марка")
 	r.equal("the inbox", r.listed("inbox list --consumer c --limit 5", "offset", "status", "reason"),
 		"0 processed null; 1 cancelled not wanted; 2 failed cannot take bad one; 3 processed null; 4 cancelled a tombstone")
 	r.contains(r.listed("inbox list --consumer c --status failed", "reason"), "zero character")
 	r.equal("by key", r.listed("inbox list --consumer c --key k --topic ~t", "offset"), "4")
+	r.equal("by text, in any encoding", r.listed("inbox list --consumer c --contains р", "offset"), "3; 5")
 	r.equal("by id", r.listed("inbox list --consumer c --id "+r.query(`select id from tidemark.inbox where kafka_offset = 3`), "offset"), "3")
 }
 

@@ -184,6 +184,27 @@ func TestTheConnectionTestNamesTheStageThatFails(t *testing.T) {
 	r.awaitContains(func() string { return test(scram) }, "Rights: failed this login may not read topic ~t")
 }
 
+func TestABusThatCannotConnectSaysWhatToChange(t *testing.T) {
+	r := onApache(t)
+	secured, scram, _ := r.securedConnections()
+	_, consumers, _ := strings.Cut(r.file("", appends), "\n")
+	for _, c := range []struct {
+		connection
+		advice string
+	}{
+		{connection{secured.Login, nil}, "check that security.protocol"},
+		{scram.with("ssl.ca.pem", r.certificate("another authority", nil).PEM()), "give its CA in ssl.ca.pem"},
+		{scram.with("sasl.password", "s3cret-but-wrong"), "check the mechanism, the user and the password"},
+	} {
+		r.apply(c.yaml() + "\n" + consumers)
+		r.tidemark("start ~g")
+		console := r.serve()
+		r.awaitContains(func() string { return r.listed("status ~g", "state", "reason") }, "waiting", c.advice)
+		r.tidemark("stop ~g")
+		console.stop()
+	}
+}
+
 func TestC8_AKeystoreWherePEMIsExpectedIsRecognised(t *testing.T) {
 	r := onKfake(t)
 	const javaKeystore = "\xfe\xed\xfe\xed\x00\x00\x00\x02\x00\x00\x00\x01"

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 	"sync"
 	"time"
 
@@ -19,7 +20,7 @@ import (
 
 func (t *terminal) startCommand() *cobra.Command {
 	return &cobra.Command{
-		Use: "start BUS", Short: "Have the workers run a bus", Args: cobra.ExactArgs(1),
+		Use: "start BUS", Short: "Have the workers run a bus", Args: argumentsInUse,
 		RunE: t.withBus(func(ctx context.Context, a *app.App, _ *model.Directory, bus *model.Bus) error {
 			if err := control.Start(ctx, a.DB, bus.ID, author()); err != nil {
 				return err
@@ -36,7 +37,7 @@ func (t *terminal) startCommand() *cobra.Command {
 
 func (t *terminal) stopCommand() *cobra.Command {
 	return &cobra.Command{
-		Use: "stop BUS", Short: "Stop a bus, and wait until its workers have finished", Args: cobra.ExactArgs(1),
+		Use: "stop BUS", Short: "Stop a bus, and wait until its workers have finished", Args: argumentsInUse,
 		RunE: t.withBus(func(ctx context.Context, a *app.App, _ *model.Directory, bus *model.Bus) error {
 			run, err := control.Stop(ctx, a.DB, bus.ID, author())
 			if err == nil {
@@ -53,22 +54,22 @@ func (t *terminal) stopCommand() *cobra.Command {
 func (t *terminal) runCommand() *cobra.Command {
 	var patience time.Duration
 	command := &cobra.Command{
-		Use: "run BUS", Short: "Read a bus up to the present ends of its topics, in this process", Args: cobra.ExactArgs(1),
+		Use: "run BUS", Short: "Read a bus up to the present ends of its topics, in this process", Args: argumentsInUse,
 		PreRunE: func(*cobra.Command, []string) error {
 			if patience <= 0 {
 				return errors.New("--patience must be longer than zero, such as 30s")
 			}
 			return nil
 		},
-		RunE: t.withBus(func(ctx context.Context, a *app.App, _ *model.Directory, bus *model.Bus) error {
-			return t.runOnce(ctx, a, bus, patience)
+		RunE: t.withBus(func(ctx context.Context, a *app.App, d *model.Directory, bus *model.Bus) error {
+			return t.runOnce(ctx, a, d, bus, patience)
 		}),
 	}
 	command.Flags().DurationVar(&patience, "patience", exchange.DefaultPatience, "give up when something keeps the run from moving for this long")
 	return command
 }
 
-func (t *terminal) runOnce(ctx context.Context, a *app.App, bus *model.Bus, patience time.Duration) error {
+func (t *terminal) runOnce(ctx context.Context, a *app.App, d *model.Directory, bus *model.Bus, patience time.Duration) error {
 	var (
 		id       model.RunID
 		progress sync.WaitGroup
@@ -93,7 +94,12 @@ func (t *terminal) runOnce(ctx context.Context, a *app.App, bus *model.Bus, pati
 	}
 	fmt.Fprintln(t.Out, run.Summary())
 	if totals, err := store.BusTotals(ctx, a.DB, bus.ID); err == nil && totals.Failed > 0 {
-		fmt.Fprintf(t.Out, "Failed messages in the inbox: %d. To see them: tidemark inbox list --consumer NAME --status failed\n", totals.Failed)
+		name := "NAME"
+		if consumers := d.ConsumersOf(bus.Group); len(consumers) == 1 {
+			name = strconv.Quote(consumers[0].Name)
+		}
+		fmt.Fprintf(t.Out, "Failed messages in the inbox: %d; held or otherwise unfinished: %d\nTo see the failures: tidemark inbox list --consumer %s --status failed\n",
+			totals.Failed, totals.Backlog()-totals.Failed, name)
 	}
 	if err := a.Tidy(ctx); err != nil {
 		a.Log.Warn("old messages and history were not removed", "error", store.Describe(err))

@@ -10,6 +10,7 @@ import (
 	"log/slog"
 	"os"
 	"os/user"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -56,7 +57,7 @@ func Run(ctx context.Context, args []string, streams Streams) int {
 	root.AddCommand(
 		t.demoCommand(), t.serveCommand(), t.watchCommand(), t.versionCommand(), t.migrateCommand(), t.applyCommand(), t.exportCommand(),
 		t.startCommand(), t.stopCommand(), t.runCommand(), t.blockCommand(true), t.blockCommand(false),
-		t.positionsCommand(), t.resetCommand(), t.messagesCommand(), t.userCommand(), t.journalCommand(), t.inboxCommand())
+		t.statusCommand(), t.positionsCommand(), t.resetCommand(), t.messagesCommand(), t.userCommand(), t.journalCommand(), t.inboxCommand())
 	root.SetArgs(append([]string{}, args...))
 	root.SetIn(t.In)
 	root.SetOut(t.Out)
@@ -86,6 +87,18 @@ func (t *terminal) config() app.Config {
 		Log:         t.log,
 		Tell:        t.tell,
 	}
+}
+
+// argumentsInUse takes the arguments that the command's Use names before its flags.
+func argumentsInUse(command *cobra.Command, args []string) error {
+	positional, _, _ := strings.Cut(command.Use, " -")
+	switch names := strings.Fields(positional)[1:]; {
+	case len(args) < len(names):
+		return fmt.Errorf("give the %s", strings.Join(names[len(args):], " and the "))
+	case len(args) > len(names):
+		return fmt.Errorf("%q is one argument too many; put a value with spaces in quotes", args[len(names)])
+	}
+	return nil
 }
 
 type runFunc = func(command *cobra.Command, args []string) error
@@ -128,6 +141,18 @@ func (t *terminal) withBus(body func(ctx context.Context, a *app.App, d *model.D
 		}
 		return body(ctx, a, d, bus)
 	})
+}
+
+// optionalBus gives zero, which stands for every bus, for no name.
+func optionalBus(d *model.Directory, name string) (model.BusID, error) {
+	if name == "" {
+		return 0, nil
+	}
+	bus, err := d.RequireBus(name)
+	if err != nil {
+		return 0, err
+	}
+	return bus.ID, nil
 }
 
 // author names whoever ran the command, for the journal.

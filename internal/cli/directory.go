@@ -87,7 +87,7 @@ func (t *terminal) exportCommand() *cobra.Command {
 func (t *terminal) blockCommand(blocked bool) *cobra.Command {
 	var stages directory.Stages
 	command := &cobra.Command{
-		Use: "unblock CONSUMER", Short: "Let a consumer read or process again", Args: cobra.ExactArgs(1),
+		Use: "unblock CONSUMER", Short: "Let a consumer read or process again", Args: argumentsInUse,
 		PreRunE: func(*cobra.Command, []string) error {
 			if stages == (directory.Stages{}) {
 				return errors.New("give --reading, --processing or both")

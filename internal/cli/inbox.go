@@ -11,6 +11,7 @@ import (
 	"tidemark/internal/app"
 	"tidemark/internal/inbox"
 	"tidemark/internal/model"
+	"tidemark/internal/payload"
 	"tidemark/internal/store"
 )
 
@@ -48,13 +49,18 @@ func (t *terminal) inboxCommand() *cobra.Command {
 // withInbox gives a command the flags that choose messages, and a body that gets the filter which they make.
 func (t *terminal) withInbox(command *cobra.Command, statuses []model.Status, body func(context.Context, *app.App, store.InboxFilter) error) *cobra.Command {
 	var (
-		consumerName, key, id string
-		filter                store.InboxFilter
+		consumerName, key, id, contains string
+		filter                          store.InboxFilter
 	)
 	command.Args = cobra.NoArgs
 	command.PreRunE = func(command *cobra.Command, _ []string) (err error) {
 		if command.Flags().Changed("key") {
 			filter.Key = []byte(key)
+		}
+		if command.Flags().Changed("contains") {
+			if filter.Text = payload.Spellings(contains); contains == "" {
+				return errors.New("--contains needs some text")
+			}
 		}
 		if command.Flags().Changed("id") {
 			filter.ID, err = model.ParseMessageID(id)
@@ -77,6 +83,7 @@ func (t *terminal) withInbox(command *cobra.Command, statuses []model.Status, bo
 	flags.StringVar((*string)(&filter.Status), "status", "", fmt.Sprint("only this `STATUS`, one of ", statuses))
 	flags.StringVar(&filter.Topic, "topic", "", "only this `TOPIC`")
 	flags.StringVar(&key, "key", "", "only this `KEY`")
+	flags.StringVar(&contains, "contains", "", "only messages with this `TEXT` in the key or the body; case matters")
 	flags.StringVar(&id, "id", "", "only the message with this `ID`")
 	cobra.CheckErr(command.MarkFlagRequired("consumer"))
 	return command

@@ -26,9 +26,7 @@ type eventLine struct {
 func (l eventLine) cells() []string {
 	message := l.Message
 	for _, field := range l.Details.Fields {
-		if field.Before != "" && field.After != "" {
-			message += "; " + describeField(field)
-		}
+		message += "; " + describeField(field)
 	}
 	if l.Count > 1 {
 		message += fmt.Sprintf(" (%d times)", l.Count)
@@ -45,13 +43,9 @@ func (t *terminal) journalCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use: "journal", Short: "Show what has happened, newest first", Args: cobra.NoArgs,
 		RunE: t.withDirectory(func(ctx context.Context, a *app.App, d *model.Directory, _ []string) error {
-			var only model.BusID
-			if busName != "" {
-				bus, err := d.RequireBus(busName)
-				if err != nil {
-					return err
-				}
-				only = bus.ID
+			only, err := optionalBus(d, busName)
+			if err != nil {
+				return err
 			}
 			return list(t.Out, asJSON, []string{"AT", "LEVEL", "BUS", "AUTHOR", "MESSAGE"}, func(l *listing) error {
 				return store.EachEvent(ctx, a.DB, store.JournalFilter{Bus: only, Limit: int(limit)}, func(e model.Event) error {

@@ -43,6 +43,16 @@ func list(out io.Writer, asJSON bool, headings []string, fill func(*listing) err
 	return errors.Join(fill(l), l.table.Flush(), l.out.Flush())
 }
 
+// listAll prints a line for each item.
+func listAll[T any, L line](out io.Writer, asJSON bool, headings []string, items []T, lineOf func(T) L) error {
+	return list(out, asJSON, headings, func(l *listing) (err error) {
+		for i := 0; err == nil && i < len(items); i++ {
+			err = l.add(lineOf(items[i]))
+		}
+		return err
+	})
+}
+
 func (l *listing) add(row line) error {
 	const rowsAlignedTogether = 1000
 	if l.encoder != nil {
@@ -83,6 +93,20 @@ func timeCell(at *time.Time) string {
 		return unknown
 	}
 	return at.UTC().Format(time.RFC3339)
+}
+
+func secondsCell(seconds *float64) string {
+	if seconds == nil {
+		return unknown
+	}
+	return (time.Duration(*seconds) * time.Second).String()
+}
+
+func wholeSeconds(span *time.Duration) *float64 {
+	if span == nil {
+		return nil
+	}
+	return new(span.Round(time.Second).Seconds())
 }
 
 func textCell(text *string) string {

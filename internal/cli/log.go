@@ -13,8 +13,8 @@ import (
 
 // logFlags makes t.log before any command runs.
 func (t *terminal) logFlags(root *cobra.Command) {
-	format := root.PersistentFlags().String("log-format", "", "`text` or json (TIDEMARK_LOG_FORMAT, default text)")
-	levelName := root.PersistentFlags().String("log-level", "", "debug, `info`, warn or error (TIDEMARK_LOG_LEVEL, default info)")
+	format := root.PersistentFlags().String("log-format", "", "the log's `FORMAT`: text or json (TIDEMARK_LOG_FORMAT, default text)")
+	levelName := root.PersistentFlags().String("log-level", "", "the lowest `LEVEL` to log: debug, info, warn or error (TIDEMARK_LOG_LEVEL, default info)")
 	root.PersistentPreRunE = func(*cobra.Command, []string) error {
 		var level slog.Level
 		if level.UnmarshalText([]byte(cmp.Or(*levelName, os.Getenv("TIDEMARK_LOG_LEVEL"), "info"))) != nil {

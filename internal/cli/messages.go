@@ -37,7 +37,7 @@ func (t *terminal) messagesCommand() *cobra.Command {
 		asJSON         bool
 	)
 	command := &cobra.Command{
-		Use: "messages CLUSTER TOPIC", Short: "Show a topic's messages, without moving any position", Args: cobra.ExactArgs(2),
+		Use: "messages CLUSTER TOPIC", Short: "Show a topic's messages, without moving any position", Args: argumentsInUse,
 		PreRunE: func(command *cobra.Command, args []string) error {
 			query.Topic, query.Limit, query.Filter = args[1], int(limit), browse.NewFilter(contains, "", "")
 			if command.Flags().Changed("partition") {
@@ -71,9 +71,9 @@ func (t *terminal) messagesCommand() *cobra.Command {
 		}),
 	}
 	flags := command.Flags()
-	flags.StringVar(&from, "from", "newest", "where to begin: `oldest`, newest, an offset or a time")
+	flags.StringVar(&from, "from", "newest", "the `PLACE` to begin: oldest, newest, an offset or a time")
 	flags.Int32Var(&partition, "partition", 0, "only partition `N`")
-	flags.StringVar(&contains, "contains", "", "only messages with this `TEXT` in the key, the body or a header")
+	flags.StringVar(&contains, "contains", "", "only messages with this `TEXT` in the key, the body or a header; case matters")
 	flags.Uint32Var(&limit, "limit", 50, "at most `N` messages; 0 for all")
 	jsonFlag(command, &asJSON)
 	return command

@@ -27,7 +27,7 @@ type positionLine struct {
 }
 
 func positionLineOf(row position.Row) positionLine {
-	l := positionLine{Topic: row.Topic, Lag: row.Lag, Reader: orNull(row.Reader), State: row.State, Note: orNull(row.Note.String())}
+	l := positionLine{Topic: row.Topic, Lag: row.Lag, TimeLag: wholeSeconds(row.TimeLag), Reader: orNull(row.Reader), State: row.State, Note: orNull(row.Note.String())}
 	if row.Partition != position.WholeTopic {
 		l.Partition = &row.Partition
 	}
@@ -37,9 +37,6 @@ func positionLineOf(row position.Row) positionLine {
 	if row.Bounds != nil {
 		l.Earliest, l.Latest = &row.Bounds.Earliest, &row.Bounds.Latest
 	}
-	if row.TimeLag != nil {
-		l.TimeLag = new(row.TimeLag.Round(time.Second).Seconds())
-	}
 	if row.Outsider != "" {
 		l.Reader = new(row.Outsider + " (outside)")
 	}
@@ -47,13 +44,9 @@ func positionLineOf(row position.Row) positionLine {
 }
 
 func (l positionLine) cells() []string {
-	timeLag := unknown
-	if l.TimeLag != nil {
-		timeLag = (time.Duration(*l.TimeLag) * time.Second).String()
-	}
 	return []string{
 		l.Topic, numberCell(l.Partition), numberCell(l.Position), timeCell(l.SetAt),
-		numberCell(l.Earliest), numberCell(l.Latest), numberCell(l.Lag), timeLag, textCell(l.Reader), textCell(l.Note),
+		numberCell(l.Earliest), numberCell(l.Latest), numberCell(l.Lag), secondsCell(l.TimeLag), textCell(l.Reader), textCell(l.Note),
 	}
 }
 
@@ -72,7 +65,7 @@ func (l commitLine) cells() []string {
 func (t *terminal) positionsCommand() *cobra.Command {
 	var history, asJSON bool
 	command := &cobra.Command{
-		Use: "positions BUS", Short: "Show each partition's position and lag", Args: cobra.ExactArgs(1),
+		Use: "positions BUS", Short: "Show each partition's position and lag", Args: argumentsInUse,
 		RunE: t.withBus(func(ctx context.Context, a *app.App, d *model.Directory, bus *model.Bus) error {
 			if history {
 				return t.printHistory(ctx, a, bus, asJSON)
@@ -97,21 +90,15 @@ func (t *terminal) printPositions(ctx context.Context, a *app.App, d *model.Dire
 		t.tell("Only stored positions are shown: " + table.Unreachable.Error())
 	}
 	headings := []string{"TOPIC", "PARTITION", "POSITION", "SET AT", "EARLIEST", "LATEST", "LAG", "TIME LAG", "READ BY", "NOTE"}
-	return list(t.Out, asJSON, headings, func(l *listing) (err error) {
-		for i := 0; err == nil && i < len(table.Rows); i++ {
-			err = l.add(positionLineOf(table.Rows[i]))
-		}
-		return err
-	})
+	return listAll(t.Out, asJSON, headings, table.Rows, positionLineOf)
 }
 
 func (t *terminal) printHistory(ctx context.Context, a *app.App, bus *model.Bus, asJSON bool) error {
-	return list(t.Out, asJSON, []string{"PERIOD", "TOPIC", "PARTITION", "POSITION", "SET AT"}, func(l *listing) error {
-		commits, err := store.PositionHistory(ctx, a.DB, bus.ID)
-		for i := 0; err == nil && i < len(commits); i++ {
-			c := commits[i]
-			err = l.add(commitLine{c.Period.UTC(), c.Topic, c.Partition, c.Offset, c.SetAt.UTC()})
-		}
+	commits, err := store.PositionHistory(ctx, a.DB, bus.ID)
+	if err != nil {
 		return err
+	}
+	return listAll(t.Out, asJSON, []string{"PERIOD", "TOPIC", "PARTITION", "POSITION", "SET AT"}, commits, func(c model.Commit) commitLine {
+		return commitLine{c.Period.UTC(), c.Topic, c.Partition, c.Offset, c.SetAt.UTC()}
 	})
 }

@@ -56,7 +56,7 @@ type resetOptions struct {
 func (t *terminal) resetCommand() *cobra.Command {
 	var options resetOptions
 	command := &cobra.Command{
-		Use: "reset BUS", Short: "Preview new positions for a bus, or with --execute set them", Args: cobra.ExactArgs(1),
+		Use: "reset BUS", Short: "Preview new positions for a bus, or with --execute set them", Args: argumentsInUse,
 		PreRunE: func(command *cobra.Command, _ []string) error { return options.parse(command) },
 		RunE: t.withBus(func(ctx context.Context, a *app.App, d *model.Directory, bus *model.Bus) error {
 			return t.reset(ctx, a, d, bus, options)
@@ -121,19 +121,22 @@ func (t *terminal) reset(ctx context.Context, a *app.App, d *model.Directory, bu
 	if !options.forgetHashes && plan.MeetsHashes(d, bus) {
 		defer t.tell("An idempotent consumer cancels what it has already processed. For a real replay, add --forget-hashes.")
 	}
-	if !options.execute {
-		defer t.tell("This is a preview. To apply it, stop the bus and add --execute.")
-	} else if err := (reset.Applier{DB: a.DB, Bus: bus.ID, Author: author(), ForgetHashes: options.forgetHashes}).Apply(ctx, plan); err != nil {
-		return err
+	if options.request.Strategy == reset.Datetime {
+		defer t.tell("The time is taken as " + options.request.Time().UTC().Format(time.DateTime) + " UTC. For local time add its offset, such as +03:00.")
 	}
+	outcome := "This is a preview. To apply it, add --execute while the bus is stopped."
+	if options.execute {
+		if err := (reset.Applier{DB: a.DB, Bus: bus.ID, Author: author(), ForgetHashes: options.forgetHashes}).Apply(ctx, plan); err != nil {
+			return err
+		}
+		outcome = "The positions are reset."
+	}
+	defer t.tell(outcome)
 	if options.export {
 		return plan.WriteCSV(t.Out)
 	}
-	return list(t.Out, options.asJSON, []string{"TOPIC", "PARTITION", "FROM", "TO", "READ AGAIN", "SKIPPED", "CANCELS", "NOTE"}, func(l *listing) (err error) {
-		for i := 0; err == nil && i < len(plan); i++ {
-			step := plan[i]
-			err = l.add(stepLine{step.Move, step.ReadAgain, step.Skipped, step.Cancels, orNull(step.Note.String())})
-		}
-		return err
+	headings := []string{"TOPIC", "PARTITION", "FROM", "TO", "READ AGAIN", "SKIPPED", "CANCELS", "NOTE"}
+	return listAll(t.Out, options.asJSON, headings, plan, func(step reset.Step) stepLine {
+		return stepLine{step.Move, step.ReadAgain, step.Skipped, step.Cancels, orNull(step.Note.String())}
 	})
 }

@@ -25,7 +25,7 @@ func (t *terminal) userCommand() *cobra.Command {
 	}
 	var role model.Role
 	add := &cobra.Command{
-		Use: "add NAME --role ROLE", Short: "Add a user; the password comes from a prompt or standard input", Args: cobra.ExactArgs(1),
+		Use: "add NAME --role ROLE", Short: "Add a user; the password comes from a prompt or standard input", Args: argumentsInUse,
 		PreRunE: func(*cobra.Command, []string) error { return model.RequireOneOf("--role", role, model.Roles()...) },
 		RunE: t.withDirectory(func(ctx context.Context, a *app.App, _ *model.Directory, args []string) error {
 			return t.saveUser(ctx, a, model.User{Name: args[0], Role: role})
@@ -33,7 +33,7 @@ func (t *terminal) userCommand() *cobra.Command {
 	}
 	add.Flags().StringVar((*string)(&role), "role", "", "`ROLE`: viewer, operator or admin")
 	command.AddCommand(add, &cobra.Command{
-		Use: "password NAME", Short: "Give a user a new password, and end their sessions", Args: cobra.ExactArgs(1),
+		Use: "password NAME", Short: "Give a user a new password, and end their sessions", Args: argumentsInUse,
 		RunE: t.withDirectory(func(ctx context.Context, a *app.App, _ *model.Directory, args []string) error {
 			account, found, err := store.FindAccount(ctx, a.DB, args[0])
 			if err != nil {

@@ -179,7 +179,7 @@ func (p *probe) signIn(ctx context.Context) (model.Phrase, bool) {
 	case err == nil:
 		return model.Say("not asked for"), true
 	case signs:
-		return model.Say("the broker refused the login; check the mechanism, the user and the password: %v", p.client.lastFailure.or(err)), false
+		return refusedLogin(p.client.lastFailure.or(err)), false
 	}
 	return model.Say("the broker hung up; if it expects a login, set security.protocol to SASL_PLAINTEXT or SASL_SSL: %v", err), false
 }

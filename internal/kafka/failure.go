@@ -2,6 +2,7 @@ package kafka
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"net"
 	"strings"
@@ -10,6 +11,7 @@ import (
 
 	"tidemark/internal/model"
 
+	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 )
 
@@ -33,5 +35,26 @@ func (f *connectFailure) or(err error) error {
 }
 
 func (c *Client) unanswered(err error) error {
-	return model.Refuse(model.Unavailable, "Kafka at %v does not answer: %v", strings.Join(c.settings.nodes, ", "), c.lastFailure.or(err))
+	return model.Refuse(model.Unavailable, "Kafka at %v does not answer: %v", strings.Join(c.settings.nodes, ", "), withAdvice(c.lastFailure.or(err)))
+}
+
+// withAdvice adds the way out to the failures that a wrong parameter causes.
+func withAdvice(err error) model.Phrase {
+	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
+	_, notTLS := errors.AsType[tls.RecordHeaderError](err)
+	_, hungUp := errors.AsType[*kgo.ErrFirstReadEOF](err)
+	switch {
+	case untrusted:
+		return model.Say("its certificate is not trusted; give its CA in ssl.ca.pem, and use a host name that the certificate has: %v", err)
+	case isAny(err, kerr.SaslAuthenticationFailed, kerr.UnsupportedSaslMechanism):
+		return refusedLogin(err)
+	// franz-go has no type for an answer that it takes for TLS.
+	case notTLS || hungUp || strings.Contains(err.Error(), "tls alert record"):
+		return model.Say("check that security.protocol is the one that this port expects: %v", err)
+	}
+	return model.PhraseOf(err)
+}
+
+func refusedLogin(err error) model.Phrase {
+	return model.Say("the broker refused the login; check the mechanism, the user and the password: %v", err)
 }

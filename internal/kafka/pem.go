@@ -40,7 +40,7 @@ func readFile(path string) ([]byte, error) {
 		data, err = io.ReadAll(io.LimitReader(file, largest))
 	}
 	if err != nil {
-		return nil, model.Refuse(model.Invalid, "a certificate or key file cannot be read: %v", err)
+		return nil, model.Refuse(model.Invalid, "a certificate or key file cannot be read; give a full path that every process can open: %v", err)
 	}
 	return data, nil
 }

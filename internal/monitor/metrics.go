@@ -9,11 +9,6 @@ import (
 	"tidemark/internal/store"
 )
 
-var stateNames = [...]string{
-	StateWaiting: "waiting", StateNoWorker: "no_worker", StateBlocked: "blocked", StateStopping: "stopping",
-	StateStarting: "starting", StateStopped: "stopped", StateRunning: "running", StateScheduled: "scheduled",
-}
-
 // metrics is one scrape's figures.
 type metrics []prometheus.Metric
 

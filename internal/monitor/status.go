@@ -23,6 +23,14 @@ const (
 	StateScheduled
 )
 
+var stateNames = [...]string{
+	StateWaiting: "waiting", StateNoWorker: "no_worker", StateBlocked: "blocked", StateStopping: "stopping",
+	StateStarting: "starting", StateStopped: "stopped", StateRunning: "running", StateScheduled: "scheduled",
+}
+
+// String is the state's name for programs.
+func (s State) String() string { return stateNames[s] }
+
 // Status is a bus's state, with the reasons for it.
 type Status struct {
 	State   State

@@ -44,6 +44,9 @@ type Request struct {
 	group  string
 }
 
+// Time is the instant that Datetime or Duration goes to.
+func (r Request) Time() time.Time { return r.at }
+
 // Scope is a topic, or some of its partitions.
 type Scope struct {
 	Topic      string

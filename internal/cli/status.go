@@ -1,0 +1,58 @@
+package cli
+
+import (
+	"context"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"tidemark/internal/app"
+	"tidemark/internal/model"
+	"tidemark/internal/monitor"
+)
+
+type statusLine struct {
+	Bus     string   `json:"bus"`
+	State   string   `json:"state"`
+	Lag     *int64   `json:"lag"`
+	TimeLag *float64 `json:"time_lag_seconds"`
+	Backlog int64    `json:"backlog"`
+	Failed  int64    `json:"failed"`
+	Reason  *string  `json:"reason"`
+}
+
+func statusLineOf(bus monitor.BusReport) statusLine {
+	reasons, latest := make([]string, len(bus.Reasons)), bus.Latest()
+	for i, reason := range bus.Reasons {
+		reasons[i] = reason.String()
+	}
+	l := statusLine{Bus: bus.Name, State: bus.State.String(), Backlog: bus.Totals.Backlog(), Failed: bus.Totals.Failed, Reason: orNull(strings.Join(reasons, "; "))}
+	if !latest.Partial {
+		l.Lag, l.TimeLag = latest.Lag, wholeSeconds(latest.TimeLag)
+	}
+	return l
+}
+
+func (l statusLine) cells() []string {
+	return []string{l.Bus, l.State, numberCell(l.Lag), secondsCell(l.TimeLag), numberCell(&l.Backlog), numberCell(&l.Failed), textCell(l.Reason)}
+}
+
+func (t *terminal) statusCommand() *cobra.Command {
+	var asJSON bool
+	command := &cobra.Command{
+		Use: "status [BUS]", Short: "Show what each bus is doing, worst first", Args: cobra.MaximumNArgs(1),
+		RunE: t.withDirectory(func(ctx context.Context, a *app.App, d *model.Directory, args []string) error {
+			only, err := optionalBus(d, strings.Join(args, ""))
+			if err != nil {
+				return err
+			}
+			report, err := monitor.Load(ctx, a.DB, only)
+			if err != nil {
+				return err
+			}
+			return listAll(t.Out, asJSON, []string{"BUS", "STATE", "LAG", "TIME LAG", "BACKLOG", "FAILED", "REASON"}, report.Buses, statusLineOf)
+		}),
+	}
+	jsonFlag(command, &asJSON)
+	return command
+}
