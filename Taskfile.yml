@@ -23,7 +23,7 @@ tasks:
     cmd: go test ./...
 
   bench:
-    desc: Compare Tidemark with Flink SQL, and one thread with sixteen
+    desc: Measure every workload of docs/performance.md
     cmd: go run ./internal/bench {{.CLI_ARGS}}
 
   faults:
@@ -40,6 +40,8 @@ tasks:
 
   dist:
     desc: Build release archives in dist
+    # The toolchain in go.mod has the standard library's security fixes.
+    env: {GOTOOLCHAIN: auto}
     vars:
       DESCRIBED: {sh: git describe --tags --always --dirty}
     cmd: go run ./internal/dist {{.VERSION | default .DESCRIBED}}

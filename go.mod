@@ -2,6 +2,8 @@ module tidemark
 
 go 1.26.8
 
+toolchain go1.26.12
+
 require (
 	github.com/a-h/templ v0.3.1118
 	github.com/agnivade/levenshtein v1.2.2

@@ -78,7 +78,7 @@ func build(version, system, architecture string) (name string, archive []byte, _
 
 func addDocuments(root string) error {
 	licences, err := filepath.Glob("static/third_party/*.LICENSE")
-	for _, path := range append(licences, "README.md", "LICENSE") {
+	for _, path := range append(licences, "README.md", "README.ru.md", "LICENSE") {
 		text, readErr := os.ReadFile(path)
 		err = errors.Join(err, readErr, os.WriteFile(filepath.Join(root, filepath.Base(path)), text, 0o644))
 	}

@@ -17,8 +17,9 @@
 //     in one place, when they are claimed.
 //   - A process freezes: PostgreSQL ends its idle transactions, other workers end the rest once its lease is
 //     over, Kafka evicts it, and the next owner's token makes its writes fail.
-//   - A processing transaction fails: nothing moved. An outage is waited out. Otherwise fewer messages are tried
-//     until one is to blame, and it is recorded as an exception in the transaction that applies its neighbours.
+//   - A processing transaction fails: nothing moved. An outage is waited out. Otherwise the task sifts: it splits
+//     rounds under savepoints until one message is to blame, and records that as an exception in the transaction
+//     that applies its neighbours. A failure at COMMIT cannot be split so, and makes the next step take fewer messages.
 //   - An HTTP request fails: the transaction goes on, and commits the outcomes so far. A request whose
 //     transaction is then lost is made again, with the same idempotency key.
 //
@@ -31,6 +32,7 @@
 //	delivery, transport  a poll cut into batches, and their storing transactions
 //	processor, task, step  processing threads and their one transaction
 //	selection, window, route, round   what a step takes, and how it applies that
+//	sift                              how it finds the message at fault
 //	holds, repeats, streak            what it holds back, cancels as a repeat, and takes for an outage
 //	handover, threads, problems       what the two stages share
 package exchange
