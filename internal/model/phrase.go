@@ -4,6 +4,7 @@ package model
 import (
 	"errors"
 	"fmt"
+	"regexp"
 	"strings"
 )
 
@@ -39,8 +40,13 @@ func PhraseOf(err error) Phrase {
 	if known, ok := errors.AsType[*Error](err); ok {
 		return known.Phrase
 	}
-	return Verbatim(err.Error())
+	return Verbatim(ErrorText(err))
 }
+
+var localSocket = regexp.MustCompile(`\b((?:read|write|dial) (?:tcp|udp)[46]? )\S+->`)
+
+// ErrorText leaves out a connection's local address. Its port differs each time, so no failure would count as a repeat.
+func ErrorText(err error) string { return localSocket.ReplaceAllString(err.Error(), "$1") }
 
 // IsZero reports whether the phrase says nothing.
 func (p Phrase) IsZero() bool { return p.Format == "" && p.Literal == "" }

@@ -108,7 +108,7 @@ func cause(err error) string {
 	if refused, ok := errors.AsType[*sr.ResponseError](err); ok {
 		return fmt.Sprint("HTTP ", refused.StatusCode)
 	}
-	return err.Error()
+	return model.ErrorText(err)
 }
 
 // source is a schema under the name by which others refer to it.

@@ -95,7 +95,7 @@ func FaultOf(err error) model.Fault {
 // Describe renders an error from PostgreSQL with its detail, as a user should read it.
 func Describe(err error) string {
 	const longest = 2000
-	text := err.Error()
+	text := model.ErrorText(err)
 	if refused, ok := errors.AsType[*pgconn.PgError](err); ok {
 		text = refused.Message
 		if refused.Detail != "" {
