@@ -2,6 +2,9 @@ package acceptance
 
 import (
 	"testing"
+
+	"github.com/twmb/franz-go/pkg/kfake"
+	"github.com/twmb/franz-go/pkg/kversion"
 )
 
 func TestR4_ExpiredOffsetsAreReportedAndPassed(t *testing.T) {
@@ -97,7 +100,7 @@ func TestPastEndCanGoOnFromTheBeginning(t *testing.T) {
 }
 
 func TestATopicRecreatedUnderARunningBusIsNoticed(t *testing.T) {
-	onBothKafkas(t, func(r *rig) {
+	test := func(r *rig) {
 		r.apply(r.file("buses: [{name: ~g, cluster: main, group_id: ~g, past_end: beginning}]", appends))
 		r.createTopic("~t", 1)
 		r.send("a", "b")
@@ -108,6 +111,11 @@ func TestATopicRecreatedUnderARunningBusIsNoticed(t *testing.T) {
 		r.send("c", "d", "e")
 		r.await(bodies, "a b c d e")
 		r.contains(r.corrections(), "from 2 to 0")
+	}
+	onBothKafkas(t, test)
+	t.Run("with no ids in fetches", func(t *testing.T) {
+		t.Parallel()
+		test(newRig(t, connectKfake(t, []kfake.Opt{kfake.NumBrokers(1), kfake.MaxVersions(kversion.V2_8_0())})))
 	})
 }
 

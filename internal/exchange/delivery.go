@@ -34,6 +34,9 @@ type delivery struct {
 
 // take stores what a poll brought. An error ends the session.
 func (s *session) take(life lifetime, fetches kgo.Fetches) error {
+	if err := s.client.Identify(life.intake, fetches, s.topics); err != nil {
+		return err
+	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	var (
