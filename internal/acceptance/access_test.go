@@ -80,8 +80,10 @@ dispatchers: [{name: d, consumers: [{name: c, cluster: main, group_id: ~g, param
 	}
 	shown += console.log.String() + r.query(`select c::text, b::text, u::text from tidemark.clusters c, tidemark.buses b, tidemark.users u`)
 	r.contains(shown, "sasl.password", "ssl.key.pem")
-	if found := regexp.MustCompile(`.{0,80}(s3cret|PRIVATE KEY).{0,80}`).FindString(shown); found != "" {
-		t.Errorf("a secret shows: %s", found)
+	for _, secret := range []string{"s3cret", "PRIVATE KEY"} {
+		if at := strings.Index(shown, secret); at >= 0 {
+			t.Errorf("a secret shows: %.160s", shown[max(0, at-80):])
+		}
 	}
 }
 
