@@ -63,7 +63,10 @@ func build(version, system, architecture string) (name string, archive []byte, _
 	root := filepath.Join(stage, name)
 	compile := exec.Command("go", "build", "-trimpath", "-ldflags", "-s -w -X tidemark/internal/cli.release="+version, "-o", root+"/", "./cmd/tidemark")
 	compile.Env, compile.Stderr = append(os.Environ(), "CGO_ENABLED=0", "GOOS="+system, "GOARCH="+architecture), os.Stderr
-	if err := cmp.Or(compile.Run(), addDocuments(root)); err != nil {
+	if err := compile.Run(); err != nil {
+		return "", nil, err
+	}
+	if err := cmp.Or(addLicences(root), addDocuments(root)); err != nil {
 		return "", nil, err
 	}
 	var packed bytes.Buffer
@@ -76,11 +79,10 @@ func build(version, system, architecture string) (name string, archive []byte, _
 	return name + ".tar.gz", packed.Bytes(), err
 }
 
-func addDocuments(root string) error {
-	licences, err := filepath.Glob("static/third_party/*.LICENSE")
-	for _, path := range append(licences, "README.md", "README.ru.md", "LICENSE") {
-		text, readErr := os.ReadFile(path)
-		err = errors.Join(err, readErr, os.WriteFile(filepath.Join(root, filepath.Base(path)), text, 0o644))
+func addDocuments(root string) (err error) {
+	for _, name := range []string{"README.md", "README.ru.md", "LICENSE"} {
+		text, readErr := os.ReadFile(name)
+		err = errors.Join(err, readErr, os.WriteFile(filepath.Join(root, name), text, 0o644))
 	}
 	return errors.Join(err, os.CopyFS(filepath.Join(root, "docs"), os.DirFS("docs")))
 }
