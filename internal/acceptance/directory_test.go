@@ -40,14 +40,14 @@ rules:
     timezone: Europe/Moscow
     objects:
       - {table: app.orders, key: [id], columns: {id: Номер, note: $header/note}}
-      - type: Документ.Заказ
+      - type: Документ.ВнутреннийЗаказ
         table: app.orders
         key: [id]
         mode: patch
         delete_when: Пометка
         columns:
           id: {path: "@id", default: 0}
-          note: {path: ../Вид, map: {001: "a, b", true: "1.10", "x: y": null}}
+          note: {path: ../Свойства/Вид, map: {001: "a, b", Новый: new, true: "1.10", "x: y": null}}
         rows:
           - {path: Товары/Строка, table: app.calls, parent: {partition: id}, columns: {kafka_offset: $index, key: {default: ""}}}
 `
@@ -88,7 +88,8 @@ func TestAFileAsPeopleSaveItGivesTheSameDirectory(t *testing.T) {
 	r.check(err)
 	for name, saved := range map[string]string{
 		"BOM": "\uFEFF" + fullFile, "CRLF": strings.ReplaceAll(fullFile, "\n", "\r\n"), "UTF-16": utf16, "CR": strings.ReplaceAll(fullFile, "\n", "\r"),
-		"document marks": "---\n" + fullFile + "...\n", "no last newline": strings.TrimSpace(fullFile), "trailing spaces": strings.ReplaceAll(fullFile, "\n", "  \n"),
+		"й as two characters": strings.ReplaceAll(fullFile, "й", "и\u0306"),
+		"document marks":      "---\n" + fullFile + "...\n", "no last newline": strings.TrimSpace(fullFile), "trailing spaces": strings.ReplaceAll(fullFile, "\n", "  \n"),
 	} {
 		path := filepath.Join(t.TempDir(), "exchange.yaml")
 		r.check(os.WriteFile(path, []byte(saved), 0o600))

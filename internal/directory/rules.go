@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/text/unicode/norm"
+
 	"github.com/goccy/go-yaml"
 	"github.com/goccy/go-yaml/ast"
 
@@ -95,7 +97,8 @@ func (m *valueMap) UnmarshalYAML(ctx context.Context, node ast.Node) (err error)
 	*m = valueMap{}
 	for pair := pairs.MapRange(); err == nil && pair.Next(); {
 		var from string
-		if from, err = scalar(ctx, pair.Key()); pair.Value().Type() == ast.NullType {
+		from, err = scalar(ctx, pair.Key())
+		if from = composed(text(from)); pair.Value().Type() == ast.NullType {
 			(*m)[from] = ""
 		} else if err == nil {
 			(*m)[from], err = scalar(ctx, pair.Value())
@@ -104,10 +107,13 @@ func (m *valueMap) UnmarshalYAML(ctx context.Context, node ast.Node) (err error)
 	return err
 }
 
+// composed spells a name as messages do. Text copied on a Mac can have й as two characters, which would silently match nothing.
+func composed(name text) string { return norm.NFC.String(string(name)) }
+
 func (entries columnEntries) resolve() (rules []model.ColumnRule) {
 	for _, name := range slices.Sorted(maps.Keys(entries)) {
 		c := entries[name]
-		rules = append(rules, model.ColumnRule{Column: name, Path: string(c.Path), Epoch: string(c.Epoch), Default: (*string)(c.Default), Map: c.Map})
+		rules = append(rules, model.ColumnRule{Column: name, Path: composed(c.Path), Epoch: string(c.Epoch), Default: (*string)(c.Default), Map: c.Map})
 	}
 	return rules
 }
@@ -123,11 +129,11 @@ func exportColumns(rules []model.ColumnRule) columnEntries {
 func resolveObjects(entries []objectEntry) (rules []model.ObjectRule) {
 	for _, o := range entries {
 		rule := model.ObjectRule{
-			Type: string(o.Type), Table: string(o.Table), Key: convertAll[string](o.Key), Mode: model.Mode(o.Mode),
-			DeleteWhen: string(o.DeleteWhen), DeletionType: string(o.DeletionType), Columns: o.Columns.resolve(),
+			Type: composed(o.Type), Table: string(o.Table), Key: convertAll[string](o.Key), Mode: model.Mode(o.Mode),
+			DeleteWhen: composed(o.DeleteWhen), DeletionType: composed(o.DeletionType), Columns: o.Columns.resolve(),
 		}
 		for _, s := range o.Rows {
-			section := model.SectionRule{Path: string(s.Path), Table: string(s.Table), Columns: s.Columns.resolve()}
+			section := model.SectionRule{Path: composed(s.Path), Table: string(s.Table), Columns: s.Columns.resolve()}
 			for _, column := range slices.Sorted(maps.Keys(s.Parent)) {
 				section.Parent = append(section.Parent, model.ParentLink{Column: column, Parent: string(s.Parent[column])})
 			}
