@@ -99,7 +99,7 @@ func (a Admin) ResetGroup(ctx context.Context, name string, plan reset.Plan) err
 	if err == nil {
 		err = a.Client.CommitFor(ctx, name, moves)
 	}
-	return a.journal(ctx, err, model.Say("Kafka's offsets reset: %v", model.Say("group %v", name)), model.Details{Moves: moves})
+	return a.journal(ctx, err, model.Say("Kafka's offsets reset: %v", model.KafkaGroup(name).Title()), model.Details{Moves: moves})
 }
 
 // DeleteGroup deletes an inactive group with its offsets.
@@ -108,5 +108,5 @@ func (a Admin) DeleteGroup(ctx context.Context, name string) error {
 	if err = cmp.Or(err, group.RequireInactive()); err == nil {
 		err = a.Client.DeleteGroup(ctx, name)
 	}
-	return a.journal(ctx, err, model.Say("Deleted: %v", model.Say("group %v", name)), model.Details{})
+	return a.journal(ctx, err, model.Say("Deleted: %v", model.KafkaGroup(name).Title()), model.Details{})
 }

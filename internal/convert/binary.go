@@ -7,6 +7,8 @@ import (
 	"math"
 	"time"
 
+	"tidemark/internal/store"
+
 	"github.com/jackc/pgx/v5/pgtype"
 )
 
@@ -118,7 +120,6 @@ func encodeUUID(to, text []byte) (_ []byte, ok bool) {
 
 // encodeInstant leaves digits past the microsecond to the server, which rounds them.
 func encodeInstant(to, text []byte) ([]byte, bool) {
-	const postgresEpoch = 946_684_800_000_000 // In Unix microseconds.
 	at, ok := parseUTC(text)
-	return binary.BigEndian.AppendUint64(to, uint64(at.UnixMicro()-postgresEpoch)), ok && at.Nanosecond()%int(time.Microsecond) == 0
+	return binary.BigEndian.AppendUint64(to, uint64(store.Timestamp(at))), ok && at.Nanosecond()%int(time.Microsecond) == 0
 }

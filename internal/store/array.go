@@ -57,8 +57,13 @@ func Int8Array(count int, element func(i int) int64) []byte {
 
 // TimeArray encodes a timestamptz[] parameter.
 func TimeArray(count int, element func(i int) time.Time) []byte {
+	return int64Array(pgtype.TimestamptzOID, count, func(i int) int64 { return Timestamp(element(i)) })
+}
+
+// Timestamp is an instant as PostgreSQL's binary form counts it.
+func Timestamp(at time.Time) int64 {
 	const postgresEpoch = 946_684_800_000_000 // In Unix microseconds.
-	return int64Array(pgtype.TimestamptzOID, count, func(i int) int64 { return element(i).UnixMicro() - postgresEpoch })
+	return at.UnixMicro() - postgresEpoch
 }
 
 func int8Param(n int64) []byte { return binary.BigEndian.AppendUint64(nil, uint64(n)) }
