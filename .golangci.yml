@@ -43,7 +43,7 @@ linters:
         adapters:
           files: ["**/internal/store/*.go", "**/internal/kafka/*.go", "**/internal/payload/*.go", "!$test"]
           list-mode: lax
-          allow: [tidemark/internal/model, tidemark/internal/secret, tidemark/internal/registry, tidemark/migrations]
+          allow: [tidemark/internal/model, tidemark/internal/secret, tidemark/internal/payload/registry, tidemark/migrations]
           deny: [{pkg: tidemark/, desc: an adapter knows only the model}]
         workers:
           files: ["$all", "!**/internal/app/*.go", "!**/internal/cli/*.go", "!$test"]
@@ -55,5 +55,5 @@ linters:
             - {pkg: tidemark/templates, desc: features serve both the console and the command line}
             - {pkg: tidemark/internal/app, desc: wiring is imported only by commands}
         product:
-          files: ["$all", "!**/internal/bench/*.go", "!**/internal/faults/*.go", "!$test"]
-          deny: [{pkg: tidemark/internal/testenv, desc: test servers stay out of the product}]
+          files: ["$all", "!**/internal/dev/bench/*.go", "!**/internal/dev/faults/*.go", "!$test"]
+          deny: [{pkg: tidemark/internal/dev/testenv, desc: test servers stay out of the product}]

@@ -24,19 +24,19 @@ tasks:
 
   bench:
     desc: Measure every workload of docs/performance.md
-    cmd: go run ./internal/bench {{.CLI_ARGS}}
+    cmd: go run ./internal/dev/bench {{.CLI_ARGS}}
 
   faults:
     desc: Break real processes under traffic, and check the promises
-    cmd: go run ./internal/faults {{.CLI_ARGS}}
+    cmd: go run ./internal/dev/faults {{.CLI_ARGS}}
 
   faults-short:
     desc: The same with each fault once
-    cmd: go run ./internal/faults -seeds 1 -faults 13 -messages 0
+    cmd: go run ./internal/dev/faults -seeds 1 -faults 13 -messages 0
 
   soak:
     desc: Run steady traffic for half an hour, and fail if anything grows
-    cmd: go run ./internal/bench -workload soak {{.CLI_ARGS}}
+    cmd: go run ./internal/dev/bench -workload soak {{.CLI_ARGS}}
 
   dist:
     desc: Build release archives in dist
@@ -44,7 +44,7 @@ tasks:
     env: {GOTOOLCHAIN: auto}
     vars:
       DESCRIBED: {sh: git describe --tags --always --dirty}
-    cmd: go run ./internal/dist {{.VERSION | default .DESCRIBED}}
+    cmd: go run ./internal/dev/dist {{.VERSION | default .DESCRIBED}}
 
   generate:
     desc: Turn templates into Go

@@ -59,7 +59,7 @@ func Handle(module, method string, h Handler) {
 }
 
 // Cancel is what a handler returns to cancel its message with a reason. What it has written stays.
-func Cancel(reason string) error { return model.Cancellation(reason) }
+func Cancel(reason string) error { return model.Cancel(model.ReasonCancelledByHandler, reason) }
 
 // Unavailable marks an error as not the message's fault: nothing fails, and the consumer waits and tries again.
 func Unavailable(err error) error {

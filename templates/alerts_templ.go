@@ -12,9 +12,9 @@ import templruntime "github.com/a-h/templ/runtime"
 import (
 	"slices"
 
-	"tidemark/internal/alert"
-	"tidemark/internal/form"
 	"tidemark/internal/model"
+	"tidemark/internal/service/alert"
+	"tidemark/web/form"
 )
 
 // AlertsView is the open alerts and their settings.

@@ -13,10 +13,10 @@ import (
 	"fmt"
 	"time"
 
-	"tidemark/internal/form"
 	"tidemark/internal/model"
-	"tidemark/internal/monitor"
 	"tidemark/internal/position"
+	"tidemark/internal/service/monitor"
+	"tidemark/web/form"
 )
 
 // BusView is everything on a bus's form.

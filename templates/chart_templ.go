@@ -14,7 +14,7 @@ import (
 	"time"
 
 	"tidemark/internal/model"
-	"tidemark/internal/monitor"
+	"tidemark/internal/service/monitor"
 )
 
 func canvas(class string) templ.Component {

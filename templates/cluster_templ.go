@@ -14,9 +14,9 @@ import (
 	"fmt"
 	"strings"
 
-	"tidemark/internal/form"
 	"tidemark/internal/kafka"
 	"tidemark/internal/model"
+	"tidemark/web/form"
 )
 
 func securityOf(cluster model.Cluster) string {

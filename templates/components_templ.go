@@ -13,9 +13,9 @@ import (
 	"fmt"
 	"time"
 
-	"tidemark/internal/form"
-	"tidemark/internal/monitor"
+	"tidemark/internal/service/monitor"
 	"tidemark/static"
+	"tidemark/web/form"
 )
 
 func icon(name string) templ.Component {

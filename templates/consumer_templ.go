@@ -13,8 +13,8 @@ import (
 	"context"
 	"slices"
 
-	"tidemark/internal/form"
 	"tidemark/internal/model"
+	"tidemark/web/form"
 )
 
 // ConsumerView is the consumer form with what it offers to choose from.

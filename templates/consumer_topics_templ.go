@@ -12,8 +12,8 @@ import templruntime "github.com/a-h/templ/runtime"
 import (
 	"fmt"
 
-	"tidemark/internal/form"
 	"tidemark/internal/model"
+	"tidemark/web/form"
 )
 
 func topicsTable(view ConsumerView, typed model.Consumer) templ.Component {

@@ -13,8 +13,8 @@ import (
 	"fmt"
 	"net/url"
 
-	"tidemark/internal/form"
 	"tidemark/internal/model"
+	"tidemark/web/form"
 )
 
 // ConsumersPage is the two-level directory.

@@ -13,8 +13,8 @@ import (
 	"context"
 	"fmt"
 
-	"tidemark/internal/form"
 	"tidemark/internal/model"
+	"tidemark/web/form"
 )
 
 // field is one labelled control. Its name is also its id, and what the form's errors call it.

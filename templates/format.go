@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"tidemark/internal/i18n"
-	"tidemark/internal/monitor"
+	"tidemark/internal/service/monitor"
 )
 
 // unknown stands where a figure is not known. It is never a zero.

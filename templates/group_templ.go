@@ -12,10 +12,10 @@ import templruntime "github.com/a-h/templ/runtime"
 import (
 	"slices"
 
-	"tidemark/internal/browse"
 	"tidemark/internal/kafka"
 	"tidemark/internal/model"
 	"tidemark/internal/position"
+	browse "tidemark/internal/service/topic"
 )
 
 func notPositions() templ.Component {

@@ -12,9 +12,9 @@ import templruntime "github.com/a-h/templ/runtime"
 import (
 	"fmt"
 
-	"tidemark/internal/form"
 	"tidemark/internal/model"
 	"tidemark/internal/store"
+	"tidemark/web/form"
 )
 
 // Hashes lists what idempotent processing remembers.

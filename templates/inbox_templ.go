@@ -12,10 +12,10 @@ import templruntime "github.com/a-h/templ/runtime"
 import (
 	"fmt"
 
-	"tidemark/internal/form"
-	"tidemark/internal/inbox"
 	"tidemark/internal/model"
+	"tidemark/internal/service/inbox"
 	"tidemark/internal/store"
+	"tidemark/web/form"
 )
 
 // InboxView is the inbox page.
@@ -602,9 +602,9 @@ func failuresByCause(view InboxView) templ.Component {
 						return templ_7745c5c3_Err
 					}
 					var templ_7745c5c3_Var29 string
-					templ_7745c5c3_Var29, templ_7745c5c3_Err = templ.JoinStringErrs(ViewerOf(ctx).Language.Text(group.Cause))
+					templ_7745c5c3_Var29, templ_7745c5c3_Err = templ.JoinStringErrs(ViewerOf(ctx).Language.Cause(group.Cause, group.Example))
 					if templ_7745c5c3_Err != nil {
-						return templ.Error{Err: templ_7745c5c3_Err, FileName: `inbox.templ`, Line: 99, Col: 95}
+						return templ.Error{Err: templ_7745c5c3_Err, FileName: `inbox.templ`, Line: 99, Col: 111}
 					}
 					_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var29))
 					if templ_7745c5c3_Err != nil {

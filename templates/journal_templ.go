@@ -13,8 +13,8 @@ import (
 	"cmp"
 	"fmt"
 
-	"tidemark/internal/form"
 	"tidemark/internal/model"
+	"tidemark/web/form"
 )
 
 func levelLook(level model.Level) look {

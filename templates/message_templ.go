@@ -12,10 +12,10 @@ import templruntime "github.com/a-h/templ/runtime"
 import (
 	"fmt"
 
-	"tidemark/internal/form"
-	"tidemark/internal/inbox"
 	"tidemark/internal/model"
+	"tidemark/internal/service/inbox"
 	"tidemark/internal/store"
+	"tidemark/web/form"
 )
 
 // MessageView is one inbox entry.
@@ -128,7 +128,7 @@ func Message(view MessageView) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			if l := statusLook(view.Status); view.Reason != "" && view.Status != model.StatusNew {
+			if l := statusLook(view.Status); !view.Reason.IsZero() && view.Status != model.StatusNew {
 				templ_7745c5c3_Var5 := templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 					templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 					templ_7745c5c3_Buffer, templ_7745c5c3_IsBuffer := templruntime.GetBuffer(templ_7745c5c3_W)

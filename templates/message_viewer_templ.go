@@ -14,10 +14,10 @@ import (
 	"fmt"
 	"strings"
 
-	"tidemark/internal/browse"
-	"tidemark/internal/form"
 	"tidemark/internal/model"
 	"tidemark/internal/payload"
+	browse "tidemark/internal/service/topic"
+	"tidemark/web/form"
 )
 
 // ViewerView is the message viewer, or a further part of its page.

@@ -13,8 +13,8 @@ import (
 	"fmt"
 	"slices"
 
-	"tidemark/internal/form"
 	"tidemark/internal/model"
+	"tidemark/web/form"
 )
 
 // Modules lists the three kinds of handler.

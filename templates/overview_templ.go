@@ -12,9 +12,9 @@ import templruntime "github.com/a-h/templ/runtime"
 import (
 	"fmt"
 
-	"tidemark/internal/form"
 	"tidemark/internal/model"
-	"tidemark/internal/monitor"
+	"tidemark/internal/service/monitor"
+	"tidemark/web/form"
 )
 
 // OverviewPage shows every bus, worst first.

@@ -12,9 +12,9 @@ import templruntime "github.com/a-h/templ/runtime"
 import (
 	"fmt"
 
-	"tidemark/internal/form"
 	"tidemark/internal/kafka"
 	"tidemark/internal/model"
+	"tidemark/web/form"
 )
 
 func parameters(errors form.Errors, rows form.Parameters, note string) templ.Component {

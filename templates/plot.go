@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"tidemark/internal/model"
-	"tidemark/internal/monitor"
+	"tidemark/internal/service/monitor"
 )
 
 // The coordinate space of charts.

@@ -12,9 +12,9 @@ import templruntime "github.com/a-h/templ/runtime"
 import (
 	"fmt"
 
-	"tidemark/internal/browse"
-	"tidemark/internal/form"
 	"tidemark/internal/model"
+	browse "tidemark/internal/service/topic"
+	"tidemark/web/form"
 )
 
 // Record shows a message in Kafka, and what each bus has done with it.

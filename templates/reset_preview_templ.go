@@ -12,7 +12,7 @@ import templruntime "github.com/a-h/templ/runtime"
 import (
 	"slices"
 
-	"tidemark/internal/reset"
+	"tidemark/internal/service/reset"
 )
 
 func resetPreview(view ResetView) templ.Component {

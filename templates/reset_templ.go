@@ -12,9 +12,9 @@ import templruntime "github.com/a-h/templ/runtime"
 import (
 	"slices"
 
-	"tidemark/internal/form"
 	"tidemark/internal/position"
-	"tidemark/internal/reset"
+	"tidemark/internal/service/reset"
+	"tidemark/web/form"
 )
 
 // ResetView is the reset form, and the preview if there is one.

@@ -2,8 +2,8 @@ package templates
 
 import (
 	"tidemark/internal/model"
-	"tidemark/internal/monitor"
 	"tidemark/internal/position"
+	"tidemark/internal/service/monitor"
 )
 
 // tone is a colour's CSS class. It always comes with words and an icon.

@@ -13,10 +13,10 @@ import (
 	"fmt"
 	"strings"
 
-	"tidemark/internal/browse"
-	"tidemark/internal/form"
 	"tidemark/internal/kafka"
 	"tidemark/internal/model"
+	browse "tidemark/internal/service/topic"
+	"tidemark/web/form"
 )
 
 // TopicHead says which topic a page is about.

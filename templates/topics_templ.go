@@ -15,10 +15,10 @@ import (
 	"strconv"
 	"time"
 
-	"tidemark/internal/browse"
-	"tidemark/internal/form"
 	"tidemark/internal/kafka"
 	"tidemark/internal/model"
+	browse "tidemark/internal/service/topic"
+	"tidemark/web/form"
 )
 
 // ClusterList is what the lists of topics and of groups share. Cluster is zero if there is none.

@@ -6,9 +6,9 @@ import (
 	"net/url"
 	"strings"
 
-	"tidemark/internal/form"
-	"tidemark/internal/inbox"
 	"tidemark/internal/model"
+	"tidemark/internal/service/inbox"
+	"tidemark/web/form"
 )
 
 // BusURL is the address of a bus's form. Addresses hold ids, so that any name is safe.

@@ -12,9 +12,9 @@ import templruntime "github.com/a-h/templ/runtime"
 import (
 	"fmt"
 
-	"tidemark/internal/auth"
-	"tidemark/internal/form"
 	"tidemark/internal/model"
+	auth "tidemark/internal/service/user"
+	"tidemark/web/form"
 )
 
 // SignIn asks for a name and a password.

@@ -10,8 +10,8 @@ import (
 	"slices"
 	"strings"
 
-	"tidemark/internal/auth"
 	"tidemark/internal/model"
+	auth "tidemark/internal/service/user"
 	"tidemark/internal/store"
 	"tidemark/templates"
 )
@@ -56,6 +56,9 @@ func askToSignIn(w http.ResponseWriter, r *http.Request) {
 	}
 	http.Redirect(w, r, target, http.StatusSeeOther)
 }
+
+// actorOf is the signed-in user who made the request.
+func actorOf(r *http.Request) model.Actor { return viewerOf(r).User.Actor() }
 
 // author names the request's user in the journal.
 func author(r *http.Request) string { return viewerOf(r).User.Name }

@@ -6,11 +6,11 @@ import (
 
 	"github.com/a-h/templ"
 
-	"tidemark/internal/alert"
-	"tidemark/internal/form"
 	"tidemark/internal/model"
+	"tidemark/internal/service/alert"
 	"tidemark/internal/store"
 	"tidemark/templates"
+	"tidemark/web/form"
 )
 
 // alerts shows the open alerts and their settings, and on POST saves or tests those.

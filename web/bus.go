@@ -7,13 +7,13 @@ import (
 	"github.com/a-h/templ"
 
 	"tidemark/internal/control"
-	"tidemark/internal/directory"
-	"tidemark/internal/form"
 	"tidemark/internal/model"
-	"tidemark/internal/monitor"
 	"tidemark/internal/position"
+	"tidemark/internal/service/directory"
+	"tidemark/internal/service/monitor"
 	"tidemark/internal/store"
 	"tidemark/templates"
+	"tidemark/web/form"
 )
 
 const recentRuns, recentResets = 5, 3

@@ -7,11 +7,11 @@ import (
 
 	"github.com/a-h/templ"
 
-	"tidemark/internal/directory"
-	"tidemark/internal/form"
 	"tidemark/internal/kafka"
 	"tidemark/internal/model"
+	"tidemark/internal/service/directory"
 	"tidemark/templates"
+	"tidemark/web/form"
 )
 
 func (c *Console) clusters(w http.ResponseWriter, r *http.Request) error {

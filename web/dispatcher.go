@@ -5,10 +5,10 @@ import (
 
 	"github.com/a-h/templ"
 
-	"tidemark/internal/directory"
-	"tidemark/internal/form"
 	"tidemark/internal/model"
+	"tidemark/internal/service/directory"
 	"tidemark/templates"
+	"tidemark/web/form"
 )
 
 func newDispatcher(w http.ResponseWriter, r *http.Request) error {

@@ -9,11 +9,11 @@ import (
 	"github.com/a-h/templ"
 	"github.com/go-chi/chi/v5"
 
-	"tidemark/internal/directory"
-	"tidemark/internal/form"
 	"tidemark/internal/model"
 	"tidemark/internal/secret"
+	"tidemark/internal/service/directory"
 	"tidemark/templates"
+	"tidemark/web/form"
 )
 
 func (c *Console) editor(r *http.Request) directory.Editor {
@@ -26,7 +26,7 @@ func entryAt[E model.Entry, ID ~int64](c *Console, r *http.Request, find func(*m
 	if err != nil {
 		return nil, nil, err
 	}
-	d, err := c.DB.Directory(r.Context())
+	d, err := c.Services.Directory.Load(r.Context(), actorOf(r))
 	if err != nil {
 		return nil, nil, err
 	}

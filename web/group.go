@@ -5,12 +5,12 @@ import (
 	"fmt"
 	"net/http"
 
-	"tidemark/internal/browse"
-	"tidemark/internal/form"
 	"tidemark/internal/kafka"
 	"tidemark/internal/model"
-	"tidemark/internal/reset"
+	"tidemark/internal/service/reset"
+	browse "tidemark/internal/service/topic"
 	"tidemark/templates"
+	"tidemark/web/form"
 )
 
 func (c *Console) groups(w http.ResponseWriter, r *http.Request) error {

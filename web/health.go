@@ -9,7 +9,7 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
-	"tidemark/internal/monitor"
+	"tidemark/internal/service/monitor"
 	"tidemark/internal/store"
 )
 

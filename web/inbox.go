@@ -9,11 +9,11 @@ import (
 
 	"github.com/go-chi/chi/v5"
 
-	"tidemark/internal/form"
-	"tidemark/internal/inbox"
 	"tidemark/internal/model"
+	"tidemark/internal/service/inbox"
 	"tidemark/internal/store"
 	"tidemark/templates"
+	"tidemark/web/form"
 )
 
 func inboxFilter(r *http.Request) (typed form.InboxFilter, _ store.InboxFilter, _ error) {

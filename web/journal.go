@@ -3,9 +3,9 @@ package web
 import (
 	"net/http"
 
-	"tidemark/internal/form"
 	"tidemark/internal/store"
 	"tidemark/templates"
+	"tidemark/web/form"
 )
 
 func (c *Console) journal(w http.ResponseWriter, r *http.Request) error {

@@ -6,10 +6,10 @@ import (
 
 	"github.com/go-chi/chi/v5"
 
-	"tidemark/internal/inbox"
 	"tidemark/internal/model"
+	"tidemark/internal/service/inbox"
+	"tidemark/internal/service/trial"
 	"tidemark/internal/store"
-	"tidemark/internal/trial"
 	"tidemark/templates"
 )
 

@@ -5,12 +5,12 @@ import (
 
 	"github.com/a-h/templ"
 
-	"tidemark/internal/directory"
-	"tidemark/internal/form"
 	"tidemark/internal/handler"
 	"tidemark/internal/model"
+	"tidemark/internal/service/directory"
 	"tidemark/internal/store"
 	"tidemark/templates"
+	"tidemark/web/form"
 )
 
 func (c *Console) modules(w http.ResponseWriter, r *http.Request) error {

@@ -3,7 +3,7 @@ package web
 import (
 	"net/http"
 
-	"tidemark/internal/monitor"
+	"tidemark/internal/service/monitor"
 	"tidemark/templates"
 )
 

@@ -8,10 +8,10 @@ import (
 	"github.com/a-h/templ"
 	"github.com/go-chi/chi/v5"
 
-	"tidemark/internal/browse"
-	"tidemark/internal/form"
 	"tidemark/internal/model"
+	browse "tidemark/internal/service/topic"
 	"tidemark/templates"
+	"tidemark/web/form"
 )
 
 // found is a message in Kafka.

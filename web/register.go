@@ -10,11 +10,11 @@ import (
 
 	"github.com/a-h/templ"
 
-	"tidemark/internal/form"
 	"tidemark/internal/model"
-	"tidemark/internal/reset"
+	"tidemark/internal/service/reset"
 	"tidemark/internal/store"
 	"tidemark/templates"
+	"tidemark/web/form"
 )
 
 func (c *Console) registerView(r *http.Request) (view templates.RegisterView, filter store.RegisterFilter, err error) {

@@ -9,12 +9,12 @@ import (
 
 	"github.com/a-h/templ"
 
-	"tidemark/internal/form"
 	"tidemark/internal/model"
 	"tidemark/internal/position"
-	"tidemark/internal/reset"
+	"tidemark/internal/service/reset"
 	"tidemark/internal/store"
 	"tidemark/templates"
+	"tidemark/web/form"
 )
 
 // askedReset reads the request that the reset form makes, if it makes one: from its address, or from an uploaded plan.

@@ -12,12 +12,15 @@ import (
 	"tidemark/internal/kafka"
 	"tidemark/internal/model"
 	"tidemark/internal/secret"
+	"tidemark/internal/service"
 	"tidemark/internal/store"
 	"tidemark/static"
 )
 
 // Console serves the pages.
 type Console struct {
+	Services service.Services
+
 	DB      *store.DB
 	Clients *kafka.Clients
 	Keyring secret.Keyring

@@ -10,14 +10,14 @@ import (
 	"github.com/go-chi/chi/v5"
 
 	"tidemark/internal/convert"
-	"tidemark/internal/directory"
-	"tidemark/internal/form"
-	"tidemark/internal/inbox"
 	"tidemark/internal/model"
 	processing "tidemark/internal/route"
+	"tidemark/internal/service/directory"
+	"tidemark/internal/service/inbox"
+	"tidemark/internal/service/trial"
 	"tidemark/internal/store"
-	"tidemark/internal/trial"
 	"tidemark/templates"
+	"tidemark/web/form"
 )
 
 func (c *Console) ruleSets(w http.ResponseWriter, r *http.Request) error {

@@ -6,10 +6,10 @@ import (
 
 	"github.com/a-h/templ"
 
-	"tidemark/internal/auth"
-	"tidemark/internal/form"
 	"tidemark/internal/model"
+	auth "tidemark/internal/service/user"
 	"tidemark/templates"
+	"tidemark/web/form"
 )
 
 func (c *Console) signInForm(w http.ResponseWriter, r *http.Request) error {

@@ -5,10 +5,10 @@ import (
 
 	"github.com/a-h/templ"
 
-	"tidemark/internal/directory"
-	"tidemark/internal/form"
+	"tidemark/internal/service/directory"
 	"tidemark/internal/store"
 	"tidemark/templates"
+	"tidemark/web/form"
 )
 
 func (c *Console) settings(w http.ResponseWriter, r *http.Request) error {

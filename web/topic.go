@@ -9,11 +9,11 @@ import (
 	"github.com/a-h/templ"
 	"github.com/go-chi/chi/v5"
 
-	"tidemark/internal/browse"
-	"tidemark/internal/form"
 	"tidemark/internal/kafka"
 	"tidemark/internal/model"
+	browse "tidemark/internal/service/topic"
 	"tidemark/templates"
+	"tidemark/web/form"
 )
 
 // kafkaAt connects to the cluster whose id is in the address.

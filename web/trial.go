@@ -4,11 +4,11 @@ import (
 	"context"
 	"errors"
 
-	"tidemark/internal/browse"
 	"tidemark/internal/model"
 	"tidemark/internal/payload"
 	processing "tidemark/internal/route"
-	"tidemark/internal/trial"
+	browse "tidemark/internal/service/topic"
+	"tidemark/internal/service/trial"
 	"tidemark/templates"
 )
 

@@ -7,12 +7,12 @@ import (
 
 	"github.com/a-h/templ"
 
-	"tidemark/internal/auth"
-	"tidemark/internal/directory"
-	"tidemark/internal/form"
 	"tidemark/internal/model"
+	"tidemark/internal/service/directory"
+	auth "tidemark/internal/service/user"
 	"tidemark/internal/store"
 	"tidemark/templates"
+	"tidemark/web/form"
 )
 
 func (c *Console) userEditor(r *http.Request) auth.Editor {

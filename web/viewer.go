@@ -13,10 +13,10 @@ import (
 	"github.com/a-h/templ"
 	"github.com/go-chi/chi/v5"
 
-	"tidemark/internal/browse"
-	"tidemark/internal/form"
 	"tidemark/internal/model"
+	browse "tidemark/internal/service/topic"
 	"tidemark/templates"
+	"tidemark/web/form"
 )
 
 // viewMessages shows a page of messages. A search that is not over within its budget goes on in further requests.

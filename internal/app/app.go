@@ -16,6 +16,7 @@ import (
 	"tidemark/internal/kafka"
 	"tidemark/internal/model"
 	"tidemark/internal/secret"
+	"tidemark/internal/service"
 	"tidemark/internal/store"
 )
 
@@ -48,6 +49,8 @@ const (
 
 // App is an open database with what goes with it.
 type App struct {
+	Services service.Services
+
 	DB      *store.DB
 	Clients *kafka.Clients
 	Keyring secret.Keyring
@@ -69,6 +72,7 @@ func Open(ctx context.Context, config Config, need Need) (_ *App, err error) {
 	if a.DB, err = store.Open(ctx, url); err != nil {
 		return nil, errors.Join(err, a.Close())
 	}
+	a.Services = service.New(a.DB, a.Clients, keyring)
 	return a, nil
 }
 

@@ -10,17 +10,17 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"tidemark/internal/alert"
 	"tidemark/internal/exchange"
-	"tidemark/internal/inbox"
-	"tidemark/internal/monitor"
+	"tidemark/internal/service/alert"
+	"tidemark/internal/service/inbox"
+	"tidemark/internal/service/monitor"
 	"tidemark/internal/store"
 	"tidemark/web"
 )
 
 // Console returns the console.
 func (a *App) Console() *web.Console {
-	return &web.Console{DB: a.DB, Clients: a.Clients, Keyring: a.Keyring, Log: a.Log}
+	return &web.Console{Services: a.Services, DB: a.DB, Clients: a.Clients, Keyring: a.Keyring, Log: a.Log}
 }
 
 // Serve runs the console and the workers until ctx ends, then lets both finish what they have in hand.

@@ -123,7 +123,7 @@ func withApp(ctx context.Context, config app.Config, need app.Need, body func(*a
 func (t *terminal) withDirectory(body func(ctx context.Context, a *app.App, d *model.Directory, args []string) error) runFunc {
 	return t.does(func(ctx context.Context, args []string) error {
 		return withApp(ctx, t.config(), app.NeedExisting, func(a *app.App) error {
-			directory, err := a.DB.Directory(ctx)
+			directory, err := a.Services.Directory.Load(ctx, actor())
 			if err != nil {
 				return err
 			}
@@ -154,6 +154,9 @@ func optionalBus(d *model.Directory, name string) (model.BusID, error) {
 	}
 	return bus.ID, nil
 }
+
+// actor is whoever ran the command. They have the database's password, so they may do anything.
+func actor() model.Actor { return model.Actor{Name: author(), Role: model.RoleAdmin} }
 
 // author names whoever ran the command, for the journal.
 func author() string {

@@ -9,8 +9,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"tidemark/internal/app"
-	"tidemark/internal/directory"
 	"tidemark/internal/model"
+	"tidemark/internal/service/directory"
 )
 
 func editor(a *app.App) directory.Editor {

@@ -9,9 +9,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"tidemark/internal/app"
-	"tidemark/internal/inbox"
 	"tidemark/internal/model"
 	"tidemark/internal/payload"
+	"tidemark/internal/service/inbox"
 	"tidemark/internal/store"
 )
 
@@ -101,7 +101,7 @@ func (t *terminal) inboxListCommand() *cobra.Command {
 		filter.Limit = int(limit)
 		return list(t.Out, asJSON, []string{"ID", "TOPIC", "PARTITION", "OFFSET", "KEY", "STATUS", "REASON"}, func(l *listing) error {
 			return store.EachInboxEntry(ctx, a.DB, filter, func(e model.InboxEntry) error {
-				row := entryLine{ID: e.ID.String(), Topic: e.Topic, Partition: e.Partition, Offset: e.Offset, Status: e.Status, Reason: orNull(e.Reason)}
+				row := entryLine{ID: e.ID.String(), Topic: e.Topic, Partition: e.Partition, Offset: e.Offset, Status: e.Status, Reason: orNull(e.Reason.String())}
 				row.Key, row.KeyBase64 = model.TextOrBytes(e.Key)
 				return l.add(row)
 			})

@@ -11,8 +11,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"tidemark/internal/app"
-	"tidemark/internal/browse"
 	"tidemark/internal/model"
+	browse "tidemark/internal/service/topic"
 )
 
 type messageLine struct{ browse.Line }

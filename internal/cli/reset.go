@@ -11,7 +11,7 @@ import (
 
 	"tidemark/internal/app"
 	"tidemark/internal/model"
-	"tidemark/internal/reset"
+	"tidemark/internal/service/reset"
 )
 
 type stepLine struct {

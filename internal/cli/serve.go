@@ -13,9 +13,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"tidemark/internal/app"
-	"tidemark/internal/auth"
 	"tidemark/internal/demo"
-	"tidemark/internal/directory"
+	"tidemark/internal/service/directory"
+	auth "tidemark/internal/service/user"
 	"tidemark/web"
 )
 

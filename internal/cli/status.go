@@ -8,7 +8,7 @@ import (
 
 	"tidemark/internal/app"
 	"tidemark/internal/model"
-	"tidemark/internal/monitor"
+	"tidemark/internal/service/monitor"
 )
 
 type statusLine struct {

@@ -13,8 +13,8 @@ import (
 	"golang.org/x/term"
 
 	"tidemark/internal/app"
-	"tidemark/internal/auth"
 	"tidemark/internal/model"
+	auth "tidemark/internal/service/user"
 	"tidemark/internal/store"
 )
 

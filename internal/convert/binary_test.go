@@ -9,7 +9,7 @@ import (
 	"github.com/jackc/pgx/v5/pgtype"
 	"pgregory.net/rapid"
 
-	"tidemark/internal/testenv"
+	"tidemark/internal/dev/testenv"
 )
 
 func TestMain(m *testing.M) { testenv.Main(m) }

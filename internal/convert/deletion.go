@@ -27,7 +27,7 @@ func (r *Rows) clearSections(o *object) error {
 // addTombstone takes a key of several columns from a Kafka key that is a JSON object.
 func (r *Rows) addTombstone() error {
 	if !slices.ContainsFunc(r.plan.objects, func(o *object) bool { return o.upserts }) {
-		return model.Cancellation(model.Say("A tombstone deletes by key, and no rule has one").Format)
+		return model.Cancel(model.ReasonNoKeyedRule)
 	} else if r.in.Key == nil {
 		return model.Refuse(model.Invalid, "the tombstone has no key, so it names no row")
 	}
@@ -67,7 +67,7 @@ func (r *Rows) addDeletions(key string, concerns func(*object) bool, value func(
 				err = model.Refuse(model.Invalid, "a deletion object names one value, and the rule's key has several columns")
 			}
 			if err != nil {
-				return c.misfit("$key", []byte(key), err.Error())
+				return c.misfit("$key", []byte(key), model.PhraseOf(err))
 			}
 			r.cellsOf(deleted)[i] = cell{text, true}
 		}

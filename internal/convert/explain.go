@@ -5,15 +5,16 @@ import (
 	"context"
 	"fmt"
 
+	"tidemark/internal/model"
 	"tidemark/internal/store"
 )
 
 // Explain renders the error of the message added at index. PostgreSQL does not say which column refused
 // a value, so the message's values are tried one at a time, outside the failed transaction.
-func (r *Rows) Explain(ctx context.Context, q store.Querier, index int, err error) string {
+func (r *Rows) Explain(ctx context.Context, q store.Querier, index int, err error) model.Reason {
 	const mostProbes = 500
 	if !store.IsBadValue(err) {
-		return store.Describe(err)
+		return store.ReasonOf(err)
 	}
 	probes := 0
 	for _, row := range r.rows {
@@ -28,11 +29,11 @@ func (r *Rows) Explain(ctx context.Context, q store.Querier, index int, err erro
 				if row.delete && c.source.path == "" {
 					field = "$key"
 				}
-				return c.misfit(field, cell.text, store.Describe(refused)).Error()
+				return store.ReasonOf(c.misfit(field, cell.text, store.ReasonOf(refused).Phrase()))
 			}
 		}
 	}
-	return store.Describe(err)
+	return store.ReasonOf(err)
 }
 
 // probeSQL reads a value as the column would. A cast to the declared type would cut a long string, not refuse it.

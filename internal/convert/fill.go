@@ -38,7 +38,7 @@ func (r *Rows) fill(row row, from *scope) error {
 			cells[i].text, err = c.converter.fromProperty(written)
 		}
 		if err != nil {
-			return c.misfit(cmp.Or(c.source.path, "default"), written, err.Error())
+			return c.misfit(cmp.Or(c.source.path, "default"), written, model.PhraseOf(err))
 		}
 	}
 	return nil
@@ -78,7 +78,7 @@ func (r *Rows) fillByName(row row, from *scope) error {
 			cells[i].text, err = c.converter.fromValue(field.Value)
 		}
 		if err != nil {
-			return c.misfit(string(field.Name), field.Written(), err.Error())
+			return c.misfit(string(field.Name), field.Written(), model.PhraseOf(err))
 		}
 		cells[i].present, matched = true, true
 	}

@@ -10,7 +10,7 @@ import (
 
 	"tidemark/internal/model"
 	"tidemark/internal/payload"
-	"tidemark/internal/registry"
+	"tidemark/internal/payload/registry"
 	"tidemark/internal/store"
 )
 

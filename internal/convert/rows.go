@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"errors"
 	"slices"
-	"strings"
 	"sync"
 
 	"tidemark/internal/model"
@@ -144,9 +143,9 @@ func (r *Rows) addObjects() (err error) {
 	case err != nil || len(r.rows) > rows:
 		return err
 	case objects == 0:
-		return model.Cancellation(model.Say("The message holds no objects").Format)
+		return model.Cancel(model.ReasonNoObjects)
 	}
-	return model.Cancellation(model.Say("No rule matches the types found: %v", strings.Join(unmatched, ", ")).String())
+	return model.Cancel(model.ReasonNoRule, typeList(unmatched))
 }
 
 // addObject applies every rule that matches, and returns what to call the object if none does.
@@ -166,7 +165,23 @@ func (r *Rows) addObject(found payload.Object, index int) (string, error) {
 			}
 		}
 	}
-	return cmp.Or(found.Type, model.Say("an object with no type").Format), nil
+	return found.Type, nil
+}
+
+// typeList names the types of object that no rule took. An empty name stands for an object with no type.
+func typeList(names []string) model.Phrase {
+	var list model.Phrase
+	for _, name := range names {
+		item := model.Verbatim(name)
+		if name == "" {
+			item = model.Say("an object with no type")
+		}
+		if !list.IsZero() {
+			item = model.Say("%v, %v", list, item)
+		}
+		list = item
+	}
+	return list
 }
 
 func (r *Rows) addPut(o *object) error {

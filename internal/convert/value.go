@@ -182,11 +182,11 @@ func wholeNumber(text []byte) []byte {
 }
 
 // misfit names the field, the column and the value, as every conversion failure must.
-func (c *column) misfit(field string, value []byte, cause string) error {
+func (c *column) misfit(field string, value []byte, problem model.Phrase) error {
 	const longest = 100
 	shown := model.Storable(string(value[:min(len(value), longest)]))
 	if len(value) > longest {
 		shown = strings.TrimSuffix(shown, "\uFFFD") + "…"
 	}
-	return model.Refuse(model.Invalid, "%v; the value is %v", model.Say("field %v does not fit column %v (%v): %v", field, c.Name, c.Type, cause), shown)
+	return model.Fail(model.ReasonMisfit, field, c.Name, c.Type, problem, shown)
 }

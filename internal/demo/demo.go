@@ -12,7 +12,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"tidemark/internal/control"
-	"tidemark/internal/directory"
+	"tidemark/internal/service/directory"
 )
 
 var (

@@ -3,7 +3,6 @@ package exchange
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"time"
 
@@ -20,8 +19,6 @@ const (
 	firstRetry   = 250 * time.Millisecond
 	longestRetry = time.Minute
 )
-
-var reasonRepeat = model.Say("Message already processed").Format
 
 // process gives each message to work, or makes it an exception. Work is applied in rounds: usually one,
 // but a round ends wherever what to do with the next message depends on its outcome.
@@ -43,7 +40,7 @@ func (s *step) process(ctx context.Context, tx pgx.Tx) error {
 			}
 		}
 		if blocker, held := s.holds.blocker(it); held {
-			s.except(it, model.StatusHeld, fmt.Sprintf("Held behind message %v", model.MessageID{Partition: s.partition.id, Place: blocker}))
+			s.except(it, model.StatusHeld, model.HeldBehind(model.MessageID{Partition: s.partition.id, Place: blocker}))
 			continue
 		}
 		if s.repeats.awaitsOutcome(i) {
@@ -54,7 +51,7 @@ func (s *step) process(ctx context.Context, tx pgx.Tx) error {
 		if found, guilty := s.verdicts[it.Place]; guilty {
 			s.fail(it, found)
 		} else if s.repeats.isRepeat(i) {
-			s.cancel(i, reasonRepeat)
+			s.cancel(i, model.NewReason(model.ReasonRepeat))
 		} else if s.add(i) && s.route.Single {
 			if err := s.endRound(ctx, tx); err != nil {
 				return err
@@ -107,13 +104,13 @@ func (s *step) add(index int) bool {
 	if err == nil {
 		err = s.work.Add(it.message())
 	}
-	if reason, cancelled := errors.AsType[model.Cancellation](err); cancelled {
-		s.cancel(index, model.Storable(string(reason)))
+	if cancellation, cancelled := errors.AsType[*model.Cancellation](err); cancelled {
+		s.cancel(index, cancellation.Reason)
 	} else if _, down := errors.AsType[*model.FaultError](err); down {
 		s.outage = err
 		s.cut(index)
 	} else if err != nil {
-		s.fail(it, verdict{model.FaultMessage, store.Describe(err)})
+		s.fail(it, verdict{model.FaultMessage, store.ReasonOf(err)})
 	} else {
 		s.applied, s.inRound = append(s.applied, index), s.inRound+1
 		s.repeats.expect(index, !s.route.MayRefuse && s.sieve == nil)
@@ -183,7 +180,7 @@ func (s *step) callOut(ctx context.Context, tx pgx.Tx, index int) error {
 				s.outage = err
 				s.cut(index)
 			default:
-				s.fail(s.chosen.items[index], verdict{fault, store.Describe(err)})
+				s.fail(s.chosen.items[index], verdict{fault, store.ReasonOf(err)})
 			}
 			return nil
 		}
@@ -195,7 +192,7 @@ func (s *step) succeed(index int) {
 	s.repeats.settle(index, true)
 }
 
-func (s *step) cancel(index int, reason string) {
+func (s *step) cancel(index int, reason model.Reason) {
 	s.finished = append(s.finished, index)
 	s.repeats.settle(index, false)
 	s.except(s.chosen.items[index], model.StatusCancelled, reason)
@@ -218,7 +215,7 @@ func (s *step) fail(it item, found verdict) {
 	}
 }
 
-func (s *step) except(it item, status model.Status, reason string) *store.Exception {
+func (s *step) except(it item, status model.Status, reason model.Reason) *store.Exception {
 	s.exceptions = append(s.exceptions, store.Exception{
 		Place: it.Place, Consumer: s.consumer.ID, Status: status, Key: it.keyHash(), Reason: reason, Attempts: it.attempts,
 	})

@@ -40,7 +40,7 @@ func (s selection) revisits() bool { return s.next == model.Place{} }
 // selectQueued takes exceptions that are due. They come first, since each is older than any message at a cursor.
 func (s *step) selectQueued(ctx context.Context, tx pgx.Tx) (selection, error) {
 	var shares []int
-	for share := range model.Shares {
+	for share := range model.LanesByKey {
 		if s.laneOf(share) != nil {
 			shares = append(shares, share)
 		}
@@ -109,7 +109,7 @@ func (s *step) selectFresh(ctx context.Context, tx pgx.Tx, outlook store.Outlook
 func (s *step) awaits(it item) bool {
 	lane := &s.lanes[0]
 	if lane.Count > 1 {
-		lane = s.laneOf(it.keyHash().Share())
+		lane = s.laneOf(it.keyHash().Lane())
 	}
 	return lane != nil && !it.Before(lane.Next)
 }

@@ -14,7 +14,7 @@ import (
 // verdict is a message's fault.
 type verdict struct {
 	fault  model.Fault
-	reason string
+	reason model.Reason
 }
 
 // step is one processing transaction on some lanes of one partition.
@@ -103,7 +103,7 @@ func (s *step) run(ctx context.Context, tx pgx.Tx) (err error) {
 
 func laneCount(order model.Order) int {
 	if order == model.OrderKey {
-		return model.Shares
+		return model.LanesByKey
 	}
 	return 1
 }

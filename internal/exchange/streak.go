@@ -30,7 +30,7 @@ type streak struct {
 }
 
 // add notes a time-out or an HTTP 500. In an outage it returns how many of the message's attempts do not count.
-func (s *streak) add(id model.MessageID, reason string) (refund, length int) {
+func (s *streak) add(id model.MessageID, reason model.Reason) (refund, length int) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.proven[id] {
@@ -41,7 +41,7 @@ func (s *streak) add(id model.MessageID, reason string) (refund, length int) {
 	if len(s.counted) < outageStreak {
 		return 0, 0
 	}
-	s.problems.set(s.source, model.Problem{Consumer: s.consumer, Cause: model.Say("its handler fails on message after message: %v", model.CauseOf(reason))})
+	s.problems.set(s.source, model.Problem{Consumer: s.consumer, Cause: model.Say("its handler fails on message after message: %v", reason.Cause())})
 	refund, s.counted[id] = s.counted[id], 0
 	return refund, len(s.counted)
 }

@@ -94,7 +94,7 @@ func (i *Invocation) Apply(ctx context.Context, tx pgx.Tx) ([]model.Refusal, err
 	defer cancel()
 	err := i.invoke(calling, tx)
 	conn := tx.Conn().PgConn()
-	reason, cancelled := errors.AsType[model.Cancellation](err)
+	cancellation, cancelled := errors.AsType[*model.Cancellation](err)
 	_, classified := errors.AsType[*model.FaultError](err)
 	switch succeeded := err == nil || cancelled; {
 	case succeeded && conn.IsBusy():
@@ -102,7 +102,7 @@ func (i *Invocation) Apply(ctx context.Context, tx pgx.Tx) ([]model.Refusal, err
 	case succeeded && conn.TxStatus() != 'T':
 		err = &model.FaultError{Fault: model.FaultMessage, Err: model.Refuse(model.Invalid, "the handler went on after an error in SQL; return the error, or use a savepoint")}
 	case cancelled:
-		return []model.Refusal{{Reason: model.Storable(string(reason))}}, nil
+		return []model.Refusal{{Reason: cancellation.Reason}}, nil
 	case err == nil:
 		return nil, nil
 	case classified || store.IsServerError(err):
@@ -117,7 +117,7 @@ func (i *Invocation) Apply(ctx context.Context, tx pgx.Tx) ([]model.Refusal, err
 func (i *Invocation) invoke(ctx context.Context, tx pgx.Tx) (err error) {
 	defer func() {
 		if panicked := recover(); panicked != nil {
-			err = &model.FaultError{Fault: model.FaultMessage, Err: model.Refuse(model.Invalid, "the handler panicked: %v\n%v", panicked, string(debug.Stack()))}
+			err = &model.FaultError{Fault: model.FaultMessage, Err: model.Fail(model.ReasonPanic, panicked, string(debug.Stack()))}
 		}
 	}()
 	return i.call(ctx, lent{tx}, i.origin, i.message)
@@ -132,8 +132,8 @@ func (lent) Commit(context.Context) error   { return errLent }
 func (lent) Rollback(context.Context) error { return errLent }
 
 // Explain renders the error of the message.
-func (*Invocation) Explain(_ context.Context, _ store.Querier, _ int, err error) string {
-	return store.Describe(err)
+func (*Invocation) Explain(_ context.Context, _ store.Querier, _ int, err error) model.Reason {
+	return store.ReasonOf(err)
 }
 
 // Release implements route.Work.

@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"net"
 	"net/http"
@@ -91,11 +90,12 @@ func (p *Post) Apply(ctx context.Context, _ pgx.Tx) ([]model.Refusal, error) {
 	if response.StatusCode/100 == 2 {
 		return nil, nil
 	}
-	fault, reason := faultOf(response.StatusCode), fmt.Sprintf("HTTP %d from %s", response.StatusCode, p.url)
-	if fault != model.FaultOutage && len(bytes.TrimSpace(answer)) > 0 {
-		reason += ": " + p.withoutSecrets(string(bytes.TrimSpace(answer)))
+	fault := faultOf(response.StatusCode)
+	if fault == model.FaultOutage {
+		answer = nil // It may differ each time, and then no outage would count as a repeat of the last.
 	}
-	return nil, &model.FaultError{Fault: fault, Err: errors.New(reason)}
+	failure := model.Fail(model.ReasonHTTPStatus, response.StatusCode, p.url, p.withoutSecrets(string(bytes.TrimSpace(answer))))
+	return nil, &model.FaultError{Fault: fault, Err: failure}
 }
 
 // withoutSecrets guards against a service that quotes the request in its answer.
@@ -127,8 +127,8 @@ func faultOf(status int) model.Fault {
 }
 
 // Explain renders the error of the message.
-func (*Post) Explain(_ context.Context, _ store.Querier, _ int, err error) string {
-	return store.Describe(err)
+func (*Post) Explain(_ context.Context, _ store.Querier, _ int, err error) model.Reason {
+	return store.ReasonOf(err)
 }
 
 // Release implements route.Work.

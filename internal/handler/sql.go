@@ -97,7 +97,7 @@ func (c *Calls) Apply(ctx context.Context, tx pgx.Tx) ([]model.Refusal, error) {
 	succeeded := 0
 	for ; rows.NextRow(); succeeded++ {
 		if reason := rows.Values()[0]; reason != nil {
-			refusals = append(refusals, model.Refusal{Index: succeeded, Reason: string(reason)})
+			refusals = append(refusals, model.Refusal{Index: succeeded, Reason: model.NewReason(model.ReasonCancelledByHandler, string(reason))})
 		}
 	}
 	_, err := rows.Close()
@@ -109,8 +109,8 @@ func (c *Calls) Apply(ctx context.Context, tx pgx.Tx) ([]model.Refusal, error) {
 }
 
 // Explain renders the error of the message added at index.
-func (*Calls) Explain(_ context.Context, _ store.Querier, _ int, err error) string {
-	return store.Describe(err)
+func (*Calls) Explain(_ context.Context, _ store.Querier, _ int, err error) model.Reason {
+	return store.ReasonOf(err)
 }
 
 // Release implements route.Work.

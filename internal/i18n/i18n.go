@@ -28,12 +28,17 @@ func Languages() []Language { return []Language{English, Russian} }
 //go:embed ru.json
 var russianJSON []byte
 
-var russian = sync.OnceValue(func() (catalogue map[string]string) {
-	if err := json.Unmarshal(russianJSON, &catalogue); err != nil {
-		panic(err) // The file is embedded, and a test reads it.
-	}
-	return catalogue
-})
+var russian = lazyCatalogue(russianJSON)
+
+// lazyCatalogue parses a map from English formats to their translations when it is first needed.
+func lazyCatalogue(encoded []byte) func() map[string]string {
+	return sync.OnceValue(func() (catalogue map[string]string) {
+		if err := json.Unmarshal(encoded, &catalogue); err != nil {
+			panic(err) // The files are embedded, and tests read them.
+		}
+		return catalogue
+	})
+}
 
 var matcher = language.NewMatcher([]language.Tag{language.English, language.Russian})
 

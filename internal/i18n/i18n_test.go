@@ -119,13 +119,13 @@ func TestTheUsersChoiceBeatsTheBrowsers(t *testing.T) {
 	}
 }
 
-func TestStoredReasonsAreTranslatedAsFarAsTheyAreTidemarks(t *testing.T) {
+func TestFormat1ReasonsAreTranslatedAsFarAsTheyAreTidemarks(t *testing.T) {
 	for stored, want := range map[string]string{
 		"Message already processed": "Сообщение уже обработано",
 		"field Name does not fit column n (numeric(5,2)): numeric field overflow; the value is 100%": "поле Name не подходит для колонки n (numeric(5,2)): numeric field overflow; значение: 100%",
 		"the handler's own words": "the handler's own words",
 	} {
-		if got := Russian.Text(stored); got != want {
+		if got := Russian.Reason(model.NewReason(model.ReasonText, stored)); got != want {
 			t.Errorf("got %q, want %q", got, want)
 		}
 	}

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"tidemark/internal/model"
-	"tidemark/internal/registry"
+	"tidemark/internal/payload/registry"
 	"tidemark/internal/secret"
 )
 

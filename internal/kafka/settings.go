@@ -7,7 +7,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"tidemark/internal/model"
-	"tidemark/internal/registry"
+	"tidemark/internal/payload/registry"
 )
 
 // Settings are a cluster's nodes with layered parameters, parsed.

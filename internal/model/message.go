@@ -42,11 +42,11 @@ func HashKey(key []byte) KeyHash {
 	return sha256.Sum256(key)
 }
 
-// Shares is the number of lanes that a partition has under OrderKey. It is part of the storage format.
-const Shares = 64
+// LanesByKey is the number of lanes that a partition has under OrderKey. It is part of the storage format.
+const LanesByKey = 64
 
-// Share is the key's lane under OrderKey.
-func (h KeyHash) Share() int { return int(h[0]) % Shares }
+// Lane is the key's lane under OrderKey.
+func (h KeyHash) Lane() int { return int(h[0]) % LanesByKey }
 
 // PartitionID identifies one partition of one topic on one bus.
 type PartitionID int64
@@ -149,7 +149,7 @@ type InboxEntry struct {
 	Offset int64
 	Key    []byte
 	Status Status
-	Reason string
+	Reason Reason
 
 	Bus      BusID
 	Consumer ConsumerID

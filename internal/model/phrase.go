@@ -40,6 +40,9 @@ func PhraseOf(err error) Phrase {
 	if known, ok := errors.AsType[*Error](err); ok {
 		return known.Phrase
 	}
+	if reasoned, ok := errors.AsType[*ReasonedError](err); ok {
+		return reasoned.Reason.Phrase()
+	}
 	return Verbatim(ErrorText(err))
 }
 
@@ -64,6 +67,15 @@ func (p Phrase) Render(translate func(format string) string) string {
 		args[i] = arg.Render(translate)
 	}
 	return fmt.Sprintf(translate(p.Format), args...)
+}
+
+// mapLiterals returns a copy of the phrase in which all verbatim text has passed through change.
+func (p Phrase) mapLiterals(change func(string) string) Phrase {
+	changed := Phrase{Format: p.Format, Literal: change(p.Literal)}
+	for _, arg := range p.Args {
+		changed.Args = append(changed.Args, arg.mapLiterals(change))
+	}
+	return changed
 }
 
 // Storable replaces what PostgreSQL's text cannot hold, so that reporting a fault never causes another.

@@ -10,7 +10,7 @@ import (
 	"tidemark/internal/handler"
 	"tidemark/internal/model"
 	"tidemark/internal/payload"
-	"tidemark/internal/registry"
+	"tidemark/internal/payload/registry"
 	"tidemark/internal/secret"
 	"tidemark/internal/store"
 )
@@ -22,7 +22,7 @@ type Work interface {
 	// Apply applies the messages in order, and returns those that were cancelled. It may return a *model.CulpritError.
 	Apply(ctx context.Context, tx pgx.Tx) ([]model.Refusal, error)
 	// Explain words an error of Apply or of the commit, for the message added at index.
-	Explain(ctx context.Context, q store.Querier, index int, err error) string
+	Explain(ctx context.Context, q store.Querier, index int, err error) model.Reason
 	// Release says that the work will not be used again.
 	Release()
 }

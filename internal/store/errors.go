@@ -92,18 +92,20 @@ func FaultOf(err error) model.Fault {
 	return model.FaultMessage
 }
 
-// Describe renders an error from PostgreSQL with its detail, as a user should read it.
-func Describe(err error) string {
-	const longest = 2000
-	text := model.ErrorText(err)
+// ReasonOf turns any error into the reason to store for a message.
+func ReasonOf(err error) model.Reason {
 	if refused, ok := errors.AsType[*pgconn.PgError](err); ok {
-		text = refused.Message
-		if refused.Detail != "" {
-			text += "\n" + refused.Detail
-		}
+		return model.NewReason(model.ReasonDatabase, refused.Message, refused.Detail)
 	}
-	if len(text) > longest {
-		text = text[:longest] + "…"
+	if reasoned, ok := errors.AsType[*model.ReasonedError](err); ok {
+		return reasoned.Reason
 	}
-	return model.Storable(text)
+	// A Go handler may have wrapped one of Tidemark's errors in words of its own, which must not be lost.
+	if known, ok := errors.AsType[*model.Error](err); ok && known.Error() == err.Error() {
+		return model.NewReason(model.ReasonError, known.Phrase)
+	}
+	return model.NewReason(model.ReasonError, model.ErrorText(err))
 }
+
+// Describe words an error in English, with PostgreSQL's detail, as a user should read it.
+func Describe(err error) string { return ReasonOf(err).String() }

@@ -16,7 +16,7 @@ type Exception struct {
 	Consumer model.ConsumerID
 	Status   model.Status
 	Key      model.KeyHash
-	Reason   string
+	Reason   model.Reason
 	Attempts int
 	// Again is the mark of a "process again", or zero.
 	Again [16]byte
@@ -87,29 +87,38 @@ func SaveExceptions(ctx context.Context, tx pgx.Tx, partition model.PartitionID,
 		return nil
 	}
 	return exec(ctx, tx, `
-		insert into tidemark.exceptions (partition_id, batch, index, consumer_id, status, key_hash, share, reason, cause, attempts, retry_at)
-		select $1, batch, index, consumer, status, key_hash, coalesce(get_byte(key_hash, 0) % $10, 0), nullif(reason, ''), nullif(cause, ''), attempts,
-		       case when status = 'retrying' then clock_timestamp() + retry_in end
-		from unnest($2::bigint[], $3::int[], $4::bigint[], $5::text[], $6::bytea[], $7::text[], $8::int[], $9::interval[], $11::text[])
-		     e (batch, index, consumer, status, key_hash, reason, attempts, retry_in, cause)
+		insert into tidemark.exceptions (partition_id, batch, index, consumer_id, status, key_hash, share, attempts, retry_at,
+		                                 reason, reason_code, reason_args, blocker_batch, blocker_index, cause)
+		select $1, batch, index, consumer, status, key_hash, coalesce(get_byte(key_hash, 0) % $2, 0), attempts,
+		       case when status = 'retrying' then clock_timestamp() + retry_in end,
+		       nullif(reason, ''), nullif(code, ''), args::jsonb, nullif(blocker_batch, 0), case when blocker_batch > 0 then blocker_index end,
+		       nullif(cause, '')
+		from unnest($3::bigint[], $4::int[], $5::bigint[], $6::text[], $7::bytea[], $8::int[], $9::interval[],
+		            $10::text[], $11::text[], $12::text[], $13::bigint[], $14::int[], $15::text[])
+		     e (batch, index, consumer, status, key_hash, attempts, retry_in, reason, code, args, blocker_batch, blocker_index, cause)
 		on conflict (partition_id, batch, index) do update
-		set status = excluded.status, reason = excluded.reason, cause = excluded.cause,
-		    attempts = excluded.attempts, retry_at = excluded.retry_at, changed_at = now()`,
+		set status = excluded.status, attempts = excluded.attempts, retry_at = excluded.retry_at, changed_at = now(),
+		    reason = excluded.reason, reason_code = excluded.reason_code, reason_args = excluded.reason_args,
+		    blocker_batch = excluded.blocker_batch, blocker_index = excluded.blocker_index, cause = excluded.cause`,
 		partition,
+		model.LanesByKey,
 		column(exceptions, func(e *Exception) int64 { return e.Batch }),
 		column(exceptions, func(e *Exception) int { return e.Index }),
 		column(exceptions, func(e *Exception) int64 { return int64(e.Consumer) }),
 		column(exceptions, func(e *Exception) string { return string(e.Status) }),
 		column(exceptions, func(e *Exception) []byte { return keyHashOrNull(&e.Key) }),
-		column(exceptions, func(e *Exception) string { return e.Reason }),
 		column(exceptions, func(e *Exception) int { return e.Attempts }),
 		column(exceptions, func(e *Exception) time.Duration { return e.RetryIn }),
-		model.Shares,
+		column(exceptions, func(e *Exception) string { return e.Reason.String() }),
+		column(exceptions, func(e *Exception) string { return string(e.Reason.Code) }),
+		column(exceptions, func(e *Exception) *string { return encodeReasonArgs(e.Reason) }),
+		column(exceptions, func(e *Exception) int64 { return e.Reason.Blocker.Batch }),
+		column(exceptions, func(e *Exception) int { return e.Reason.Blocker.Index }),
 		column(exceptions, func(e *Exception) string {
 			if e.Status != model.StatusFailed {
 				return ""
 			}
-			return model.CauseOf(e.Reason)
+			return e.Reason.Cause().String()
 		}))
 }
 

@@ -101,14 +101,14 @@ func (f InboxFilter) entries(where *conditions, batchOrder string) string {
 }
 
 const selectEntries = `
-	select b.partition_id, b.number, m.n - 1, b.topic, b.partition, m.kafka_offset, m.key, s.status, coalesce(e.reason, ''),
-	       b.bus_id, b.consumer_id, b.stored_at, coalesce(e.attempts, 0), case when s.status = 'retrying' then e.retry_at end`
+	select b.partition_id, b.number, m.n - 1, b.topic, b.partition, m.kafka_offset, m.key, s.status,
+	       b.bus_id, b.consumer_id, b.stored_at, coalesce(e.attempts, 0), case when s.status = 'retrying' then e.retry_at end,` + reasonColumns
 
 func entryFields(e *model.InboxEntry) []any {
-	return []any{
-		&e.ID.Partition, &e.ID.Batch, &e.ID.Index, &e.Topic, &e.Partition, &e.Offset, &e.Key, &e.Status, &e.Reason,
+	return append([]any{
+		&e.ID.Partition, &e.ID.Batch, &e.ID.Index, &e.Topic, &e.Partition, &e.Offset, &e.Key, &e.Status,
 		&e.Bus, &e.Consumer, &e.StoredAt, &e.Attempts, &e.RetryAt,
-	}
+	}, reasonFields(&e.Reason)...)
 }
 
 // EachInboxEntry visits messages in the order they were read within each partition.

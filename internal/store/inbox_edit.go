@@ -40,7 +40,7 @@ func holdLanes(ctx context.Context, tx pgx.Tx, f InboxFilter) error {
 }
 
 // CancelMessages cancels those of the chosen messages that are unfinished, and releases what they held back.
-func CancelMessages(ctx context.Context, tx pgx.Tx, f InboxFilter, reason string) ([]Touched, error) {
+func CancelMessages(ctx context.Context, tx pgx.Tx, f InboxFilter, code model.ReasonCode) ([]Touched, error) {
 	if err := holdLanes(ctx, tx, f); err != nil {
 		return nil, err
 	}
@@ -48,10 +48,12 @@ func CancelMessages(ctx context.Context, tx pgx.Tx, f InboxFilter, reason string
 	var where conditions
 	sql := `with chosen as materialized (` + chosen + f.entries(&where, "") + where.bind(`),
 		cancelled as (
-		    insert into tidemark.exceptions (partition_id, batch, index, consumer_id, status, key_hash, share, reason)
-		    select partition_id, batch, index, consumer_id, 'cancelled', key_hash, coalesce(get_byte(key_hash, 0) % ?::int, 0), ? from chosen
+		    insert into tidemark.exceptions (partition_id, batch, index, consumer_id, status, key_hash, share, reason, reason_code)
+		    select partition_id, batch, index, consumer_id, 'cancelled', key_hash, coalesce(get_byte(key_hash, 0) % ?::int, 0), ?, ? from chosen
 		    on conflict (partition_id, batch, index) do update
-		    set status = 'cancelled', reason = excluded.reason, retry_at = null, changed_at = now())`, model.Shares, reason)
+		    set status = 'cancelled', reason = excluded.reason, reason_code = excluded.reason_code, reason_args = null,
+		        blocker_batch = null, blocker_index = null, retry_at = null, changed_at = now())`,
+		model.LanesByKey, model.NewReason(code).String(), code)
 	touched, err := list(ctx, tx, touchedFields, sql+selectTouched, where.args...)
 	for i := 0; err == nil && i < len(touched); i++ {
 		err = settleCancelled(ctx, tx, touched[i])
@@ -93,7 +95,7 @@ func ProcessAgain(ctx context.Context, tx pgx.Tx, f InboxFilter) ([]Touched, err
 		    select partition_id, batch, index, consumer_id, 'new', key_hash, coalesce(get_byte(key_hash, 0) % ?::int, 0), gen_random_uuid()
 		    from chosen where passed
 		    on conflict (partition_id, batch, index) do update
-		    set status = 'new', reason = null, attempts = 0, again = excluded.again, changed_at = now())`, model.Shares)+selectTouched, where.args...)
+		    set status = 'new', `+noReason+`, attempts = 0, again = excluded.again, changed_at = now())`, model.LanesByKey)+selectTouched, where.args...)
 	for i := 0; err == nil && i < len(touched); i++ {
 		err = exec(ctx, tx, `update tidemark.lanes set finished = finished - $2, reopened = reopened + $2 where partition_id = $1 and lane = 0`,
 			touched[i].Partition, touched[i].Messages)

@@ -35,9 +35,11 @@ func CountByStatus(ctx context.Context, q Querier, f InboxFilter) (map[model.Sta
 
 // Failures is the failed messages of one topic that have one cause.
 type Failures struct {
-	Bus      model.BusID
-	Topic    string
+	Bus   model.BusID
+	Topic string
+	// Cause is the group's key in an InboxFilter, and Example the reason of one of its messages.
 	Cause    string
+	Example  model.Reason
 	Messages int64
 	LastAt   time.Time
 }
@@ -46,8 +48,15 @@ type Failures struct {
 func FailuresByCause(ctx context.Context, q Querier, f InboxFilter, limit int) ([]Failures, error) {
 	var where conditions
 	InboxFilter{Bus: f.Bus, Topic: f.Topic}.partitions(&where)
-	return list(ctx, q, func(g *Failures) []any { return []any{&g.Bus, &g.Topic, &g.Cause, &g.Messages, &g.LastAt} }, `
-		select p.bus_id, p.topic, coalesce(e.cause, ''), count(*), max(e.changed_at)
-		from tidemark.partitions p join tidemark.exceptions e on e.partition_id = p.id and e.status = 'failed'`+where.sql()+`
-		group by 1, 2, 3 order by 4 desc, 1, 2, 3`+page(0, limit), where.args...)
+	fields := func(g *Failures) []any {
+		return append([]any{&g.Bus, &g.Topic, &g.Cause, &g.Messages, &g.LastAt}, reasonFields(&g.Example)...)
+	}
+	return list(ctx, q, fields, `
+		select g.bus_id, g.topic, g.cause, g.messages, g.last_at, `+reasonColumns+`
+		from (select p.bus_id, p.topic, coalesce(e.cause, '') as cause, count(*) as messages, max(e.changed_at) as last_at,
+		             max(array[e.partition_id, e.batch, e.index]) as example
+		      from tidemark.partitions p join tidemark.exceptions e on e.partition_id = p.id and e.status = 'failed'`+where.sql()+`
+		      group by 1, 2, 3 order by 4 desc, 1, 2, 3`+page(0, limit)+`) g
+		join tidemark.exceptions e on (e.partition_id, e.batch, e.index) = (g.example[1], g.example[2], g.example[3])
+		order by 4 desc, 1, 2, 3`, where.args...)
 }

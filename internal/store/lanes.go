@@ -12,7 +12,7 @@ import (
 // Lane is a cursor over a partition, or over one share of its keys.
 type Lane struct {
 	Number int
-	// Count is how many lanes the partition has: 1 or model.Shares.
+	// Count is how many lanes the partition has: 1 or model.LanesByKey.
 	Count int
 	Next  model.Place
 }

@@ -1,0 +1,116 @@
+// Command bench measures Tidemark on Apache Kafka and PostgreSQL, beside Flink SQL. docs/performance.md describes the method.
+package main
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"os"
+	"os/signal"
+	"regexp"
+	"runtime"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"tidemark/internal/dev/testenv"
+	"tidemark/internal/embedded"
+)
+
+// bench is the servers that every workload is given.
+type bench struct {
+	messages, rounds int
+	only             *regexp.Regexp
+	soakFor          time.Duration
+
+	dir      string
+	postgres *embedded.Postgres
+	admin    *pgx.Conn
+	kafka    *testenv.ApacheKafka
+	current  database
+	filled   map[ordersTopic]orders
+}
+
+type workload struct {
+	name string
+	run  func(*bench, context.Context) error
+}
+
+var workloads = []workload{
+	{"orders", (*bench).compareOrders},
+	{"updates", (*bench).compareUpdates},
+	{"invoices", (*bench).compareInvoices},
+	{"lanes", (*bench).compareThreads},
+	{"viewer", (*bench).timeViewer},
+	{"latency", (*bench).timeLatency},
+	{"idle", (*bench).timeIdling},
+	{"scale", (*bench).compareScales},
+	{"pages", (*bench).timePages},
+	// Runs only when it is named.
+	{"soak", (*bench).soak},
+}
+
+func main() {
+	b := &bench{only: regexp.MustCompile(""), filled: map[ordersTopic]orders{}}
+	flag.IntVar(&b.messages, "messages", 1_000_000, "orders in a topic; the other workloads scale with it")
+	flag.IntVar(&b.rounds, "rounds", 3, "runs of each contender")
+	flag.Func("only", "run only the contenders whose names match this `expression`", func(text string) (err error) {
+		b.only, err = regexp.Compile("(?i)" + text)
+		return err
+	})
+	var names []string
+	for _, w := range workloads[:len(workloads)-1] {
+		names = append(names, w.name)
+	}
+	chosen := flag.String("workload", strings.Join(names, ","), "the workloads to run; there is also soak")
+	flag.DurationVar(&b.soakFor, "soak", 30*time.Minute, "how long the soak lasts")
+	flag.Parse()
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
+	err := b.run(ctx, strings.Split(*chosen, ","))
+	stop()
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "bench:", err)
+		os.Exit(1)
+	}
+}
+
+func (b *bench) run(ctx context.Context, names []string) (err error) {
+	chosen := slices.DeleteFunc(slices.Clone(workloads), func(w workload) bool { return !slices.Contains(names, w.name) })
+	if len(chosen) != len(names) || b.messages < 1000 || b.rounds < 1 || b.soakFor < time.Minute {
+		return errors.New("a workload is unknown, or a count is too small; see -help")
+	}
+	if b.dir, err = os.MkdirTemp("", "tidemark-bench-"); err != nil {
+		return err
+	}
+	defer os.RemoveAll(b.dir)
+	if err := b.build(ctx); err != nil {
+		return err
+	}
+	b.postgres, err = embedded.Start(ctx, embedded.Options{
+		Dir: b.dir, Binaries: os.Getenv("TIDEMARK_POSTGRES_BIN"), Database: "bench", Announce: func(message string) { fmt.Println(message) },
+		Settings: []string{"shared_buffers=1GB", "max_wal_size=8GB", "checkpoint_timeout=30min"},
+	})
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, b.postgres.Stop()) }()
+	if b.admin, err = pgx.Connect(ctx, b.postgres.URL); err != nil {
+		return err
+	}
+	defer b.admin.Close(ctx)
+	if b.kafka, err = testenv.StartApacheKafka(ctx, b.dir, false); err != nil {
+		return err
+	}
+	defer b.kafka.Stop()
+	fmt.Printf("Apache Kafka %s, PostgreSQL %s, %d cores. Figures are medians of %d runs, with their range.\n",
+		testenv.KafkaVersion, b.admin.PgConn().ParameterStatus("server_version"), runtime.NumCPU(), b.rounds)
+	for _, w := range chosen {
+		if err := w.run(b, ctx); err != nil {
+			return fmt.Errorf("%s: %w", w.name, err)
+		}
+	}
+	return nil
+}

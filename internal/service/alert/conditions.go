@@ -1,0 +1,76 @@
+package alert
+
+import (
+	"context"
+	"time"
+
+	"tidemark/internal/model"
+	"tidemark/internal/service/monitor"
+	"tidemark/internal/store"
+)
+
+type subject struct {
+	bus  model.BusID
+	kind model.AlertKind
+}
+
+// finding is a condition that holds, unless it is unknown, in which case its alert stays as it is.
+type finding struct {
+	busName string
+	cause   model.Phrase
+	unknown bool
+}
+
+func findConditions(ctx context.Context, db *store.DB, limit time.Duration) (map[subject]finding, error) {
+	report, err := monitor.Load(ctx, db, 0)
+	if err != nil {
+		return nil, err
+	}
+	found := map[subject]finding{}
+	for _, bus := range report.Buses {
+		add := func(kind model.AlertKind, cause model.Phrase) {
+			found[subject{bus.ID, kind}] = finding{busName: bus.Name, cause: cause}
+		}
+		if bus.Totals.Failed > 0 {
+			add(model.AlertFailures, model.Say("Failed messages: %v", bus.Totals.Failed))
+		}
+		if len(bus.Warnings) > 0 {
+			add(model.AlertCorrection, bus.Warnings[0].Phrase)
+		}
+		switch lag := bus.Latest().TimeLag; {
+		case !bus.Started || limit == 0:
+		case lag == nil:
+			found[subject{bus.ID, model.AlertTimeLag}] = finding{unknown: true}
+		case *lag > limit:
+			add(model.AlertTimeLag, model.Say("The first unread message is %v old; the limit is %v", lag.Round(time.Second), limit))
+		}
+		if bus.Started && bus.Schedule != "" {
+			if reason, err := lastFailure(ctx, db, bus.ID); err != nil {
+				return nil, err
+			} else if !reason.IsZero() {
+				add(model.AlertOutage, reason)
+			}
+		}
+		switch bus.State {
+		case monitor.StateWaiting:
+			add(model.AlertOutage, bus.Reasons[0])
+		case monitor.StateNoWorker, monitor.StateStarting:
+			add(model.AlertNoWorker, model.Say("No worker is running. Start one with: tidemark serve"))
+		default:
+		}
+	}
+	return found, nil
+}
+
+// lastFailure keeps an outage going between a schedule's runs, which would otherwise each start and end it.
+func lastFailure(ctx context.Context, db *store.DB, bus model.BusID) (model.Phrase, error) {
+	runs, err := store.RecentRuns(ctx, db, bus, 2)
+	for _, run := range runs {
+		if run.Outcome == model.OutcomeFailed {
+			return run.Summary(), nil
+		} else if run.FinishedAt != nil {
+			break
+		}
+	}
+	return model.Phrase{}, err
+}

@@ -1,0 +1,17 @@
+package inbox
+
+import (
+	"tidemark/internal/kafka"
+	"tidemark/internal/store"
+)
+
+// Service lists stored messages and acts on them.
+type Service struct {
+	db      *store.DB
+	clients *kafka.Clients
+}
+
+// New returns the service.
+func New(db *store.DB, clients *kafka.Clients) *Service {
+	return &Service{db: db, clients: clients}
+}

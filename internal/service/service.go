@@ -1,0 +1,50 @@
+// Package service gathers everything that a person or a script may do. Each feature is a package below this one,
+// and those packages are the only way in for pages and commands.
+//
+// An exported method of a feature's Service takes a context and a [model.Actor]. It checks the actor's role, then
+// the input, does the work, and returns plain data that a page and a command can both show. A refusal is a
+// [model.Error]; any other error is internal.
+package service
+
+import (
+	"tidemark/internal/kafka"
+	"tidemark/internal/secret"
+	"tidemark/internal/service/alert"
+	"tidemark/internal/service/bus"
+	"tidemark/internal/service/directory"
+	"tidemark/internal/service/inbox"
+	"tidemark/internal/service/monitor"
+	"tidemark/internal/service/reset"
+	"tidemark/internal/service/topic"
+	"tidemark/internal/service/trial"
+	"tidemark/internal/service/user"
+	"tidemark/internal/store"
+)
+
+// Services has the service of each feature.
+type Services struct {
+	Alerts    *alert.Service
+	Buses     *bus.Service
+	Directory *directory.Service
+	Inbox     *inbox.Service
+	Monitor   *monitor.Service
+	Resets    *reset.Service
+	Topics    *topic.Service
+	Trials    *trial.Service
+	Users     *user.Service
+}
+
+// New builds the services of one installation.
+func New(db *store.DB, clients *kafka.Clients, keyring secret.Keyring) Services {
+	return Services{
+		Alerts:    alert.New(db, keyring),
+		Buses:     bus.New(db, clients),
+		Directory: directory.New(db, clients, keyring),
+		Inbox:     inbox.New(db, clients),
+		Monitor:   monitor.New(db, clients),
+		Resets:    reset.New(db, clients),
+		Topics:    topic.New(db, clients),
+		Trials:    trial.New(db, clients, keyring),
+		Users:     user.New(db),
+	}
+}

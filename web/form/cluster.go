@@ -1,0 +1,37 @@
+package form
+
+import (
+	"strings"
+	"unicode"
+
+	"tidemark/internal/model"
+	"tidemark/internal/secret"
+	"tidemark/internal/service/directory"
+)
+
+// Cluster is the cluster form.
+type Cluster struct {
+	Head
+	Name       string     `schema:"name"`
+	Nodes      string     `schema:"nodes"`
+	Parameters Parameters `schema:"parameters"`
+}
+
+// ClusterOf fills the form.
+func ClusterOf(c model.Cluster) Cluster {
+	return Cluster{Head{ID: int64(c.ID), Version: directory.VersionOf(c)}, c.Name, strings.Join(c.Nodes, "\n"), parametersOf(c.Parameters)}
+}
+
+// Model takes nodes one a line, or as bootstrap.servers lists them.
+func (f *Cluster) Model() (c model.Cluster, err error) {
+	c = model.Cluster{ID: model.ClusterID(f.ID), Name: strings.TrimSpace(f.Name)}
+	c.Nodes = strings.FieldsFunc(f.Nodes, func(r rune) bool { return r == ',' || r == ';' || unicode.IsSpace(r) })
+	c.Parameters, err = f.Parameters.Model()
+	return c, model.All(model.InField("nodes", model.ValidateNodes(c.Nodes)), err)
+}
+
+// Prepare readies the form to be shown again.
+func (f *Cluster) Prepare(keyring secret.Keyring) error {
+	f.Parameters = f.Parameters.obey(f.Do)
+	return f.Parameters.Conceal(keyring)
+}

@@ -1,0 +1,133 @@
+package form
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+	"time"
+
+	"tidemark/internal/model"
+	"tidemark/internal/secret"
+	"tidemark/internal/service/directory"
+)
+
+// Consumer is the consumer form.
+type Consumer struct {
+	Head
+	Name        string      `schema:"name"`
+	Dispatcher  string      `schema:"dispatcher"`
+	Cluster     string      `schema:"cluster"`
+	GroupID     string      `schema:"group_id"`
+	WaitTimeout string      `schema:"wait_timeout_ms"`
+	Binary      bool        `schema:"binary"`
+	Idempotent  bool        `schema:"idempotent"`
+	Order       model.Order `schema:"order"`
+	Topics      []Topic     `schema:"topics"`
+	Parameters  Parameters  `schema:"parameters"`
+	// Zone is the one that times are shown and typed in.
+	Zone *time.Location `schema:"-"`
+}
+
+// Kind is a topic's deserialization type.
+type Kind string
+
+// The kinds.
+const (
+	KindHandler    Kind = "handler"
+	KindConversion Kind = "conversion"
+)
+
+// StartAtTime is the Start of a topic that begins at its StartTime.
+const StartAtTime model.Start = "time"
+
+// Topic is a row of the topics table. It keeps the fields of both kinds, so that switching loses nothing.
+type Topic struct {
+	Topic     string      `schema:"topic"`
+	Start     model.Start `schema:"start"`
+	StartTime string      `schema:"start_time"`
+	Encoding  string      `schema:"encoding"`
+	Kind      Kind        `schema:"kind"`
+	Module    string      `schema:"module"`
+	Method    string      `schema:"method"`
+	Rules     string      `schema:"rules"`
+	Format    string      `schema:"format"`
+}
+
+// NewTopic is a row that is yet to be filled in.
+func NewTopic() Topic {
+	return Topic{Start: model.StartEarliest, Encoding: model.DefaultEncoding, Kind: KindHandler}
+}
+
+// ConsumerOf fills the form.
+func ConsumerOf(c model.Consumer, zone *time.Location) Consumer {
+	f := Consumer{
+		Head: Head{ID: int64(c.ID), Version: directory.VersionOf(c)}, Name: c.Name, Dispatcher: c.Dispatcher, Cluster: c.Cluster, GroupID: c.GroupID,
+		WaitTimeout: strconv.FormatInt(c.WaitTimeout.Milliseconds(), 10), Binary: c.Binary, Idempotent: c.Idempotent, Order: c.Order,
+		Parameters: parametersOf(c.Parameters), Zone: zone,
+	}
+	for _, s := range c.Topics {
+		row := Topic{Topic: s.Topic, Start: s.Start, Encoding: s.Encoding, Kind: KindHandler, Module: s.Handler.Module, Method: s.Handler.Method, Rules: s.Rules, Format: s.Format}
+		if at, timed := s.Start.Time(); timed {
+			row.Start, row.StartTime = StartAtTime, at.In(zone).Format("2006-01-02T15:04:05.999")
+		}
+		if s.Rules != "" {
+			row.Kind = KindConversion
+		}
+		f.Topics = append(f.Topics, row)
+	}
+	return f
+}
+
+// Model returns the consumer as it was typed, also when it returns an error.
+func (f *Consumer) Model() (model.Consumer, error) {
+	wait, waitErr := Number("wait_timeout_ms", f.WaitTimeout)
+	parameters, parametersErr := f.Parameters.Model()
+	c := model.Consumer{
+		ID: model.ConsumerID(f.ID), Name: strings.TrimSpace(f.Name), Dispatcher: f.Dispatcher,
+		Group:       model.Group{Cluster: f.Cluster, GroupID: strings.TrimSpace(f.GroupID)},
+		WaitTimeout: time.Duration(max(min(wait, math.MaxInt32), math.MinInt32)) * time.Millisecond,
+		Binary:      f.Binary, Idempotent: f.Idempotent, Order: f.Order, Parameters: parameters,
+	}
+	errs := []error{waitErr, parametersErr}
+	for i, row := range f.Topics {
+		subscription, err := row.model(f.Zone)
+		c.Topics = append(c.Topics, subscription)
+		errs = append(errs, model.Under(fmt.Sprint("topics.", i), err))
+	}
+	return c, model.All(errs...)
+}
+
+func (row Topic) model(zone *time.Location) (model.Subscription, error) {
+	s := model.Subscription{Topic: strings.TrimSpace(row.Topic), Encoding: strings.ToLower(cmp.Or(strings.TrimSpace(row.Encoding), model.DefaultEncoding))}
+	var targetErr, startErr error
+	if row.Kind == KindConversion {
+		s.Rules, s.Format, targetErr = row.Rules, strings.TrimSpace(row.Format), model.Require("rules", row.Rules != "")
+	} else {
+		s.Handler = model.Handler{Module: strings.TrimSpace(row.Module), Method: strings.TrimSpace(row.Method)}
+		targetErr = model.All(model.Require("module", s.Handler.Module != ""), model.Require("method", s.Handler.Method != ""))
+	}
+	start := string(row.Start)
+	if row.Start == StartAtTime {
+		start = row.StartTime
+	}
+	s.Start, startErr = model.ParseStart(start, zone)
+	return s, model.All(model.Require("topic", s.Topic != ""), targetErr, model.Require("start_time", start != ""), model.InField("start_time", startErr))
+}
+
+// Prepare readies the form to be shown again.
+func (f *Consumer) Prepare(keyring secret.Keyring) error {
+	if f.Topics = removeRow(f.Topics, f.Do, "remove-topic"); f.Do == "add-topic" {
+		f.Topics = append(f.Topics, NewTopic())
+	}
+	f.Parameters = f.Parameters.obey(f.Do)
+	return f.Parameters.Conceal(keyring)
+}
+
+// Tried returns the topic row that a Try button asks for, and whether a request to a service was confirmed.
+func (f *Consumer) Tried() (index int, confirmed, pressed bool) {
+	button, number, _ := strings.Cut(f.Do, ":")
+	index, err := strconv.Atoi(number)
+	return index, button == "send", err == nil && index >= 0 && index < len(f.Topics) && (button == "try" || button == "send")
+}
