@@ -30,9 +30,9 @@ func (h TopicHead) url() string { return TopicURL(h.Cluster.ID, h.Topic) }
 // TopicView is a topic's partitions and settings.
 type TopicView struct {
 	TopicHead
-	Form     form.KafkaTopic
-	Survey   kafka.Survey
-	Settings []kafka.Setting
+	Form         form.KafkaTopic
+	TopicOffsets kafka.TopicOffsets
+	Settings     []kafka.Setting
 }
 
 func topicHead(h TopicHead) templ.Component {
@@ -310,7 +310,7 @@ func TopicSettings(view TopicView) templ.Component {
 		}
 		ctx = templ.InitializeContext(ctx)
 		ctx = templ.ClearChildren(ctx)
-		f, topic := view.Form, view.Survey[view.Topic]
+		f, topic := view.Form, view.TopicOffsets[view.Topic]
 		templ_7745c5c3_Var17 := templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 			templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 			templ_7745c5c3_Buffer, templ_7745c5c3_IsBuffer := templruntime.GetBuffer(templ_7745c5c3_W)

@@ -31,9 +31,9 @@ type ClusterList struct {
 // TopicsView is one page of a cluster's topics.
 type TopicsView struct {
 	ClusterList
-	Names    []string
-	Survey   kafka.Survey
-	Settings map[string][]kafka.Setting
+	Names        []string
+	TopicOffsets kafka.TopicOffsets
+	Settings     map[string][]kafka.Setting
 }
 
 // clusterList takes the table of what was loaded.
@@ -335,7 +335,7 @@ func Topics(view TopicsView) templ.Component {
 						return templ_7745c5c3_Err
 					}
 					for _, name := range onPage(view.Names) {
-						topic := view.Survey[name]
+						topic := view.TopicOffsets[name]
 						templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 16, "<tr><th scope=\"row\" class=\"nowrap\"><a class=\"strong\" href=\"")
 						if templ_7745c5c3_Err != nil {
 							return templ_7745c5c3_Err

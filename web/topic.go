@@ -49,7 +49,7 @@ func (c *Console) topics(w http.ResponseWriter, r *http.Request) error {
 		if view.Names = form.Chosen(view.Filter, names, func(name string) string { return name }); len(view.Names) == 0 {
 			return err
 		}
-		view.Survey, err = cluster.Client.Survey(r.Context(), view.Names)
+		view.TopicOffsets, err = cluster.Client.TopicOffsets(r.Context(), view.Names)
 		view.Settings, _ = cluster.Client.TopicSettings(r.Context(), view.Names...) // The list is useful without the right to see them.
 		return err
 	})
@@ -88,7 +88,7 @@ func (c *Console) topicSettings(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	view := templates.TopicView{TopicHead: templates.TopicHead{Cluster: admin.Cluster, Topic: chi.URLParam(r, "topic")}}
-	if view.Survey, err = admin.Survey(r.Context(), view.Topic); err != nil {
+	if view.TopicOffsets, err = admin.TopicOffsets(r.Context(), view.Topic); err != nil {
 		return err
 	}
 	settings, _ := admin.Client.TopicSettings(r.Context(), view.Topic) // The page is useful without the right to see them.

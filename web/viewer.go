@@ -55,8 +55,8 @@ func (c *Console) exportMessages(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	query, err := f.Query(chi.URLParam(r, "topic"), viewerOf(r).Zone)
-	if _, surveyErr := admin.Survey(r.Context(), query.Topic); cmp.Or(err, surveyErr) != nil {
-		return cmp.Or(err, surveyErr)
+	if _, offsetsErr := admin.TopicOffsets(r.Context(), query.Topic); cmp.Or(err, offsetsErr) != nil {
+		return cmp.Or(err, offsetsErr)
 	}
 	query.Backward, query.Cursor, query.Floor, query.Limit, query.Whole = false, nil, nil, 0, true
 

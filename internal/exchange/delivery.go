@@ -20,7 +20,7 @@ type trouble int
 
 const (
 	troubleNone trouble = iota
-	// troublePaused lasts until the next survey.
+	// troublePaused lasts until the topics' offsets are next read.
 	troublePaused
 	// troubleStuck lasts until someone moves the position.
 	troubleStuck

@@ -67,17 +67,17 @@ func (m *member) runSession(life lifetime) error {
 	}
 	defer s.leave(life.work, disconnect)
 
-	survey, err := s.survey(intake)
+	topicOffsets, err := s.topicOffsets(intake)
 	if err != nil {
 		return err
 	}
-	if s.topics, err = s.readableTopics(intake, survey); err != nil {
+	if s.topics, err = s.readableTopics(intake, topicOffsets); err != nil {
 		return err
 	}
 	s.client.AddConsumeTopics(slices.Collect(maps.Keys(s.topics))...)
 
 	var watcher sync.WaitGroup
-	watcher.Go(func() { end(s.watch(lifetime{intake, life.work}, survey)) })
+	watcher.Go(func() { end(s.watch(lifetime{intake, life.work}, topicOffsets)) })
 	end(s.poll(lifetime{intake, life.work}))
 	watcher.Wait()
 	return context.Cause(intake)

@@ -15,25 +15,25 @@ import (
 const (
 	watchInterval = time.Second
 	// These space out the questions that a consumer asks of Kafka: usually, and once its bus has been at peace for a while.
-	watchesPerSurvey, watchesPerQuietSurvey = 5, 20
-	quietAfter                              = 30 * time.Second
+	watchesPerRefresh, watchesPerQuietRefresh = 5, 20
+	quietAfter                                = 30 * time.Second
 )
 
 // watch notices what polling cannot: topics that come, go or grow, and gaps at the end of a partition.
-func (s *session) watch(life lifetime, survey kafka.Survey) error {
+func (s *session) watch(life lifetime, topicOffsets kafka.TopicOffsets) error {
 	for turn := 1; sleep(life.intake, untilNext(watchInterval)); turn++ {
 		s.publish(life.intake)
-		if turn%watchesPerQuietSurvey == 0 || turn%watchesPerSurvey == 0 && !s.isQuiet() {
-			fresh, err := s.survey(life.intake)
+		if turn%watchesPerQuietRefresh == 0 || turn%watchesPerRefresh == 0 && !s.isQuiet() {
+			fresh, err := s.topicOffsets(life.intake)
 			if err != nil {
 				continue // The client reconnects by itself.
 			}
-			if err := s.compare(life.intake, survey, fresh); err != nil {
+			if err := s.compare(life.intake, topicOffsets, fresh); err != nil {
 				return err
 			}
-			survey = fresh
+			topicOffsets = fresh
 		}
-		if err := s.passGaps(life, survey); err != nil {
+		if err := s.passGaps(life, topicOffsets); err != nil {
 			return err
 		}
 	}
@@ -44,20 +44,20 @@ func (s *session) isQuiet() bool {
 	return s.goal == nil && time.Since(*s.movedAt.Load()) > quietAfter && s.problems.obstacle().IsZero()
 }
 
-func (s *session) survey(ctx context.Context) (kafka.Survey, error) {
-	survey, err := s.client.Survey(ctx, slices.Collect(maps.Keys(s.spec.starts)))
+func (s *session) topicOffsets(ctx context.Context) (kafka.TopicOffsets, error) {
+	topicOffsets, err := s.client.TopicOffsets(ctx, slices.Collect(maps.Keys(s.spec.starts)))
 	if err == nil {
 		s.resolve(concernCluster, model.TopicPartition{})
 	} else if ctx.Err() == nil {
 		s.complain(concernCluster, model.TopicPartition{}, model.PhraseOf(err))
 	}
-	return survey, err
+	return topicOffsets, err
 }
 
 // readableTopics begins the topics that are new to the bus, and reports those that cannot be read.
-func (s *session) readableTopics(ctx context.Context, survey kafka.Survey) (map[string]model.TopicID, error) {
+func (s *session) readableTopics(ctx context.Context, topicOffsets kafka.TopicOffsets) (map[string]model.TopicID, error) {
 	readable := map[string]model.TopicID{}
-	for name, topic := range survey {
+	for name, topic := range topicOffsets {
 		whole := model.TopicPartition{Topic: name}
 		s.goal.see(name, topic)
 		if topic.Missing() {
@@ -69,7 +69,7 @@ func (s *session) readableTopics(ctx context.Context, survey kafka.Survey) (map[
 			s.complain(concernTopic, whole, model.Say("%v: %v", model.Say("topic %v", name), topic.Err))
 			continue
 		}
-		begun, err := s.begin(ctx, survey, name)
+		begun, err := s.begin(ctx, topicOffsets, name)
 		if err != nil {
 			return nil, err
 		}
@@ -83,7 +83,7 @@ func (s *session) readableTopics(ctx context.Context, survey kafka.Survey) (map[
 	return readable, nil
 }
 
-func (s *session) begin(ctx context.Context, survey kafka.Survey, topic string) (bool, error) {
+func (s *session) begin(ctx context.Context, topicOffsets kafka.TopicOffsets, topic string) (bool, error) {
 	if _, reading := s.topics[topic]; reading {
 		return true, nil
 	}
@@ -91,10 +91,10 @@ func (s *session) begin(ctx context.Context, survey kafka.Survey, topic string) 
 	if err != nil || slices.Contains(begun, topic) {
 		return true, err
 	}
-	return position.Begin(ctx, s.db, s.client, survey, s.seat.Bus, topic, s.spec.starts[topic])
+	return position.Begin(ctx, s.db, s.client, topicOffsets, s.seat.Bus, topic, s.spec.starts[topic])
 }
 
-func (s *session) compare(ctx context.Context, before, now kafka.Survey) error {
+func (s *session) compare(ctx context.Context, before, now kafka.TopicOffsets) error {
 	topics, err := s.readableTopics(ctx, now)
 	if err != nil {
 		return err
@@ -126,7 +126,7 @@ func (s *session) compare(ctx context.Context, before, now kafka.Survey) error {
 }
 
 // passGaps moves positions that stand still before the stable offset because no record is left there.
-func (s *session) passGaps(life lifetime, survey kafka.Survey) error {
+func (s *session) passGaps(life lifetime, topicOffsets kafka.TopicOffsets) error {
 	const mostProbes = 16
 	if s.backlogs.Load().pauses(s.spec.consumer) {
 		return nil
@@ -134,7 +134,7 @@ func (s *session) passGaps(life lifetime, survey kafka.Survey) error {
 	still := map[*holding]int64{}
 	s.mu.Lock()
 	for tp, h := range s.holdings {
-		log, at := survey.Partition(tp), h.position.Offset
+		log, at := topicOffsets.Partition(tp), h.position.Offset
 		if len(still) < mostProbes && at == h.watched && !h.unchecked && h.trouble == troubleNone && log.Err == nil && at < min(log.Stable, h.end) {
 			still[h] = at
 		}
@@ -143,7 +143,7 @@ func (s *session) passGaps(life lifetime, survey kafka.Survey) error {
 	s.mu.Unlock()
 
 	for h, from := range still {
-		next, err := s.client.PassGap(life.intake, h.TopicPartition, survey.Partition(h.TopicPartition), from)
+		next, err := s.client.PassGap(life.intake, h.TopicPartition, topicOffsets.Partition(h.TopicPartition), from)
 		if err != nil || next == from {
 			continue // Polling meets the same error or record, and deals with it.
 		}

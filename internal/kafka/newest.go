@@ -12,9 +12,9 @@ import (
 // Newest finds a recent message of a topic, to try rules or a handler on. It joins no group.
 func (c *Client) Newest(ctx context.Context, topic string) (model.TopicPartition, model.Message, error) {
 	const mostPartitions = 12
-	survey, err := c.Survey(ctx, []string{topic})
-	if err == nil && survey[topic].Err != nil {
-		err = model.Refuse(model.Unavailable, "%v: %v", model.Say("topic %v", topic), survey[topic].Err)
+	topicOffsets, err := c.TopicOffsets(ctx, []string{topic})
+	if err == nil && topicOffsets[topic].Err != nil {
+		err = model.Refuse(model.Unavailable, "%v: %v", model.Say("topic %v", topic), topicOffsets[topic].Err)
 	}
 	if err != nil {
 		return model.TopicPartition{}, model.Message{}, err
@@ -23,7 +23,7 @@ func (c *Client) Newest(ctx context.Context, topic string) (model.TopicPartition
 	defer cancel()
 	var newest *kgo.Record
 	asked := 0
-	for i, p := range survey[topic].Partitions {
+	for i, p := range topicOffsets[topic].Partitions {
 		if p.Err != nil || p.Stable == p.Earliest || asked == mostPartitions {
 			continue
 		}

@@ -142,5 +142,5 @@ type Client struct {
 	Registry    *registry.Registry
 	settings    Settings
 	lastFailure *connectFailure
-	stamps      stampCache
+	recordTimes recordTimeCache
 }

@@ -23,9 +23,9 @@ func (t *Table) AskAges(ctx context.Context, clients *kafka.Clients, directory *
 			row.TimeLag = new(time.Duration(0))
 		}
 	}
-	stamps := client.Stamps(ctx, t.Survey, unread)
+	times := client.RecordTimes(ctx, t.TopicOffsets, unread)
 	for i := range t.Rows {
-		switch at, found := stamps[t.Rows[i].TopicPartition]; {
+		switch at, found := times[t.Rows[i].TopicPartition]; {
 		case found && at.IsZero():
 			t.Rows[i].TimeLag = new(time.Duration(0))
 		case found && at.UnixMilli() >= 0: // A record may have no timestamp.

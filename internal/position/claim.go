@@ -44,14 +44,14 @@ func (c Claimant) Claim(ctx context.Context, partitions []model.TopicPartition) 
 	if err != nil {
 		return nil, err
 	}
-	survey, err := c.Client.Survey(ctx, topics)
+	topicOffsets, err := c.Client.TopicOffsets(ctx, topics)
 	if err != nil {
 		return nil, err
 	}
 	epochs := map[model.TopicPartition]int32{}
 	for i := range claimed {
 		p := &claimed[i]
-		found := survey.Partition(p.TopicPartition)
+		found := topicOffsets.Partition(p.TopicPartition)
 		p.Bounds, p.Err = found.Bounds, found.Err
 		if p.Err == nil && p.Position.Epoch != model.NoEpoch && !p.Position.TopicID.Differs(p.Bounds.TopicID) {
 			epochs[p.TopicPartition] = p.Position.Epoch

@@ -17,8 +17,8 @@ type Table struct {
 	Unreachable error
 
 	// starts has each topic's start, which is earliest once the bus has begun it.
-	starts map[string]model.Start
-	Survey kafka.Survey
+	starts       map[string]model.Start
+	TopicOffsets kafka.TopicOffsets
 }
 
 // Load reads the stored side of a bus's table.
@@ -68,20 +68,20 @@ func TableOf(partitions []model.TopicPartition, offsets map[model.TopicPartition
 	return t
 }
 
-// addRows gives every surveyed partition a row, and every topic at least one.
-func (t *Table) addRows(survey kafka.Survey) {
+// addRows gives every partition that Kafka knows a row, and every topic at least one.
+func (t *Table) addRows(topicOffsets kafka.TopicOffsets) {
 	t.Rows = slices.DeleteFunc(t.Rows, func(r Row) bool { return r.Partition == WholeTopic })
 	present, topics := map[model.TopicPartition]bool{}, map[string]bool{}
 	for _, row := range t.Rows {
 		present[row.TopicPartition], topics[row.Topic] = true, true
 	}
 	for topic := range t.starts {
-		for partition := range survey[topic].Partitions {
+		for partition := range topicOffsets[topic].Partitions {
 			if tp := (model.TopicPartition{Topic: topic, Partition: int32(partition)}); !present[tp] {
 				t.Rows = append(t.Rows, Row{TopicPartition: tp})
 			}
 		}
-		if !topics[topic] && len(survey[topic].Partitions) == 0 {
+		if !topics[topic] && len(topicOffsets[topic].Partitions) == 0 {
 			t.Rows = append(t.Rows, Row{TopicPartition: model.TopicPartition{Topic: topic, Partition: WholeTopic}, State: StateNotAsked})
 		}
 	}
@@ -113,26 +113,26 @@ func AskTogether(ctx context.Context, client *kafka.Client, tables ...*Table) {
 	for _, t := range tables {
 		maps.Copy(topics, t.starts)
 	}
-	survey, err := client.Survey(ctx, slices.Collect(maps.Keys(topics)))
+	topicOffsets, err := client.TopicOffsets(ctx, slices.Collect(maps.Keys(topics)))
 	for _, t := range tables {
 		if err != nil {
 			t.fail(err)
 		} else {
-			t.measure(ctx, client, survey)
+			t.measure(ctx, client, topicOffsets)
 		}
 	}
 }
 
-func (t *Table) measure(ctx context.Context, client *kafka.Client, survey kafka.Survey) {
-	t.Survey = survey
-	t.addRows(survey)
+func (t *Table) measure(ctx context.Context, client *kafka.Client, topicOffsets kafka.TopicOffsets) {
+	t.TopicOffsets = topicOffsets
+	t.addRows(topicOffsets)
 	starts := map[string]map[int32]int64{}
 	for topic, start := range t.starts {
-		starts[topic] = client.Starts(ctx, survey, topic, start)
+		starts[topic] = client.Starts(ctx, topicOffsets, topic, start)
 	}
 	for i := range t.Rows {
 		row := &t.Rows[i]
-		switch topic := survey[row.Topic]; {
+		switch topic := topicOffsets[row.Topic]; {
 		case topic.Missing():
 			row.State, row.Note = StateMissing, model.Say("The topic is missing")
 		case topic.Err != nil:

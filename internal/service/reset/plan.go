@@ -66,7 +66,7 @@ func PlanFor(ctx context.Context, table *position.Table, client *kafka.Client, o
 	if err != nil {
 		return nil, model.InField("scope", err)
 	}
-	wanted, err := request.lookUp(ctx, client, table.Survey)
+	wanted, err := request.lookUp(ctx, client, table.TopicOffsets)
 	if err != nil {
 		return nil, err
 	}
@@ -118,7 +118,7 @@ func (r Request) choose(rows []position.Row, owner model.Phrase) ([]position.Row
 }
 
 // lookUp returns the offsets that a strategy takes from outside the table. A nil offset is no position.
-func (r Request) lookUp(ctx context.Context, client *kafka.Client, survey kafka.Survey) (_ map[model.TopicPartition]*int64, err error) {
+func (r Request) lookUp(ctx context.Context, client *kafka.Client, topicOffsets kafka.TopicOffsets) (_ map[model.TopicPartition]*int64, err error) {
 	wanted := map[model.TopicPartition]*int64{}
 	for _, move := range r.Moves {
 		wanted[move.TopicPartition] = move.To
@@ -128,7 +128,7 @@ func (r Request) lookUp(ctx context.Context, client *kafka.Client, survey kafka.
 	}
 	var found map[model.TopicPartition]int64
 	if r.Strategy != Group {
-		found = client.OffsetsAt(ctx, survey, r.at)
+		found = client.OffsetsAt(ctx, topicOffsets, r.at)
 	} else if found, err = client.Committed(ctx, r.group); err == nil && len(found) == 0 {
 		err = model.InField(string(Group), model.Refuse(model.Invalid, "group %v has committed no offsets on this cluster; check its name", r.group))
 	}

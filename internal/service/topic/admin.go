@@ -43,11 +43,11 @@ func (a Admin) CreateTopic(ctx context.Context, name string, partitions int32, r
 
 // GrowTopic gives a topic so many partitions in all.
 func (a Admin) GrowTopic(ctx context.Context, name string, partitions int) error {
-	survey, err := a.Survey(ctx, name)
+	topicOffsets, err := a.TopicOffsets(ctx, name)
 	if err == nil {
 		err = a.Client.GrowTopic(ctx, name, partitions)
 	}
-	return a.journal(ctx, err, model.Say("Changed: %v", model.Say("topic %v", name)), changed("partitions", fmt.Sprint(len(survey[name].Partitions)), fmt.Sprint(partitions)))
+	return a.journal(ctx, err, model.Say("Changed: %v", model.Say("topic %v", name)), changed("partitions", fmt.Sprint(len(topicOffsets[name].Partitions)), fmt.Sprint(partitions)))
 }
 
 // SetTopicSetting changes one setting, or with an empty value resets it.
@@ -70,8 +70,8 @@ func (a Admin) DeleteTopic(ctx context.Context, name string) error {
 
 // Produce writes one message, and returns where it landed.
 func (a Admin) Produce(ctx context.Context, tp model.TopicPartition, m model.Message) (_ model.TopicPartition, offset int64, _ error) {
-	survey, err := a.Survey(ctx, tp.Topic)
-	if err == nil && int(tp.Partition) >= len(survey[tp.Topic].Partitions) {
+	topicOffsets, err := a.TopicOffsets(ctx, tp.Topic)
+	if err == nil && int(tp.Partition) >= len(topicOffsets[tp.Topic].Partitions) {
 		err = model.InField("partition", model.Refuse(model.Invalid, "topic %v has no partition %v", tp.Topic, tp.Partition))
 	}
 	if err == nil {

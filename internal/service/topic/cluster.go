@@ -36,26 +36,26 @@ func EncodingOf(consumer *model.Consumer, topic string) payload.Encoding {
 	return payload.UTF8()
 }
 
-// Survey is the client's for one topic, which must exist.
-func (c Cluster) Survey(ctx context.Context, topic string) (kafka.Survey, error) {
-	survey, err := c.Client.Survey(ctx, []string{topic})
+// TopicOffsets is the client's for one topic, which must exist.
+func (c Cluster) TopicOffsets(ctx context.Context, topic string) (kafka.TopicOffsets, error) {
+	topicOffsets, err := c.Client.TopicOffsets(ctx, []string{topic})
 	switch {
 	case err != nil:
-	case survey[topic].Missing() || !model.IsTopicName(topic):
+	case topicOffsets[topic].Missing() || !model.IsTopicName(topic):
 		err = model.Refuse(model.NotFound, "cluster %v has no topic %v", c.Name, topic)
-	case survey[topic].Err != nil:
-		err = model.Refuse(model.Unavailable, "%v: %v", model.Say("topic %v", topic), survey[topic].Err)
+	case topicOffsets[topic].Err != nil:
+		err = model.Refuse(model.Unavailable, "%v: %v", model.Say("topic %v", topic), topicOffsets[topic].Err)
 	}
-	return survey, err
+	return topicOffsets, err
 }
 
 // Message reads one message, both decoded and as it is stored.
 func (c Cluster) Message(ctx context.Context, tp model.TopicPartition, offset int64) (decoded Record, stored model.Message, topicID model.TopicID, _ error) {
-	survey, err := c.Survey(ctx, tp.Topic)
+	topicOffsets, err := c.TopicOffsets(ctx, tp.Topic)
 	if err != nil {
 		return decoded, stored, topicID, err
 	}
-	log := survey.Partition(tp)
+	log := topicOffsets.Partition(tp)
 	if log.Err == nil && offset >= log.Earliest && offset < log.Stable {
 		records, _, err := c.Client.Fetch(ctx, tp, log, offset, 1)
 		if err != nil {

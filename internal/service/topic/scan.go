@@ -87,20 +87,20 @@ func nextReader(readers []*reader) (next *reader) {
 }
 
 func (c Cluster) readers(ctx context.Context, query Query, progress *Progress) (readers []*reader, _ error) {
-	survey, err := c.Survey(ctx, query.Topic)
+	topicOffsets, err := c.TopicOffsets(ctx, query.Topic)
 	if err != nil {
 		return nil, err
 	}
-	partitions := survey[query.Topic].Partitions
+	partitions := topicOffsets[query.Topic].Partitions
 	if p := query.Partition; p != nil && (*p < 0 || int(*p) >= len(partitions)) {
 		return nil, model.Refuse(model.Invalid, "topic %v has no partition %v", query.Topic, *p)
 	}
 	var after, before map[model.TopicPartition]int64
 	if !query.From.IsZero() {
-		after = c.Client.OffsetsAt(ctx, survey, query.From)
+		after = c.Client.OffsetsAt(ctx, topicOffsets, query.From)
 	}
 	if !query.Until.IsZero() {
-		before = c.Client.OffsetsAt(ctx, survey, query.Until.Add(time.Millisecond))
+		before = c.Client.OffsetsAt(ctx, topicOffsets, query.Until.Add(time.Millisecond))
 	}
 	// Each partition holds at most one fetch's matches, so many partitions get small fetches.
 	s := &scan{Query: query, client: c.Client, schemas: c.Client.Registry, encoding: c.Encoding(query.Topic), fetchBytes: int32(min(max(32<<20/len(partitions), 16<<10), 1<<20))}

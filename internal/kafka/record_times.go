@@ -13,47 +13,49 @@ import (
 	"tidemark/internal/model"
 )
 
-// stampCache spares Kafka the same fetch every few seconds while a bus stands still.
-type stampCache struct {
+// recordTimeCache spares Kafka the same fetch every few seconds while a bus stands still.
+type recordTimeCache struct {
 	mu    sync.Mutex
-	known map[stampKey]time.Time
+	known map[recordTimeKey]time.Time
 }
 
-type stampKey struct {
+type recordTimeKey struct {
 	model.TopicPartition
 	topicID model.TopicID
 	offset  int64
 }
 
-func (c *stampCache) get(key stampKey) (time.Time, bool) {
+func (c *recordTimeCache) get(key recordTimeKey) (time.Time, bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	at, ok := c.known[key]
 	return at, ok
 }
 
-func (c *stampCache) put(key stampKey, at time.Time) {
+func (c *recordTimeCache) put(key recordTimeKey, at time.Time) {
 	const most = 20_000
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.known == nil || len(c.known) >= most {
-		c.known = map[stampKey]time.Time{}
+		c.known = map[recordTimeKey]time.Time{}
 	}
 	c.known[key] = at
 }
 
-// Stamps finds the time of the first record at or after each offset. The time is zero where only markers and gaps
+// RecordTimes finds the time of the first record at or after each offset. The time is zero where only markers and gaps
 // are left, and a partition that could not be read in time is left out.
-func (c *Client) Stamps(ctx context.Context, survey Survey, offsets map[model.TopicPartition]int64) map[model.TopicPartition]time.Time {
+func (c *Client) RecordTimes(ctx context.Context, topicOffsets TopicOffsets, offsets map[model.TopicPartition]int64) map[model.TopicPartition]time.Time {
 	ctx, cancel := context.WithTimeout(ctx, askTimeout/3)
 	defer cancel()
-	stamps := map[model.TopicPartition]time.Time{}
-	key := func(tp model.TopicPartition) stampKey { return stampKey{tp, survey[tp.Topic].ID, offsets[tp]} }
+	times := map[model.TopicPartition]time.Time{}
+	key := func(tp model.TopicPartition) recordTimeKey {
+		return recordTimeKey{tp, topicOffsets[tp.Topic].ID, offsets[tp]}
+	}
 	byLeader := map[int32]map[model.TopicPartition]int64{}
 	for tp, offset := range offsets {
-		leader := survey.Partition(tp).Leader
-		if at, known := c.stamps.get(key(tp)); known {
-			stamps[tp] = at
+		leader := topicOffsets.Partition(tp).Leader
+		if at, known := c.recordTimes.get(key(tp)); known {
+			times[tp] = at
 		} else if byLeader[leader] == nil {
 			byLeader[leader] = map[model.TopicPartition]int64{tp: offset}
 		} else {
@@ -66,27 +68,27 @@ func (c *Client) Stamps(ctx context.Context, survey Survey, offsets map[model.To
 	)
 	for leader, wanted := range byLeader {
 		asking.Go(func() {
-			found := c.fetchStamps(ctx, survey, leader, wanted)
+			found := c.fetchRecordTimes(ctx, topicOffsets, leader, wanted)
 			for tp, at := range found {
 				if !at.IsZero() {
-					c.stamps.put(key(tp), at)
+					c.recordTimes.put(key(tp), at)
 				}
 			}
 			mu.Lock()
 			defer mu.Unlock()
-			maps.Copy(stamps, found)
+			maps.Copy(times, found)
 		})
 	}
 	asking.Wait()
-	return stamps
+	return times
 }
 
-// fetchStamps asks until a round brings nothing: a broker sends a batch over the limit only for the first partition.
-func (c *Client) fetchStamps(ctx context.Context, survey Survey, leader int32, wanted map[model.TopicPartition]int64) map[model.TopicPartition]time.Time {
-	stamps := map[model.TopicPartition]time.Time{}
+// fetchRecordTimes asks until a round brings nothing: a broker sends a batch over the limit only for the first partition.
+func (c *Client) fetchRecordTimes(ctx context.Context, topicOffsets TopicOffsets, leader int32, wanted map[model.TopicPartition]int64) map[model.TopicPartition]time.Time {
+	times := map[model.TopicPartition]time.Time{}
 	for moved := true; moved && len(wanted) > 0; {
 		moved = false
-		request, names := stampRequest(survey, wanted)
+		request, names := recordTimesRequest(topicOffsets, wanted)
 		response, err := request.RequestWith(ctx, c.Broker(int(leader)))
 		if err != nil {
 			break
@@ -98,10 +100,10 @@ func (c *Client) fetchStamps(ctx context.Context, survey Survey, leader int32, w
 					&topic.Partitions[i], kgo.DefaultDecompressor(), nil)
 				switch {
 				case len(fetched.Records) > 0:
-					stamps[tp] = fetched.Records[0].Timestamp
+					times[tp] = fetched.Records[0].Timestamp
 				case fetched.Err != nil:
-				case next >= survey.Partition(tp).Latest:
-					stamps[tp] = time.Time{}
+				case next >= topicOffsets.Partition(tp).Latest:
+					times[tp] = time.Time{}
 				default:
 					moved, wanted[tp] = moved || next > wanted[tp], max(next, wanted[tp])
 					continue
@@ -111,10 +113,10 @@ func (c *Client) fetchStamps(ctx context.Context, survey Survey, leader int32, w
 			}
 		}
 	}
-	return stamps
+	return times
 }
 
-func stampRequest(survey Survey, wanted map[model.TopicPartition]int64) (*kmsg.FetchRequest, map[model.TopicID]string) {
+func recordTimesRequest(topicOffsets TopicOffsets, wanted map[model.TopicPartition]int64) (*kmsg.FetchRequest, map[model.TopicID]string) {
 	partitions := map[string][]kmsg.FetchRequestTopicPartition{}
 	for tp, offset := range wanted {
 		asked := kmsg.NewFetchRequestTopicPartition()
@@ -124,8 +126,8 @@ func stampRequest(survey Survey, wanted map[model.TopicPartition]int64) (*kmsg.F
 	request, names := kmsg.NewPtrFetchRequest(), map[model.TopicID]string{}
 	request.MaxBytes = fetchMaxBytes
 	for name, asked := range partitions {
-		request.Topics = append(request.Topics, kmsg.FetchRequestTopic{Topic: name, TopicID: survey[name].ID, Partitions: asked})
-		names[survey[name].ID] = name
+		request.Topics = append(request.Topics, kmsg.FetchRequestTopic{Topic: name, TopicID: topicOffsets[name].ID, Partitions: asked})
+		names[topicOffsets[name].ID] = name
 	}
 	return request, names
 }

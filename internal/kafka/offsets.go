@@ -12,10 +12,10 @@ import (
 	"tidemark/internal/model"
 )
 
-// Survey is what a cluster says of some topics. Each failure stays with the topic or partition that it concerns.
-type Survey map[string]Topic
+// TopicOffsets is what a cluster says of some topics. Each failure stays with the topic or partition that it concerns.
+type TopicOffsets map[string]Topic
 
-// Topic is one topic in a Survey. Partitions is indexed by partition number.
+// Topic is one topic in a TopicOffsets. Partitions is indexed by partition number.
 type Topic struct {
 	ID         model.TopicID
 	Partitions []Partition
@@ -34,8 +34,8 @@ type Partition struct {
 	Err              error
 }
 
-// Partition returns one partition, with an error if the survey does not have it.
-func (s Survey) Partition(tp model.TopicPartition) Partition {
+// Partition returns one partition, with an error if the cluster did not list it.
+func (s TopicOffsets) Partition(tp model.TopicPartition) Partition {
 	partitions := s[tp.Topic].Partitions
 	if int(tp.Partition) >= len(partitions) {
 		return Partition{Err: kerr.UnknownTopicOrPartition}
@@ -54,12 +54,12 @@ const (
 // askTimeout bounds each round of requests, so that one dead broker costs only its own partitions.
 const askTimeout = 3 * time.Second
 
-// Survey asks for topics' ids and bounds. It avoids kadm here, whose metadata cache would hide a recreated topic.
-func (c *Client) Survey(ctx context.Context, topics []string) (Survey, error) {
+// TopicOffsets asks for topics' ids and bounds. It avoids kadm here, whose metadata cache would hide a recreated topic.
+func (c *Client) TopicOffsets(ctx context.Context, topics []string) (TopicOffsets, error) {
 	if len(topics) == 0 {
-		return Survey{}, nil // An empty request would mean every topic.
+		return TopicOffsets{}, nil // An empty request would mean every topic.
 	}
-	survey, err := c.describe(ctx, topics)
+	topicOffsets, err := c.describe(ctx, topics)
 	if err != nil {
 		return nil, err
 	}
@@ -73,8 +73,8 @@ func (c *Client) Survey(ctx context.Context, topics []string) (Survey, error) {
 		{latestOffset, readCommitted, func(p *Partition) *int64 { return &p.Stable }},
 		{latestOffset, readUncommitted, func(p *Partition) *int64 { return &p.Latest }},
 	} {
-		answers := c.listOffsets(ctx, survey, bound.timestamp, bound.isolation)
-		for name, topic := range survey {
+		answers := c.listOffsets(ctx, topicOffsets, bound.timestamp, bound.isolation)
+		for name, topic := range topicOffsets {
 			for i := range topic.Partitions {
 				if p := &topic.Partitions[i]; p.Err == nil {
 					*bound.field(p), p.Err = answers.get(model.TopicPartition{Topic: name, Partition: int32(i)})
@@ -82,17 +82,17 @@ func (c *Client) Survey(ctx context.Context, topics []string) (Survey, error) {
 			}
 		}
 	}
-	return survey, nil
+	return topicOffsets, nil
 }
 
-func (c *Client) describe(ctx context.Context, topics []string) (Survey, error) {
+func (c *Client) describe(ctx context.Context, topics []string) (TopicOffsets, error) {
 	ctx, cancel := context.WithTimeout(ctx, askTimeout)
 	defer cancel()
 	request := kmsg.NewPtrMetadataRequest()
-	survey := Survey{}
+	topicOffsets := TopicOffsets{}
 	for _, name := range topics {
 		request.Topics = append(request.Topics, kmsg.MetadataRequestTopic{Topic: &name})
-		survey[name] = Topic{Err: errNoAnswer}
+		topicOffsets[name] = Topic{Err: errNoAnswer}
 	}
 	response, err := request.RequestWith(ctx, c)
 	if err != nil {
@@ -115,9 +115,9 @@ func (c *Client) describe(ctx context.Context, topics []string) (Survey, error) 
 				topic.Partitions[p.Partition].Err = kerr.LeaderNotAvailable
 			}
 		}
-		survey[*described.Topic] = topic
+		topicOffsets[*described.Topic] = topic
 	}
-	return survey, nil
+	return topicOffsets, nil
 }
 
 var errNoAnswer = errors.New("the broker gave no answer")
@@ -138,7 +138,7 @@ func (a offsetAnswers) get(tp model.TopicPartition) (int64, error) {
 }
 
 // listOffsets asks each leader once about its partitions that have no error yet.
-func (c *Client) listOffsets(ctx context.Context, survey Survey, timestamp int64, isolation int8) offsetAnswers {
+func (c *Client) listOffsets(ctx context.Context, topicOffsets TopicOffsets, timestamp int64, isolation int8) offsetAnswers {
 	ctx, cancel := context.WithTimeout(ctx, askTimeout)
 	defer cancel()
 	var (
@@ -146,7 +146,7 @@ func (c *Client) listOffsets(ctx context.Context, survey Survey, timestamp int64
 		asking  sync.WaitGroup
 		answers = offsetAnswers{}
 	)
-	for leader, topics := range offsetRequests(survey, timestamp) {
+	for leader, topics := range offsetRequests(topicOffsets, timestamp) {
 		asking.Go(func() {
 			request := kmsg.NewPtrListOffsetsRequest()
 			request.IsolationLevel, request.Topics = isolation, topics
@@ -167,9 +167,9 @@ func (c *Client) listOffsets(ctx context.Context, survey Survey, timestamp int64
 	return answers
 }
 
-func offsetRequests(survey Survey, timestamp int64) map[int32][]kmsg.ListOffsetsRequestTopic {
+func offsetRequests(topicOffsets TopicOffsets, timestamp int64) map[int32][]kmsg.ListOffsetsRequestTopic {
 	byLeader := map[int32][]kmsg.ListOffsetsRequestTopic{}
-	for name, topic := range survey {
+	for name, topic := range topicOffsets {
 		partitions := map[int32][]kmsg.ListOffsetsRequestTopicPartition{}
 		for i, p := range topic.Partitions {
 			if p.Err == nil {
@@ -186,14 +186,14 @@ func offsetRequests(survey Survey, timestamp int64) map[int32][]kmsg.ListOffsets
 }
 
 // OffsetsAt finds the first record at or after a time, or else the end, in each partition whose leader answers.
-func (c *Client) OffsetsAt(ctx context.Context, survey Survey, at time.Time) map[model.TopicPartition]int64 {
+func (c *Client) OffsetsAt(ctx context.Context, topicOffsets TopicOffsets, at time.Time) map[model.TopicPartition]int64 {
 	offsets := map[model.TopicPartition]int64{}
-	for tp, answer := range c.listOffsets(ctx, survey, max(at.UnixMilli(), 0), readUncommitted) {
+	for tp, answer := range c.listOffsets(ctx, topicOffsets, max(at.UnixMilli(), 0), readUncommitted) {
 		if answer.err != nil {
 			continue
 		}
 		if offsets[tp] = answer.offset; answer.offset < 0 {
-			offsets[tp] = survey.Partition(tp).Latest
+			offsets[tp] = topicOffsets.Partition(tp).Latest
 		}
 	}
 	return offsets
@@ -201,14 +201,14 @@ func (c *Client) OffsetsAt(ctx context.Context, survey Survey, at time.Time) map
 
 // Starts finds where a first reading of the topic would begin, in each partition for which that can be told.
 // The end is the stable offset, so that a transaction still open is read once it commits.
-func (c *Client) Starts(ctx context.Context, survey Survey, topic string, start model.Start) map[int32]int64 {
+func (c *Client) Starts(ctx context.Context, topicOffsets TopicOffsets, topic string, start model.Start) map[int32]int64 {
 	at, byTime := start.Time()
 	var answers offsetAnswers
 	if byTime {
-		answers = c.listOffsets(ctx, Survey{topic: survey[topic]}, max(at.UnixMilli(), 0), readCommitted)
+		answers = c.listOffsets(ctx, TopicOffsets{topic: topicOffsets[topic]}, max(at.UnixMilli(), 0), readCommitted)
 	}
 	starts := map[int32]int64{}
-	for i, p := range survey[topic].Partitions {
+	for i, p := range topicOffsets[topic].Partitions {
 		offset, err := answers.get(model.TopicPartition{Topic: topic, Partition: int32(i)})
 		switch {
 		case p.Err != nil, byTime && err != nil:
