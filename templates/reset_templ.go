@@ -12,7 +12,7 @@ import templruntime "github.com/a-h/templ/runtime"
 import (
 	"slices"
 
-	"tidemark/internal/position"
+	"tidemark/internal/model"
 	"tidemark/internal/service/reset"
 	"tidemark/web/form"
 )
@@ -23,7 +23,7 @@ type ResetView struct {
 	// URL is the page's own, and Back its owner's. Group is set if that is a Kafka group, not a bus.
 	URL, Back, Group string
 	Running          bool
-	Positions        *position.Table
+	Positions        model.PositionTable
 	Form             form.Reset
 	Plan             reset.Plan
 	// MeetsHashes is set if an idempotent consumer would cancel the replay.
@@ -511,7 +511,7 @@ func scopeChoices(view ResetView) (byTopic [][]string) {
 		if i == 0 || view.Positions.Rows[i-1].Topic != row.Topic {
 			byTopic = append(byTopic, []string{row.Topic})
 		}
-		if row.Partition != position.WholeTopic {
+		if row.Partition != model.WholeTopic {
 			byTopic[len(byTopic)-1] = append(byTopic[len(byTopic)-1], scopeOf(row.TopicPartition))
 		}
 	}

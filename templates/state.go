@@ -2,7 +2,6 @@ package templates
 
 import (
 	"tidemark/internal/model"
-	"tidemark/internal/position"
 	"tidemark/internal/service/monitor"
 )
 
@@ -71,11 +70,11 @@ func kindLabel(kind model.RunKind) model.Phrase {
 	return model.Say("Continuous")
 }
 
-func noteClass(state position.State) string {
+func noteClass(state model.PositionState) string {
 	switch state {
-	case position.StateMissing, position.StateUnknown:
+	case model.PositionMissing, model.PositionUnknown:
 		return "bad"
-	case position.StateAhead, position.StateExpired, position.StateRecreated:
+	case model.PositionAhead, model.PositionExpired, model.PositionRecreated:
 		return "warn"
 	default:
 		return "muted"

@@ -33,21 +33,23 @@ func (c *Console) bus(w http.ResponseWriter, r *http.Request) error {
 	if view.Runs, err = store.RecentRuns(ctx, c.DB, id, recentRuns); err != nil {
 		return err
 	}
-	if view.Resets, err = store.Events(ctx, c.DB, store.JournalFilter{Bus: id, Kind: model.EventReset, Limit: recentResets}); err != nil {
+	if view.Resets, err = store.Events(ctx, c.DB, model.JournalFilter{Bus: id, Kind: model.EventReset, Limit: recentResets}); err != nil {
 		return err
 	}
 	view.Span = templates.ChartSpan(r.URL.Query().Get("span"))
 	if view.History, err = store.RecentSamples(ctx, c.DB, id, view.Span.Duration); err != nil {
 		return err
 	}
-	if view.Positions, err = position.Load(ctx, c.DB, view.Directory, &view.Bus); err != nil {
+	table, err := position.Load(ctx, c.DB, view.Directory, &view.Bus)
+	if err != nil {
 		return err
 	}
 	if wantsFragment(r) || r.URL.Query().Has("offsets") {
-		view.Positions.Ask(ctx, c.Clients, view.Directory, &view.Bus)
-		view.Positions.AskAges(ctx, c.Clients, view.Directory, &view.Bus)
-		view.Positions.FindOutsiders(ctx, c.Clients, view.Directory, &view.Bus)
+		table.Ask(ctx, c.Clients, view.Directory, &view.Bus)
+		table.AskAges(ctx, c.Clients, view.Directory, &view.Bus)
+		table.FindOutsiders(ctx, c.Clients, view.Directory, &view.Bus)
 	}
+	view.Positions = table.PositionTable
 	return render(w, r, either(r, templates.Bus(view), templates.BusPage(view)))
 }
 

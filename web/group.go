@@ -54,7 +54,7 @@ func (c *Console) groupReset(w http.ResponseWriter, r *http.Request) error {
 	}
 	view := &templates.ResetView{
 		Title: viewerOf(r).Language.Render(model.Say("Reset Kafka's offsets of group %v", group.Name)), Group: group.Name,
-		URL: fmt.Sprint("/groups/", admin.ID, "/reset"), Back: templates.GroupURL(admin.ID, "", group.Name), Positions: group.Offsets,
+		URL: fmt.Sprint("/groups/", admin.ID, "/reset"), Back: templates.GroupURL(admin.ID, "", group.Name), Positions: group.Offsets.PositionTable,
 	}
 	request, err := askedReset(r, &view.Form, group.Name)
 	if err == nil && request != nil {

@@ -17,7 +17,7 @@ import (
 	"tidemark/web/form"
 )
 
-func (c *Console) registerView(r *http.Request) (view templates.RegisterView, filter store.RegisterFilter, err error) {
+func (c *Console) registerView(r *http.Request) (view templates.RegisterView, filter model.RegisterFilter, err error) {
 	if err := form.Decode(&view.Filter, r.URL.Query()); err != nil {
 		return view, filter, err
 	}
@@ -84,7 +84,7 @@ func (c *Console) registerRow(w http.ResponseWriter, r *http.Request) error {
 	}
 	key := f.Key(bus.ID)
 	var row model.RegisterRow
-	filter := store.RegisterFilter{Bus: bus.ID, Topic: key.Topic, Partition: &key.Partition, From: key.Period, Until: key.Period}
+	filter := model.RegisterFilter{Bus: bus.ID, Topic: key.Topic, Partition: &key.Partition, From: key.Period, Until: key.Period}
 	if err := store.EachRegisterRow(r.Context(), c.DB, filter, func(found model.RegisterRow) error { row = found; return nil }); err != nil {
 		return err
 	} else if row.Bus == 0 {

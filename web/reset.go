@@ -56,9 +56,11 @@ func (c *Console) resetForm(w http.ResponseWriter, r *http.Request) error {
 		Title: viewerOf(r).Language.Render(model.Say("Reset positions of bus %v", bus.Name)),
 		URL:   templates.BusURL(bus.ID) + "/reset", Back: templates.BusURL(bus.ID), Running: state.Started || state.Run != 0,
 	}
-	if view.Positions, err = position.Load(ctx, c.DB, d, bus); err != nil {
+	table, err := position.Load(ctx, c.DB, d, bus)
+	if err != nil {
 		return err
 	}
+	view.Positions = table.PositionTable
 	request, err := askedReset(r, &view.Form, bus.GroupID)
 	if err == nil && view.Form.Undo != 0 {
 		request, err = c.undoRequest(ctx, bus.ID, view.Form.Undo)
@@ -71,7 +73,7 @@ func (c *Console) resetForm(w http.ResponseWriter, r *http.Request) error {
 }
 
 func (c *Console) undoRequest(ctx context.Context, bus model.BusID, event int64) (*reset.Request, error) {
-	events, err := store.Events(ctx, c.DB, store.JournalFilter{ID: event, Bus: bus, Kind: model.EventReset})
+	events, err := store.Events(ctx, c.DB, model.JournalFilter{ID: event, Bus: bus, Kind: model.EventReset})
 	if err != nil || len(events) == 0 || len(events[0].Details.Moves) == 0 {
 		return nil, cmp.Or(err, model.Refuse(model.NotFound, "the journal has no such reset of this bus"))
 	}

@@ -13,22 +13,22 @@ import (
 )
 
 type positionLine struct {
-	Topic     string         `json:"topic"`
-	Partition *int32         `json:"partition"`
-	Position  *int64         `json:"position"`
-	SetAt     *time.Time     `json:"set_at"`
-	Earliest  *int64         `json:"earliest"`
-	Latest    *int64         `json:"latest"`
-	Lag       *int64         `json:"lag"`
-	TimeLag   *float64       `json:"time_lag_seconds"`
-	Reader    *string        `json:"reader"`
-	State     position.State `json:"state"`
-	Note      *string        `json:"note"`
+	Topic     string              `json:"topic"`
+	Partition *int32              `json:"partition"`
+	Position  *int64              `json:"position"`
+	SetAt     *time.Time          `json:"set_at"`
+	Earliest  *int64              `json:"earliest"`
+	Latest    *int64              `json:"latest"`
+	Lag       *int64              `json:"lag"`
+	TimeLag   *float64            `json:"time_lag_seconds"`
+	Reader    *string             `json:"reader"`
+	State     model.PositionState `json:"state"`
+	Note      *string             `json:"note"`
 }
 
-func positionLineOf(row position.Row) positionLine {
+func positionLineOf(row model.PositionRow) positionLine {
 	l := positionLine{Topic: row.Topic, Lag: row.Lag, TimeLag: wholeSeconds(row.TimeLag), Reader: orNull(row.Reader), State: row.State, Note: orNull(row.Note.String())}
-	if row.Partition != position.WholeTopic {
+	if row.Partition != model.WholeTopic {
 		l.Partition = &row.Partition
 	}
 	if row.Commit != nil {

@@ -86,3 +86,14 @@ type Correction struct {
 	// Offsets from SkippedFrom up to To were passed over.
 	SkippedFrom int64 `json:"skipped_from"`
 }
+
+// JournalFilter chooses events. A field left at zero chooses all.
+type JournalFilter struct {
+	ID    int64
+	Bus   BusID
+	Level Level
+	Kind  EventKind
+	// Text is looked for in the English message, the author and the details.
+	Text          string
+	Offset, Limit int
+}

@@ -89,3 +89,15 @@ type KafkaGroup string
 
 // Title implements Entry.
 func (g KafkaGroup) Title() Phrase { return Say("group %v", string(g)) }
+
+// RegisterFilter chooses rows of the register. A field left at zero chooses all.
+type RegisterFilter struct {
+	Bus       BusID
+	Cluster   string
+	Topic     string
+	Partition *int32
+	// From and Until bound the period, both included.
+	From, Until   time.Time
+	OnlyCurrent   bool
+	Offset, Limit int
+}

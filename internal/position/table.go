@@ -4,24 +4,31 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"time"
 
 	"tidemark/internal/kafka"
 	"tidemark/internal/model"
 	"tidemark/internal/store"
 )
 
-// Table is the positions of the topics that a bus reads.
+// Table builds a [model.PositionTable] in stages, so that a caller pays only for what it shows:
+//
+//  1. Load, NewTable or TableOf gives the stored positions, without Kafka.
+//  2. Ask, AskWith or AskTogether adds each partition's bounds, lag and state.
+//  3. AskAges adds time lags, and FindOutsiders names readers outside the installation.
+//
+// Positions are read before bounds. The other way round, a running bus could seem to be ahead of the log.
 type Table struct {
-	Rows []Row
-	// Unreachable says why Kafka did not answer.
-	Unreachable error
-
-	// starts has each topic's start, which is earliest once the bus has begun it.
-	starts       map[string]model.Start
+	model.PositionTable
+	// TopicOffsets is what Kafka answered in the second stage.
 	TopicOffsets kafka.TopicOffsets
+
+	// starts says, for each topic that is read, where a partition with no position would begin.
+	// That is the subscription's start until the bus first reads the topic, and the earliest offset after that.
+	starts map[string]model.Start
 }
 
-// Load reads the stored side of a bus's table.
+// Load reads a bus's stored positions.
 func Load(ctx context.Context, q store.Querier, directory *model.Directory, bus *model.Bus) (*Table, error) {
 	readings, err := store.Readings(ctx, q, *bus)
 	if err != nil {
@@ -30,84 +37,93 @@ func Load(ctx context.Context, q store.Querier, directory *model.Directory, bus 
 	return NewTable(directory, bus, readings[0]), nil
 }
 
-// NewTable is Load for what has already been read.
+// NewTable is Load for positions that have already been read. It leaves out topics that the bus has stopped reading.
 func NewTable(directory *model.Directory, bus *model.Bus, stored store.Reading) *Table {
 	t := &Table{starts: map[string]model.Start{}}
 	for _, consumer := range directory.ConsumersOf(bus.Group) {
 		for _, subscription := range consumer.Topics {
-			if t.starts[subscription.Topic] = subscription.Start; slices.Contains(stored.Begun, subscription.Topic) {
-				t.starts[subscription.Topic] = model.StartEarliest
+			start := subscription.Start
+			if slices.Contains(stored.Begun, subscription.Topic) {
+				start = model.StartEarliest
 			}
+			t.starts[subscription.Topic] = start
 		}
 	}
-	names := map[model.TopicPartition]string{}
+	readers := map[model.TopicPartition]string{}
 	for _, reader := range stored.Readers {
 		if consumer := directory.ConsumerByID(reader.Consumer); consumer != nil {
-			names[reader.TopicPartition] = consumer.Name
+			readers[reader.TopicPartition] = consumer.Name
 		}
 	}
 	for _, commit := range stored.Commits {
-		if _, read := t.starts[commit.Topic]; read {
-			t.Rows = append(t.Rows, Row{TopicPartition: commit.TopicPartition, Commit: &commit, State: StateNotAsked, Reader: names[commit.TopicPartition]})
+		if _, isRead := t.starts[commit.Topic]; isRead {
+			t.Rows = append(t.Rows, model.PositionRow{
+				TopicPartition: commit.TopicPartition,
+				Commit:         &commit,
+				State:          model.PositionNotAsked,
+				Reader:         readers[commit.TopicPartition],
+			})
 		}
 	}
-	t.addRows(nil)
+	t.addMissingRows()
 	return t
 }
 
-// TableOf makes a table of offsets that are kept elsewhere, for the topics of some partitions.
+// TableOf makes a table of offsets that are kept elsewhere, such as a Kafka group's. It covers the whole of
+// every topic that the partitions belong to.
 func TableOf(partitions []model.TopicPartition, offsets map[model.TopicPartition]int64) *Table {
 	t := &Table{starts: map[string]model.Start{}}
 	for _, tp := range partitions {
 		t.starts[tp.Topic] = model.StartEarliest
 	}
 	for tp, offset := range offsets {
-		t.Rows = append(t.Rows, Row{TopicPartition: tp, Commit: &model.Commit{TopicPartition: tp, Position: model.Position{Offset: offset}}})
+		commit := &model.Commit{TopicPartition: tp, Position: model.Position{Offset: offset}}
+		t.Rows = append(t.Rows, model.PositionRow{TopicPartition: tp, Commit: commit})
 	}
-	t.addRows(nil)
+	t.addMissingRows()
 	return t
 }
 
-// addRows gives every partition that Kafka knows a row, and every topic at least one.
-func (t *Table) addRows(topicOffsets kafka.TopicOffsets) {
-	t.Rows = slices.DeleteFunc(t.Rows, func(r Row) bool { return r.Partition == WholeTopic })
-	present, topics := map[model.TopicPartition]bool{}, map[string]bool{}
+// addMissingRows gives a row to every partition that Kafka has named, and sorts the rows.
+// A topic with no known partition gets one row numbered [model.WholeTopic].
+func (t *Table) addMissingRows() {
+	t.Rows = slices.DeleteFunc(t.Rows, func(r model.PositionRow) bool { return r.Partition == model.WholeTopic })
+	partitionHasRow := map[model.TopicPartition]bool{}
+	topicHasRow := map[string]bool{}
 	for _, row := range t.Rows {
-		present[row.TopicPartition], topics[row.Topic] = true, true
+		partitionHasRow[row.TopicPartition] = true
+		topicHasRow[row.Topic] = true
 	}
 	for topic := range t.starts {
-		for partition := range topicOffsets[topic].Partitions {
-			if tp := (model.TopicPartition{Topic: topic, Partition: int32(partition)}); !present[tp] {
-				t.Rows = append(t.Rows, Row{TopicPartition: tp})
+		partitions := t.TopicOffsets[topic].Partitions
+		for partition := range partitions {
+			tp := model.TopicPartition{Topic: topic, Partition: int32(partition)}
+			if !partitionHasRow[tp] {
+				t.Rows = append(t.Rows, model.PositionRow{TopicPartition: tp})
 			}
 		}
-		if !topics[topic] && len(topicOffsets[topic].Partitions) == 0 {
-			t.Rows = append(t.Rows, Row{TopicPartition: model.TopicPartition{Topic: topic, Partition: WholeTopic}, State: StateNotAsked})
+		if !topicHasRow[topic] && len(partitions) == 0 {
+			whole := model.TopicPartition{Topic: topic, Partition: model.WholeTopic}
+			t.Rows = append(t.Rows, model.PositionRow{TopicPartition: whole, State: model.PositionNotAsked})
 		}
 	}
-	slices.SortFunc(t.Rows, func(a, b Row) int { return a.Compare(b.TopicPartition) })
+	slices.SortFunc(t.Rows, func(a, b model.PositionRow) int { return a.Compare(b.TopicPartition) })
 }
 
-// Ask adds Kafka's side. It comes after Load so that a running bus never seems ahead of the log.
+// Ask adds each partition's bounds, lag and state. If Kafka does not answer, it sets Unreachable.
 func (t *Table) Ask(ctx context.Context, clients *kafka.Clients, directory *model.Directory, bus *model.Bus) {
-	if client, err := clients.ForBus(directory, bus); err != nil {
-		t.fail(err)
-	} else {
-		t.AskWith(ctx, client)
+	client, err := clients.ForBus(directory, bus)
+	if err != nil {
+		t.markUnreachable(err)
+		return
 	}
+	t.AskWith(ctx, client)
 }
 
-func (t *Table) fail(err error) {
-	t.Unreachable = err
-	for i := range t.Rows {
-		t.Rows[i].State, t.Rows[i].Note = StateUnknown, model.Say("Bounds unknown")
-	}
-}
-
-// AskWith is Ask with a client that is already there.
+// AskWith is Ask for a caller that already has a client.
 func (t *Table) AskWith(ctx context.Context, client *kafka.Client) { AskTogether(ctx, client, t) }
 
-// AskTogether is AskWith for several tables, with the requests of one.
+// AskTogether is AskWith for several tables on one cluster. It asks for the bounds of all their topics at once.
 func AskTogether(ctx context.Context, client *kafka.Client, tables ...*Table) {
 	topics := map[string]model.Start{}
 	for _, t := range tables {
@@ -116,44 +132,121 @@ func AskTogether(ctx context.Context, client *kafka.Client, tables ...*Table) {
 	topicOffsets, err := client.TopicOffsets(ctx, slices.Collect(maps.Keys(topics)))
 	for _, t := range tables {
 		if err != nil {
-			t.fail(err)
+			t.markUnreachable(err)
 		} else {
 			t.measure(ctx, client, topicOffsets)
 		}
 	}
 }
 
+func (t *Table) markUnreachable(err error) {
+	t.Unreachable = err
+	for i := range t.Rows {
+		explain(&t.Rows[i], model.PositionUnknown, model.Say("Bounds unknown"))
+	}
+}
+
+func explain(row *model.PositionRow, state model.PositionState, note model.Phrase) {
+	row.State = state
+	row.Note = note
+}
+
 func (t *Table) measure(ctx context.Context, client *kafka.Client, topicOffsets kafka.TopicOffsets) {
 	t.TopicOffsets = topicOffsets
-	t.addRows(topicOffsets)
-	starts := map[string]map[int32]int64{}
+	t.addMissingRows()
+	startOffsets := map[string]map[int32]int64{}
 	for topic, start := range t.starts {
-		starts[topic] = client.Starts(ctx, topicOffsets, topic, start)
+		startOffsets[topic] = client.Starts(ctx, topicOffsets, topic, start)
 	}
 	for i := range t.Rows {
 		row := &t.Rows[i]
 		switch topic := topicOffsets[row.Topic]; {
 		case topic.Missing():
-			row.State, row.Note = StateMissing, model.Say("The topic is missing")
+			explain(row, model.PositionMissing, model.Say("The topic is missing"))
 		case topic.Err != nil:
-			row.State, row.Note = StateUnknown, model.Say("Bounds unknown: %v", topic.Err)
-		case row.Partition == WholeTopic || int(row.Partition) >= len(topic.Partitions):
-			row.State, row.Note = StateMissing, model.Say("The partition is missing")
+			explain(row, model.PositionUnknown, model.Say("Bounds unknown: %v", topic.Err))
+		case row.Partition == model.WholeTopic || int(row.Partition) >= len(topic.Partitions):
+			explain(row, model.PositionMissing, model.Say("The partition is missing"))
 		case topic.Partitions[row.Partition].Err != nil:
-			row.State, row.Note = StateUnknown, model.Say("Bounds unknown: %v", topic.Partitions[row.Partition].Err)
+			explain(row, model.PositionUnknown, model.Say("Bounds unknown: %v", topic.Partitions[row.Partition].Err))
 		default:
 			var start *int64
-			if offset, known := starts[row.Topic][row.Partition]; known {
+			if offset, known := startOffsets[row.Topic][row.Partition]; known {
 				start = &offset
 			}
-			row.measure(topic.Partitions[row.Partition].Bounds, start)
+			measureRow(row, topic.Partitions[row.Partition].Bounds, start)
 		}
 	}
 }
 
-// FindOutsiders marks the partitions that the group has given to a member which has not claimed them here.
+// measureRow sets a row's bounds, state and lag. The lag counts from where reading would really go on: after the
+// correction that a worker would make, or from start if the partition has no position. start is nil if it is unknown.
+func measureRow(row *model.PositionRow, log model.Bounds, start *int64) {
+	row.Bounds = &log
+	row.State = model.PositionOK
+	if row.Commit == nil {
+		explain(row, model.PositionNeverRead, model.Say("Never read"))
+		if start != nil {
+			row.Lag = new(log.Latest - *start)
+		}
+		return
+	}
+	next := row.Commit.Offset
+	correction := correct(row.TopicPartition, row.Commit.Position, log, unknownEpochEnd, model.PastEndToEnd)
+	switch {
+	case correction == nil:
+		if next >= log.Stable && next < log.Latest {
+			explain(row, model.PositionOpenTransaction, model.Say("An open transaction holds the rest"))
+		}
+	case correction.Cause == model.CausePastEnd:
+		explain(row, model.PositionAhead, model.Say("The position is ahead of the log"))
+		return
+	case correction.Cause == model.CauseRecreated:
+		explain(row, model.PositionRecreated, model.Say("The topic was recreated"))
+		next = correction.To
+	default:
+		explain(row, model.PositionExpired, model.Say("Offsets expired unread: %v", correction.To-next))
+		next = correction.To
+	}
+	row.Lag = new(log.Latest - next)
+}
+
+// AskAges adds each row's time lag, after Ask. A partition with nothing unread has a time lag of zero,
+// however old its last record is.
+func (t *Table) AskAges(ctx context.Context, clients *kafka.Clients, directory *model.Directory, bus *model.Bus) {
+	client, err := clients.ForBus(directory, bus)
+	if err != nil {
+		return
+	}
+	firstUnread := map[model.TopicPartition]int64{}
+	for i := range t.Rows {
+		row := &t.Rows[i]
+		next, known := row.NextOffset()
+		switch {
+		case known && *row.Lag > 0:
+			firstUnread[row.TopicPartition] = next
+		case known:
+			row.TimeLag = new(time.Duration(0))
+		}
+	}
+	recordTimes := client.RecordTimes(ctx, t.TopicOffsets, firstUnread)
+	for i := range t.Rows {
+		row := &t.Rows[i]
+		at, found := recordTimes[row.TopicPartition]
+		switch {
+		case found && at.IsZero(): // The unread offsets hold no record.
+			row.TimeLag = new(time.Duration(0))
+		case found && at.UnixMilli() >= 0: // Kafka gives a negative time for a record that has no timestamp.
+			row.TimeLag = new(max(time.Since(at), 0))
+		}
+	}
+}
+
+// FindOutsiders names, for each partition that no consumer has claimed, the member that Kafka's group has given it to.
+// Such a member is another program that uses the bus's group id, and it keeps the bus from reading the partition.
 func (t *Table) FindOutsiders(ctx context.Context, clients *kafka.Clients, directory *model.Directory, bus *model.Bus) {
-	if t.Unreachable != nil || !slices.ContainsFunc(t.Rows, func(r Row) bool { return r.Reader == "" }) {
+	someUnclaimed := slices.ContainsFunc(t.Rows, func(r model.PositionRow) bool { return r.Reader == "" })
+	if t.Unreachable != nil || !someUnclaimed {
 		return
 	}
 	client, err := clients.ForBus(directory, bus)
@@ -166,17 +259,4 @@ func (t *Table) FindOutsiders(ctx context.Context, clients *kafka.Clients, direc
 			row.Outsider = owners[row.TopicPartition]
 		}
 	}
-}
-
-// Lag adds up the rows. It is nil if no row's lag is known, and partial if some are not.
-func (t *Table) Lag() (total *int64, partial bool) {
-	var sum int64
-	for _, row := range t.Rows {
-		if row.Lag == nil {
-			partial = true
-			continue
-		}
-		sum, total = sum+*row.Lag, &sum
-	}
-	return total, partial
 }

@@ -35,19 +35,8 @@ func eventFields(e *model.Event) []any {
 	return []any{&e.ID, &e.At, &e.Level, &e.Kind, &e.Bus, &e.Author, &e.Phrase, &e.Details, &e.Repeats}
 }
 
-// JournalFilter chooses events. A field left at zero chooses all.
-type JournalFilter struct {
-	ID    int64
-	Bus   model.BusID
-	Level model.Level
-	Kind  model.EventKind
-	// Text is looked for in the English message, the author and the details.
-	Text          string
-	Offset, Limit int
-}
-
 // EachEvent visits the journal, newest first.
-func EachEvent(ctx context.Context, q Querier, f JournalFilter, visit func(model.Event) error) error {
+func EachEvent(ctx context.Context, q Querier, f model.JournalFilter, visit func(model.Event) error) error {
 	var where conditions
 	where.addIf(f.ID != 0, `id = ?`, f.ID)
 	where.addIf(f.Bus != 0, `bus_id = ?`, f.Bus)
@@ -58,7 +47,7 @@ func EachEvent(ctx context.Context, q Querier, f JournalFilter, visit func(model
 }
 
 // Events is EachEvent for a filter with a limit.
-func Events(ctx context.Context, q Querier, f JournalFilter) (events []model.Event, err error) {
+func Events(ctx context.Context, q Querier, f model.JournalFilter) (events []model.Event, err error) {
 	err = EachEvent(ctx, q, f, func(e model.Event) error { events = append(events, e); return nil })
 	return events, err
 }

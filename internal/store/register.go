@@ -2,24 +2,11 @@ package store
 
 import (
 	"context"
-	"time"
 
 	"github.com/jackc/pgx/v5"
 
 	"tidemark/internal/model"
 )
-
-// RegisterFilter chooses rows of the register. A field left at zero chooses all.
-type RegisterFilter struct {
-	Bus       model.BusID
-	Cluster   string
-	Topic     string
-	Partition *int32
-	// From and Until bound the period, both included.
-	From, Until   time.Time
-	OnlyCurrent   bool
-	Offset, Limit int
-}
 
 const (
 	samePartition = `from tidemark.positions o where (o.bus_id, o.topic, o.partition) = (p.bus_id, p.topic, p.partition)`
@@ -27,7 +14,7 @@ const (
 )
 
 // EachRegisterRow visits the register across buses, newest first.
-func EachRegisterRow(ctx context.Context, q Querier, f RegisterFilter, visit func(model.RegisterRow) error) error {
+func EachRegisterRow(ctx context.Context, q Querier, f model.RegisterFilter, visit func(model.RegisterRow) error) error {
 	var where conditions
 	where.addIf(f.Bus != 0, `bus_id = ?`, f.Bus)
 	where.addIf(f.Cluster != "", `bus_id in (select b.id from tidemark.buses b join tidemark.clusters c on c.id = b.cluster_id where c.name = ?)`, f.Cluster)

@@ -41,8 +41,8 @@ type JournalFilter struct {
 }
 
 // Model returns the filter for the current page.
-func (f JournalFilter) Model() store.JournalFilter {
-	filter := store.JournalFilter{Bus: f.Bus, Level: f.Level, Kind: f.Kind, Text: strings.TrimSpace(f.Text)}
+func (f JournalFilter) Model() model.JournalFilter {
+	filter := model.JournalFilter{Bus: f.Bus, Level: f.Level, Kind: f.Kind, Text: strings.TrimSpace(f.Text)}
 	filter.Offset, filter.Limit = f.Window()
 	return filter
 }
@@ -60,8 +60,8 @@ type RegisterFilter struct {
 }
 
 // Model returns the filter for all pages.
-func (f RegisterFilter) Model(zone *time.Location) (store.RegisterFilter, error) {
-	filter := store.RegisterFilter{Cluster: f.Cluster, Bus: f.Bus, Topic: strings.TrimSpace(f.Topic), OnlyCurrent: f.Current}
+func (f RegisterFilter) Model(zone *time.Location) (model.RegisterFilter, error) {
+	filter := model.RegisterFilter{Cluster: f.Cluster, Bus: f.Bus, Topic: strings.TrimSpace(f.Topic), OnlyCurrent: f.Current}
 	var errs [3]error
 	filter.From, errs[0] = optionalTime("from", f.From, zone)
 	filter.Until, errs[1] = optionalTime("until", f.Until, zone)

@@ -73,7 +73,7 @@ func (t *trial) collect(ctx context.Context, conn *pgx.Conn, h *history) error {
 		err = errors.Join(err, each(`select topic, partition, unnest(offsets) from tidemark.batches join tidemark.partitions p on p.id = partition_id`,
 			func() { h.inbox[r.place]++ }, &r.offset))
 	}
-	return errors.Join(err, store.EachEvent(ctx, conn, store.JournalFilter{}, func(e model.Event) error {
+	return errors.Join(err, store.EachEvent(ctx, conn, model.JournalFilter{}, func(e model.Event) error {
 		if e.Kind == model.EventCorrection {
 			return fmt.Errorf("no fault should need a correction, but: %v", e.Phrase)
 		}

@@ -85,7 +85,7 @@ func (s Scope) covers(tp model.TopicPartition) bool {
 }
 
 // choose returns the rows in scope, and refuses a scope that names anything else.
-func (r Request) choose(rows []position.Row, owner model.Phrase) ([]position.Row, error) {
+func (r Request) choose(rows []model.PositionRow, owner model.Phrase) ([]model.PositionRow, error) {
 	scopes := r.Scope
 	if r.Strategy == File {
 		scopes = nil
@@ -107,7 +107,7 @@ func (r Request) choose(rows []position.Row, owner model.Phrase) ([]position.Row
 			}
 		}
 	}
-	rows = slices.DeleteFunc(rows, func(row position.Row) bool {
+	rows = slices.DeleteFunc(rows, func(row model.PositionRow) bool {
 		return len(scopes) > 0 && !slices.ContainsFunc(scopes, func(s Scope) bool { return s.covers(row.TopicPartition) }) ||
 			r.Strategy == Forget && row.Commit == nil
 	})
@@ -138,7 +138,7 @@ func (r Request) lookUp(ctx context.Context, client *kafka.Client, topicOffsets 
 	return wanted, err
 }
 
-func (r Request) step(row position.Row, wanted map[model.TopicPartition]*int64) (Step, error) {
+func (r Request) step(row model.PositionRow, wanted map[model.TopicPartition]*int64) (Step, error) {
 	step := Step{Move: model.Move{TopicPartition: row.TopicPartition}, Bounds: row.Bounds}
 	next, known := row.NextOffset()
 	from := next
