@@ -17,7 +17,8 @@ var files embed.FS
 // Prefix is where assets are served.
 const Prefix = "/static/"
 
-// checksum covers every file, so that a style sheet's relative links change with it.
+// checksum is part of every asset's address. It covers all the files together, because a style sheet links to its
+// fonts by relative paths, and so they must share one directory that changes when any of them does.
 var checksum = sync.OnceValue(func() string {
 	hash := sha256.New()
 	_ = fs.WalkDir(files, ".", func(path string, _ fs.DirEntry, _ error) error { // Embedded files cannot fail.
@@ -31,7 +32,8 @@ var checksum = sync.OnceValue(func() string {
 // URL returns an asset's address.
 func URL(name string) string { return Prefix + checksum() + "/" + name }
 
-// Serve answers a request for a URL. Only the current checksum may be cached for good.
+// Serve answers a request for an address that URL made. Browsers may cache the answer for a year. An address with
+// another checksum, such as one from a page opened before an upgrade, gets the current file without that permission.
 func Serve(w http.ResponseWriter, r *http.Request) {
 	version, name, _ := strings.Cut(strings.TrimPrefix(r.URL.Path, Prefix), "/")
 	if info, err := fs.Stat(files, name); err != nil || info.IsDir() {

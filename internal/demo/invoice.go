@@ -11,6 +11,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 )
 
+const invoiceFormat = "http://v8.1c.ru/edi/edi_stnd/EnterpriseData/1.8"
+
 const invoiceXML = `<?xml version="1.0" encoding="UTF-8"?>` +
 	`<Message xmlns:msg="http://www.1c.ru/SSL/Exchange/Message">` +
 	`<msg:Header><msg:Format>%[1]s</msg:Format></msg:Header><Body xmlns="%[1]s">` +
@@ -28,14 +30,17 @@ func (s *shop) invoice(ctx context.Context, number int, operation string, at tim
 		total int
 	)
 	for range 1 + rand.N(3) {
-		quantity, price := 10*(1+rand.N(20)), 3+rand.N(60)
+		quantity := 10 * (1 + rand.N(20))
+		price := 3 + rand.N(60)
 		fmt.Fprintf(&lines, lineXML, pick(goods), quantity, price)
 		total += quantity * price
 	}
-	partner, reference := rand.N(len(customers)), fmt.Sprintf("6f1d2c30-1111-4a4a-9b9b-%012d", number)
-	moscow := time.FixedZone("MSK", 3*60*60)
-	s.producer.Produce(ctx, &kgo.Record{Topic: topicDocuments, Key: []byte(reference), Timestamp: at, Value: fmt.Appendf(nil, invoiceXML,
-		"http://v8.1c.ru/edi/edi_stnd/EnterpriseData/1.8", fmt.Sprintf("6f1d2c30-2222-4a4a-9b9b-%012d", partner+1), html.EscapeString(customers[partner]),
-		reference, at.In(moscow).Format("2006-01-02T15:04:05"), number, operation, total, lines.String(),
-	)}, nil)
+	partner := rand.N(len(customers))
+	partnerRef := fmt.Sprintf("6f1d2c30-2222-4a4a-9b9b-%012d", partner+1)
+	invoiceRef := fmt.Sprintf("6f1d2c30-1111-4a4a-9b9b-%012d", number)
+	// 1C writes local times without a zone. The demo's rules read them as Moscow time.
+	date := at.In(time.FixedZone("MSK", 3*60*60)).Format("2006-01-02T15:04:05")
+	body := fmt.Appendf(nil, invoiceXML, invoiceFormat, partnerRef, html.EscapeString(customers[partner]),
+		invoiceRef, date, number, operation, total, lines.String())
+	s.producer.Produce(ctx, &kgo.Record{Topic: topicDocuments, Key: []byte(invoiceRef), Timestamp: at, Value: body}, nil)
 }

@@ -86,7 +86,8 @@ func (s *shop) backfill(ctx context.Context) error {
 
 // trade produces about thirty events a second, in waves.
 func (s *shop) trade(ctx context.Context) {
-	for ticks := time.Tick(100 * time.Millisecond); ; {
+	ticks := time.Tick(100 * time.Millisecond)
+	for {
 		select {
 		case <-ctx.Done():
 			return
@@ -98,6 +99,8 @@ func (s *shop) trade(ctx context.Context) {
 	}
 }
 
+// event places a new order, or moves an open one on from new to paid or from paid to shipped. The more orders are
+// open, the less likely a new one is, which keeps their number near usuallyOpen.
 func (s *shop) event(ctx context.Context, at time.Time) {
 	const usuallyOpen = 200
 	if rand.N(2*usuallyOpen) >= len(s.open) {
@@ -112,11 +115,14 @@ func (s *shop) event(ctx context.Context, at time.Time) {
 	i := rand.N(len(s.open))
 	o := s.open[i]
 	if o.Status == "new" {
-		o.Status, s.open[i].Status = "paid", "paid"
+		o.Status = "paid"
+		s.open[i] = o
 		s.pay(ctx, payment{OrderID: o.ID, Amount: o.Total, Method: pick(methods)}, at)
 	} else {
 		o.Status = "shipped"
-		s.open[i], s.open = s.open[len(s.open)-1], s.open[:len(s.open)-1]
+		last := len(s.open) - 1
+		s.open[i] = s.open[last]
+		s.open = s.open[:last]
 		sku := rand.N(len(goods))
 		// The warehouse reports a level whether or not it has changed, so some reports are repeats.
 		if rand.N(4) > 0 {

@@ -15,13 +15,17 @@ import (
 	"syscall"
 )
 
-// access is how PostgreSQL, which refuses to run as root, gets at a directory of root's.
+// access lets PostgreSQL, which refuses to run as root, use a data directory when Tidemark runs as root. It is zero
+// for any other user.
 type access struct {
+	// user is the account that PostgreSQL's programs run as.
 	user *syscall.Credential
-	// door is the open directory, inherited as descriptor 3 when the user cannot walk the path to it.
-	door *os.File
+	// openDir is the data directory, kept open if the user may not enter one of its parents, such as /root. Programs
+	// inherit it as descriptor 3 and reach it as /proc/self/fd/3.
+	openDir *os.File
 }
 
+// grant fills in access if this process is root.
 func (c *cluster) grant() (err error) {
 	if os.Geteuid() != 0 {
 		return nil
@@ -35,7 +39,7 @@ func (c *cluster) grant() (err error) {
 	if runtime.GOOS != "linux" {
 		return fmt.Errorf("PostgreSQL does not run as root, and no other user can reach %s; run as an ordinary user", c.path)
 	}
-	c.door, err = os.Open(c.path)
+	c.openDir, err = os.Open(c.path)
 	c.path = "/proc/self/fd/3"
 	return err
 }
@@ -59,13 +63,15 @@ func adopt(path string) (*syscall.Credential, error) {
 		if uidErr != nil || gidErr != nil || uid == 0 {
 			continue
 		}
-		return &syscall.Credential{Uid: uint32(uid), Gid: uint32(gid)}, filepath.WalkDir(path, func(entry string, _ fs.DirEntry, err error) error {
+		err = filepath.WalkDir(path, func(entry string, _ fs.DirEntry, err error) error {
 			return errors.Join(err, os.Lchown(entry, uid, gid))
 		})
+		return &syscall.Credential{Uid: uint32(uid), Gid: uint32(gid)}, err
 	}
 	return nil, errors.New("PostgreSQL does not run as root; create a user named tidemark for it, or run as an ordinary user")
 }
 
+// reachableByAll reports whether every user may enter the directory and each of its parents.
 func reachableByAll(dir string) bool {
 	for {
 		if info, err := os.Stat(dir); err != nil || info.Mode().Perm()&0o001 == 0 {
@@ -83,8 +89,8 @@ func reachableByAll(dir string) bool {
 func (c *cluster) confine(command *exec.Cmd) {
 	command.SysProcAttr = &syscall.SysProcAttr{Credential: c.user, Setpgid: true}
 	dieWithParent(command.SysProcAttr)
-	if c.door != nil {
-		command.ExtraFiles = []*os.File{c.door}
+	if c.openDir != nil {
+		command.ExtraFiles = []*os.File{c.openDir}
 	}
 }
 
@@ -97,7 +103,7 @@ func (*cluster) interrupt(server *exec.Cmd) error {
 }
 
 func (c *cluster) close() {
-	if c.door != nil {
-		c.door.Close()
+	if c.openDir != nil {
+		c.openDir.Close()
 	}
 }

@@ -20,7 +20,8 @@ type cluster struct {
 
 func openCluster(binaries, path string) (*cluster, error) {
 	c := &cluster{binaries: binaries, path: path}
-	return c, c.grant()
+	err := c.grant()
+	return c, err
 }
 
 func (c *cluster) command(ctx context.Context, program string, args ...string) *exec.Cmd {

@@ -15,6 +15,7 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 )
 
+// loadPassword reads the superuser's password. It makes one up only if the server has not been created yet.
 func loadPassword(dir string) (string, error) {
 	path := filepath.Join(dir, passwordFile)
 	saved, err := os.ReadFile(path)
@@ -38,7 +39,8 @@ func chooseAddress(dir string) (string, error) {
 			return "", err
 		}
 	}
-	return listener.Addr().String(), listener.Close()
+	address := listener.Addr().String()
+	return address, listener.Close()
 }
 
 func prepareDatabase(ctx context.Context, address string, options Options) error {

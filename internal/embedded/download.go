@@ -45,10 +45,7 @@ func download(ctx context.Context, announce func(string)) (string, error) {
 	if !ok {
 		return "", fmt.Errorf("there is no build for %s/%s", runtime.GOOS, runtime.GOARCH)
 	}
-	cache, err := os.UserCacheDir()
-	if os.Geteuid() == 0 {
-		cache, err = "/var/cache", nil // The user that PostgreSQL runs as cannot enter root's home.
-	}
+	cache, err := cacheDir()
 	if err != nil {
 		return "", err
 	}
@@ -62,7 +59,17 @@ func download(ctx context.Context, announce func(string)) (string, error) {
 	return filepath.Join(dir, "bin"), nil
 }
 
-// install unpacks beside dir and renames, so that dir is whole if it exists.
+// cacheDir is where downloads are kept. Under root it is /var/cache, because PostgreSQL then runs as another user,
+// who cannot enter root's home.
+func cacheDir() (string, error) {
+	if os.Geteuid() == 0 {
+		return "/var/cache", nil
+	}
+	return os.UserCacheDir()
+}
+
+// install downloads a jar, checks its SHA-256 and unpacks it into dir. It unpacks into a temporary directory and
+// renames that, so that dir is complete if it exists.
 func install(ctx context.Context, url, checksum, dir string) error {
 	jar, err := fetch(ctx, url)
 	if err != nil {
@@ -131,15 +138,16 @@ func unpackJar(jar []byte, dir string) error {
 		return err
 	}
 	defer root.Close()
-	for files := tar.NewReader(stream); ; {
+	files := tar.NewReader(stream)
+	for {
 		header, err := files.Next()
 		if errors.Is(err, io.EOF) {
 			return nil
 		}
-		if err == nil {
-			err = unpackEntry(root, header, files)
-		}
 		if err != nil {
+			return err
+		}
+		if err := unpackEntry(root, header, files); err != nil {
 			return err
 		}
 	}

@@ -71,24 +71,41 @@ func RunningURL(ctx context.Context, dir string) (string, bool) {
 }
 
 // Start starts the server of a directory, creating it if need be. It listens on loopback, behind a random password.
-func Start(ctx context.Context, options Options) (_ *Postgres, err error) {
-	if options.Dir, err = filepath.Abs(options.Dir); err == nil {
-		err = os.MkdirAll(options.Dir, 0o700)
-	}
-	p := &Postgres{lock: flock.New(filepath.Join(options.Dir, lockFile))}
-	locked := false
-	if err == nil {
-		locked, err = p.lock.TryLock()
+func Start(ctx context.Context, options Options) (*Postgres, error) {
+	dir, lock, err := lockDir(options.Dir)
+	if errors.Is(err, ErrInUse) {
+		return nil, err
 	}
 	if err != nil {
 		return nil, fmt.Errorf("the data directory cannot be used; choose another with --data-dir: %w", err)
-	} else if !locked {
-		return nil, ErrInUse
 	}
+	options.Dir = dir
+	p := &Postgres{lock: lock}
 	if err := p.start(ctx, options); err != nil {
 		return nil, errors.Join(err, p.Stop())
 	}
 	return p, nil
+}
+
+// lockDir creates the directory if need be and takes its lock. It returns the directory's absolute path,
+// or ErrInUse if another process has the lock.
+func lockDir(dir string) (string, *flock.Flock, error) {
+	dir, err := filepath.Abs(dir)
+	if err != nil {
+		return "", nil, err
+	}
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return "", nil, err
+	}
+	lock := flock.New(filepath.Join(dir, lockFile))
+	locked, err := lock.TryLock()
+	if err != nil {
+		return "", nil, err
+	}
+	if !locked {
+		return "", nil, ErrInUse
+	}
+	return dir, lock, nil
 }
 
 func (p *Postgres) start(ctx context.Context, options Options) (err error) {
@@ -109,6 +126,7 @@ func (p *Postgres) start(ctx context.Context, options Options) (err error) {
 	if p.cluster, err = openCluster(binaries, path); err != nil {
 		return err
 	}
+	// This process holds the lock, so a server that answers was left behind by a process that was killed.
 	if _, orphaned := RunningURL(ctx, options.Dir); orphaned {
 		if err := p.cluster.stop(ctx); err != nil {
 			return errors.Join(ErrInUse, err) // It may have been stopping by itself.
@@ -140,28 +158,33 @@ func (p *Postgres) launch(options Options, address string) error {
 	}
 	defer log.Close()
 	host, port, _ := strings.Cut(address, ":")
-	// The owner is named like Tidemark's schema, where the default search path would put the user's tables.
+	// The database user is named tidemark, like Tidemark's own schema. The default search path begins with the schema
+	// named after the user, so without search_path=public people's tables would be created there.
 	args := []string{"-D", p.cluster.path, "-h", host, "-p", port, "-c", "unix_socket_directories=", "-c", "search_path=public"}
 	for _, setting := range options.Settings {
 		args = append(args, "-c", setting)
 	}
 	process := p.cluster.command(context.Background(), "postgres", args...)
-	process.Stdout, process.Stderr = log, log
+	process.Stdout = log
+	process.Stderr = log
 
-	started, exited := make(chan error), make(chan struct{})
+	started := make(chan error)
+	exited := make(chan struct{})
 	go func() {
 		// Linux sends the parent-death signal when the starting thread ends, so that thread must outlive the server.
 		runtime.LockOSThread()
 		defer close(exited)
 		err := process.Start()
-		if started <- err; err == nil {
+		started <- err
+		if err == nil {
 			_ = process.Wait() // The log says why it ended.
 		}
 	}()
 	if err := <-started; err != nil {
 		return fmt.Errorf("start PostgreSQL: %w", err)
 	}
-	p.process, p.exited = process, exited
+	p.process = process
+	p.exited = exited
 	return nil
 }
 

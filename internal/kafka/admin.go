@@ -21,11 +21,13 @@ type Setting struct {
 	Own         bool
 }
 
-// administer makes an admin call with a deadline, and words Kafka's refusal.
+// administer runs an admin call with a deadline of ten seconds and turns its failure into an error fit for users. The
+// call may return the broker's own explanation as detail, which is then shown in place of the error code's text.
 func (c *Client) administer(ctx context.Context, call func(context.Context, *kadm.Client) (detail string, err error)) error {
 	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
 	defer cancel()
-	switch detail, err := call(ctx, kadm.NewClient(c.Client)); {
+	detail, err := call(ctx, kadm.NewClient(c.Client))
+	switch {
 	case err == nil:
 		return nil
 	case errors.Is(err, context.DeadlineExceeded):
@@ -38,7 +40,7 @@ func (c *Client) administer(ctx context.Context, call func(context.Context, *kad
 // TopicSettings lists the settings of topics, each topic's own first.
 func (c *Client) TopicSettings(ctx context.Context, topics ...string) (map[string][]Setting, error) {
 	settings := map[string][]Setting{}
-	return settings, c.administer(ctx, func(ctx context.Context, admin *kadm.Client) (string, error) {
+	err := c.administer(ctx, func(ctx context.Context, admin *kadm.Client) (string, error) {
 		described, err := admin.DescribeTopicConfigs(ctx, topics...)
 		for _, topic := range described {
 			var own, inherited []Setting
@@ -50,10 +52,13 @@ func (c *Client) TopicSettings(ctx context.Context, topics ...string) (map[strin
 				}
 			}
 			byName := func(a, b Setting) int { return strings.Compare(a.Name, b.Name) }
-			settings[topic.Name] = append(slices.SortedFunc(slices.Values(own), byName), slices.SortedFunc(slices.Values(inherited), byName)...)
+			slices.SortFunc(own, byName)
+			slices.SortFunc(inherited, byName)
+			settings[topic.Name] = append(own, inherited...)
 		}
 		return "", err
 	})
+	return settings, err
 }
 
 // CreateTopic creates a topic. A count of -1 takes the broker's default.
@@ -68,7 +73,7 @@ func (c *Client) CreateTopic(ctx context.Context, name string, partitions int32,
 	})
 }
 
-// GrowTopic gives a topic so many partitions in all.
+// GrowTopic adds partitions to a topic until it has the given number in total.
 func (c *Client) GrowTopic(ctx context.Context, name string, partitions int) error {
 	return c.administer(ctx, func(ctx context.Context, admin *kadm.Client) (string, error) {
 		responses, err := admin.UpdatePartitions(ctx, partitions, name)
@@ -99,10 +104,11 @@ func (c *Client) DeleteTopic(ctx context.Context, name string) error {
 	})
 }
 
-// AnyPartition leaves the choice to the key, as Java's producer makes it.
+// AnyPartition tells Produce to choose the partition by the hash of the key, as Java's producer does.
 const AnyPartition = -1
 
-// Produce writes one message with a client of its own, and returns where it landed.
+// Produce writes one message and returns its partition and offset. It uses a short-lived client, because the
+// partitioner is an option of the whole client and a stuck write can only be ended by closing it.
 func (c *Client) Produce(ctx context.Context, tp model.TopicPartition, m model.Message) (int32, int64, error) {
 	const largest = 16 << 20
 	options := append(c.settings.connectionOptions(), kgo.ProducerBatchMaxBytes(largest))
@@ -119,8 +125,9 @@ func (c *Client) Produce(ctx context.Context, tp model.TopicPartition, m model.M
 		record.Headers = append(record.Headers, kgo.RecordHeader(header))
 	}
 	err = producer.administer(ctx, func(ctx context.Context, _ *kadm.Client) (string, error) {
-		// An idempotent producer waits for its answer whatever the context says.
-		defer context.AfterFunc(ctx, producer.Close)()
+		// An idempotent producer ignores the context once it has sent a record, so the deadline closes the client.
+		stopWatching := context.AfterFunc(ctx, producer.Close)
+		defer stopWatching()
 		return "", producer.ProduceSync(ctx, record).FirstErr()
 	})
 	return record.Partition, record.Offset, err

@@ -12,11 +12,13 @@ import (
 	"tidemark/internal/secret"
 )
 
-// Clients shares admin clients among pages and commands, one for each way of connecting.
+// Clients shares admin clients among pages and commands, one for each distinct set of nodes and parameters. It is safe
+// for concurrent use. Callers must not close a client that it returns, nor keep one for minutes.
 type Clients struct {
 	Keyring secret.Keyring
 
-	mu   sync.Mutex
+	mu sync.Mutex
+	// open is keyed by the JSON of the nodes and the parameters, with secrets still sealed.
 	open map[string]*sharedClient
 }
 
@@ -25,16 +27,17 @@ type sharedClient struct {
 	usedAt time.Time
 }
 
-// unusedLifetime lets go of clients for settings that have since been edited.
+// unusedLifetime is how long a client stays open after it was last asked for. Editing a cluster changes the key of its
+// client, so without this limit the old connections would stay open for good.
 const unusedLifetime = 5 * time.Minute
 
 // ForBus connects as the bus's first consumer does, since a login may be set on the consumer alone.
 func (c *Clients) ForBus(directory *model.Directory, bus *model.Bus) (*Client, error) {
-	nodes, parameters := directory.Cluster(bus.Cluster).Nodes, directory.BusParameters(bus)
+	parameters := directory.BusParameters(bus)
 	if consumers := directory.ConsumersOf(bus.Group); len(consumers) > 0 {
 		parameters = directory.ParametersOf(&consumers[0])
 	}
-	return c.shared(nodes, parameters)
+	return c.shared(directory.Cluster(bus.Cluster).Nodes, parameters)
 }
 
 // ForGroup is ForBus for a group that may have no bus yet.
@@ -61,6 +64,8 @@ func (c *Clients) RegistryOf(directory *model.Directory, consumer *model.Consume
 	return client.Registry, nil
 }
 
+// shared returns the open client for these nodes and parameters, making it on first use. It also closes the clients
+// that nobody has asked for in unusedLifetime.
 func (c *Clients) shared(nodes []string, parameters model.Parameters) (*Client, error) {
 	identity, err := json.Marshal(model.Cluster{Nodes: nodes, Parameters: parameters})
 	if err != nil {
@@ -105,7 +110,8 @@ func (c *Clients) Close() {
 	c.open = nil
 }
 
-// Unseal is Parse for parameters as they are stored.
+// Unseal decrypts the secrets among stored parameters and then parses them all. It fails if the keyring does not have
+// the key that they were sealed with.
 func Unseal(keyring secret.Keyring, nodes []string, parameters model.Parameters) (Settings, error) {
 	revealed, err := keyring.Reveal(parameters)
 	if err != nil {

@@ -63,7 +63,8 @@ func (s Settings) Diagnose(ctx context.Context, needs Needs) []Diagnosis {
 	return diagnoses
 }
 
-// probe diagnoses the one node in its settings. Each stage leaves what the next needs.
+// probe diagnoses the one node in its settings. The sign-in stage fills in client and metadata for the stages after
+// it.
 type probe struct {
 	Settings
 	needs    Needs
@@ -82,12 +83,18 @@ func (p *probe) run(ctx context.Context) (findings []Finding) {
 		name Stage
 		try  func(context.Context) (detail model.Phrase, passed bool)
 	}{
-		{StageDNS, p.resolve}, {StageTCP, p.dial}, {StageTLS, p.greet}, {StageSignIn, p.signIn}, {StageAdvertised, p.reachBrokers}, {StageRights, p.checkRights},
+		{StageDNS, p.resolve},
+		{StageTCP, p.dial},
+		{StageTLS, p.handshake},
+		{StageSignIn, p.signIn},
+		{StageAdvertised, p.reachBrokers},
+		{StageRights, p.checkRights},
 	} {
 		trying, cancel := context.WithTimeout(ctx, stageTimeout)
 		detail, passed := stage.try(trying)
 		cancel()
-		if findings = append(findings, Finding{stage.name, !passed, detail}); !passed {
+		findings = append(findings, Finding{Stage: stage.name, Failed: !passed, Detail: detail})
+		if !passed {
 			break
 		}
 	}
@@ -95,7 +102,7 @@ func (p *probe) run(ctx context.Context) (findings []Finding) {
 }
 
 func (p *probe) resolve(ctx context.Context) (model.Phrase, bool) {
-	host, _, _ := net.SplitHostPort(p.nodes[0]) // Nodes are validated.
+	host, _, _ := net.SplitHostPort(p.nodes[0]) // The address was checked when the cluster was saved.
 	addresses, err := net.DefaultResolver.LookupHost(ctx, host)
 	if err != nil {
 		return model.Say("the name %v is not found from this server; check its spelling: %v", host, err), false
@@ -112,8 +119,10 @@ func (p *probe) dial(ctx context.Context) (model.Phrase, bool) {
 	return model.Say("the port is open"), true
 }
 
-// askVersions makes the one request that needs no sign-in. Under TLS 1.3 only its answer shows a refused client
-// certificate. A client would make it twice, and a broker that expects a login hangs up on the second.
+// askVersions sends ApiVersions, the one request that needs no sign-in, over TLS if config is not nil. Under TLS 1.3
+// the handshake succeeds even if the broker refuses the client certificate, so only an answer proves that the
+// connection works. The request is written by hand because a franz-go client would send it twice, and a broker that
+// expects a login hangs up on the second.
 func (p *probe) askVersions(ctx context.Context, config *tls.Config) error {
 	conn, err := new(net.Dialer).DialContext(ctx, "tcp", p.nodes[0])
 	if err != nil {
@@ -121,7 +130,7 @@ func (p *probe) askVersions(ctx context.Context, config *tls.Config) error {
 	}
 	defer conn.Close()
 	if deadline, ok := ctx.Deadline(); ok {
-		_ = conn.SetDeadline(deadline) // An open connection takes one.
+		_ = conn.SetDeadline(deadline) // This fails only on a closed connection.
 	}
 	stream := conn
 	if config != nil {
@@ -133,13 +142,16 @@ func (p *probe) askVersions(ctx context.Context, config *tls.Config) error {
 		return err
 	}
 	var answer struct{ Size, Correlation int32 }
-	if err = binary.Read(stream, binary.BigEndian, &answer); err == nil && answer.Correlation != correlation {
-		err = model.Refuse(model.Invalid, "the answer is not Kafka's")
+	if err := binary.Read(stream, binary.BigEndian, &answer); err != nil {
+		return err
 	}
-	return err
+	if answer.Correlation != correlation {
+		return model.Refuse(model.Invalid, "the answer is not Kafka's")
+	}
+	return nil
 }
 
-func (p *probe) greet(ctx context.Context) (model.Phrase, bool) {
+func (p *probe) handshake(ctx context.Context) (model.Phrase, bool) {
 	var (
 		config *tls.Config
 		err    error
@@ -150,7 +162,8 @@ func (p *probe) greet(ctx context.Context) (model.Phrase, bool) {
 		}
 	}
 	err = p.askVersions(ctx, config)
-	switch secured := p.security.usesTLS(); {
+	secured := p.security.usesTLS()
+	switch {
 	case err == nil && secured:
 		return model.Say("the connection is encrypted"), true
 	case err == nil:
@@ -161,6 +174,7 @@ func (p *probe) greet(ctx context.Context) (model.Phrase, bool) {
 	return model.Say("the port does not speak plain Kafka; if it expects TLS, set security.protocol to SSL or SASL_SSL: %v", err), false
 }
 
+// noTopics asks for the brokers alone. The list must be empty rather than nil, which would mean every topic.
 func noTopics() *kmsg.MetadataRequest {
 	request := kmsg.NewPtrMetadataRequest()
 	request.Topics = []kmsg.MetadataRequestTopic{}
@@ -173,7 +187,8 @@ func (p *probe) signIn(ctx context.Context) (model.Phrase, bool) {
 		return model.PhraseOf(err), false
 	}
 	p.metadata, err = noTopics().RequestWith(ctx, p.client.SeedBrokers()[0])
-	switch signs := p.security.usesSASL(); {
+	signs := p.security.usesSASL()
+	switch {
 	case err == nil && signs:
 		return model.Say("accepted by %v", strings.ToUpper(p.security.mechanism)), true
 	case err == nil:
@@ -201,13 +216,15 @@ func (p *probe) reachBrokers(ctx context.Context) (model.Phrase, bool) {
 	return model.Verbatim(strings.Join(addresses, ", ")), true
 }
 
-// mayRead takes an answer that lists no operations at all for a broker that does not tell.
+// mayRead reports whether the operations include reading. An empty list means that the broker does not report rights,
+// and counts as allowed.
 func mayRead(operations []kadm.ACLOperation) bool {
 	return len(operations) == 0 || slices.Contains(operations, kadm.OpRead) || slices.Contains(operations, kadm.OpAll)
 }
 
 func (p *probe) checkRights(ctx context.Context) (model.Phrase, bool) {
-	admin, ctx := kadm.NewClient(p.client.Client), kadm.WithAuthorizedOps(ctx)
+	admin := kadm.NewClient(p.client.Client)
+	ctx = kadm.WithAuthorizedOps(ctx)
 	for _, name := range p.needs.Topics {
 		topics, err := admin.ListTopics(ctx, name)
 		if errors.Is(cmp.Or(err, topics[name].Err), kerr.TopicAuthorizationFailed) || !mayRead(topics[name].AuthorizedOperations) {

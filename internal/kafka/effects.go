@@ -15,16 +15,25 @@ import (
 	"tidemark/internal/model"
 )
 
-func (s *Settings) connect(option kgo.Opt) error {
-	s.connection = append(s.connection, option)
-	return nil
+// effect checks one parameter's value and records it in the settings. The functions in this file build the effects
+// that the table in parameters.go is made of.
+type effect func(s *Settings, p model.Parameter) error
+
+// connect adds an option for every client.
+func (s *Settings) connect(option kgo.Opt) { s.connection = append(s.connection, option) }
+
+// consume adds an option for group members only.
+func (s *Settings) consume(option kgo.Opt) { s.consuming = append(s.consuming, option) }
+
+// anyText passes the value to apply as it is.
+func anyText(apply func(*Settings, string)) effect {
+	return func(s *Settings, p model.Parameter) error {
+		apply(s, p.Value)
+		return nil
+	}
 }
 
-func (s *Settings) consume(option kgo.Opt) error {
-	s.consuming = append(s.consuming, option)
-	return nil
-}
-
+// text stores the value in a field as it is.
 func text(field func(*Settings) *string) effect {
 	return func(s *Settings, p model.Parameter) error {
 		*field(s) = p.Value
@@ -32,6 +41,7 @@ func text(field func(*Settings) *string) effect {
 	}
 }
 
+// choice stores the value in lower case, and refuses one that is not among those allowed.
 func choice(field func(*Settings) *string, allowed ...string) effect {
 	return func(s *Settings, p model.Parameter) error {
 		*field(s) = strings.ToLower(p.Value)
@@ -39,7 +49,8 @@ func choice(field func(*Settings) *string, allowed ...string) effect {
 	}
 }
 
-func number(low, high int64, apply func(*Settings, int32) error) effect {
+// number passes a whole number from low to high, both included, to apply.
+func number(low, high int64, apply func(*Settings, int32)) effect {
 	return func(s *Settings, p model.Parameter) error {
 		n, err := strconv.ParseInt(p.Value, 10, 64)
 		if err != nil {
@@ -48,18 +59,20 @@ func number(low, high int64, apply func(*Settings, int32) error) effect {
 		if err := model.RequireBetween(p.Key, n, low, high); err != nil {
 			return err
 		}
-		return apply(s, int32(n))
+		apply(s, int32(n))
+		return nil
 	}
 }
 
-func millis(apply func(*Settings, time.Duration) error) effect {
-	return number(0, math.MaxInt32, func(s *Settings, n int32) error { return apply(s, time.Duration(n)*time.Millisecond) })
+// millis passes a number of milliseconds to apply as a duration.
+func millis(apply func(*Settings, time.Duration)) effect {
+	return number(0, math.MaxInt32, func(s *Settings, n int32) { apply(s, time.Duration(n)*time.Millisecond) })
 }
 
 // setIdleTimeout maps librdkafka's 0, which means never, to the longest that franz-go allows.
-func setIdleTimeout(s *Settings, d time.Duration) error {
+func setIdleTimeout(s *Settings, d time.Duration) {
 	const longest = 15 * time.Minute
-	return s.connect(kgo.ConnIdleTimeout(min(cmp.Or(d, longest), longest)))
+	s.connect(kgo.ConnIdleTimeout(min(cmp.Or(d, longest), longest)))
 }
 
 func setIsolation(s *Settings, p model.Parameter) error {
@@ -79,9 +92,11 @@ func setBalancers(s *Settings, p model.Parameter) error {
 		}
 		balancers = append(balancers, known[name])
 	}
-	return s.consume(kgo.Balancers(balancers...))
+	s.consume(kgo.Balancers(balancers...))
+	return nil
 }
 
+// refuseAutoCommit accepts only false, which is how Tidemark always reads.
 func refuseAutoCommit(_ *Settings, p model.Parameter) error {
 	if commits, err := strconv.ParseBool(p.Value); err == nil && !commits {
 		return nil
@@ -90,6 +105,7 @@ func refuseAutoCommit(_ *Settings, p model.Parameter) error {
 		model.Say("positions live in the database; to copy them to Kafka, use the bus's publish_positions"))
 }
 
+// flag stores true or false in a field.
 func flag(field func(*Settings) *bool) effect {
 	return func(s *Settings, p model.Parameter) (err error) {
 		if *field(s), err = strconv.ParseBool(p.Value); err != nil {
@@ -99,6 +115,7 @@ func flag(field func(*Settings) *bool) effect {
 	}
 }
 
+// pasted stores PEM text in a field, and refuses at once what is not PEM.
 func pasted(field func(*Settings) *string) effect {
 	return func(s *Settings, p model.Parameter) error {
 		*field(s) = p.Value
@@ -107,8 +124,10 @@ func pasted(field func(*Settings) *string) effect {
 	}
 }
 
+// setRegistry refuses an address with a login in it, because the address is not a secret and is shown on pages.
 func setRegistry(s *Settings, p model.Parameter) error {
-	if address, err := url.Parse(p.Value); err != nil || address.Host == "" || address.User != nil || !strings.HasPrefix(address.Scheme, "http") {
+	address, err := url.Parse(p.Value)
+	if err != nil || address.Host == "" || address.User != nil || !strings.HasPrefix(address.Scheme, "http") {
 		return model.RefuseField(p.Key, "give an address such as http://registry:8081, and the login in schema.registry.username and schema.registry.password")
 	}
 	s.registry.URL = strings.TrimSuffix(p.Value, "/")

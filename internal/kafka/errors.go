@@ -7,7 +7,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 )
 
-// IsStalePosition reports whether a fetch failed because the log is no longer the one that the position was checked against.
+// IsStalePosition reports whether a fetch failed because the log was truncated, deleted or recreated, or no longer has
+// the offset. The caller must check its position against the log again before it reads on.
 func IsStalePosition(err error) bool {
 	_, truncated := errors.AsType[*kgo.ErrDataLoss](err)
 	return truncated || isAny(err, kerr.OffsetOutOfRange, kerr.UnknownTopicID, kerr.InconsistentTopicID, kerr.UnknownTopicOrPartition)

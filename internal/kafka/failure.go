@@ -9,10 +9,10 @@ import (
 	"sync/atomic"
 	"time"
 
-	"tidemark/internal/model"
-
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
+
+	"tidemark/internal/model"
 )
 
 // connectFailure remembers why the last connection failed, since franz-go retries until the
@@ -26,7 +26,8 @@ func (f *connectFailure) OnBrokerConnect(_ kgo.BrokerMetadata, _ time.Duration, 
 	}
 }
 
-// or returns the remembered cause in place of a bare time-out.
+// or returns the cause of the last failed connection if err is only a time-out, and err otherwise. A connection that
+// succeeds clears the cause.
 func (f *connectFailure) or(err error) error {
 	if last := f.last.Load(); last != nil && *last != nil && errors.Is(err, context.DeadlineExceeded) {
 		return *last
@@ -34,6 +35,7 @@ func (f *connectFailure) or(err error) error {
 	return err
 }
 
+// unanswered is the error for a request that got no answer. It names the nodes and the likely cause.
 func (c *Client) unanswered(err error) error {
 	return model.Refuse(model.Unavailable, "Kafka at %v does not answer: %v", strings.Join(c.settings.nodes, ", "), withAdvice(c.lastFailure.or(err)))
 }
@@ -48,7 +50,7 @@ func withAdvice(err error) model.Phrase {
 		return model.Say("its certificate is not trusted; give its CA in ssl.ca.pem, and use a host name that the certificate has: %v", err)
 	case isAny(err, kerr.SaslAuthenticationFailed, kerr.UnsupportedSaslMechanism):
 		return refusedLogin(err)
-	// franz-go has no type for an answer that it takes for TLS.
+	// When a TLS port answers a plain client, franz-go says so only in the text of its error.
 	case notTLS || hungUp || strings.Contains(err.Error(), "tls alert record"):
 		return model.Say("check that security.protocol is the one that this port expects: %v", err)
 	}

@@ -1,7 +1,6 @@
 package kafka
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"strings"
@@ -37,7 +36,8 @@ func (c *Client) Owners(ctx context.Context, group string) (map[model.TopicParti
 	return owners, groups[group].Err
 }
 
-// Publish commits positions to the client's group. Only a member may, while the group has any.
+// Publish commits positions to Kafka for the client's group, so that other tools can show its lag. The client must
+// come from NewMember, because Kafka takes commits for an active group only from its members.
 func (c *Client) Publish(ctx context.Context, positions map[model.TopicPartition]int64) error {
 	ctx, cancel := context.WithTimeout(ctx, askTimeout)
 	defer cancel()
@@ -50,7 +50,8 @@ func (c *Client) Publish(ctx context.Context, positions map[model.TopicPartition
 	}
 	var failure error
 	c.CommitOffsetsSync(ctx, offsets, func(_ *kgo.Client, _ *kmsg.OffsetCommitRequest, response *kmsg.OffsetCommitResponse, err error) {
-		if failure = err; err != nil {
+		if err != nil {
+			failure = err
 			return
 		}
 		for _, topic := range response.Topics {
@@ -69,7 +70,10 @@ func (c *Client) Committed(ctx context.Context, group string) (map[model.TopicPa
 	ctx, cancel := context.WithTimeout(ctx, askTimeout)
 	defer cancel()
 	responses, err := kadm.NewClient(c.Client).FetchOffsets(ctx, group)
-	if err = cmp.Or(err, responses.Error()); err != nil && !errors.Is(err, kerr.GroupIDNotFound) {
+	if err == nil {
+		err = responses.Error()
+	}
+	if err != nil && !errors.Is(err, kerr.GroupIDNotFound) {
 		return nil, model.Refuse(model.Unavailable, "the offsets of group %v cannot be read: %v", group, c.lastFailure.or(err))
 	}
 	offsets := map[model.TopicPartition]int64{}

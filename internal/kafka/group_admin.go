@@ -40,7 +40,8 @@ func (c *Client) DescribeGroup(ctx context.Context, name string) (Group, error) 
 	group := Group{Name: name, State: "Dead"}
 	err := c.administer(ctx, func(ctx context.Context, admin *kadm.Client) (string, error) {
 		classic, err := admin.DescribeGroups(ctx, name)
-		if found := classic[name]; err != nil || found.Err == nil && found.State != "Dead" {
+		found := classic[name]
+		if err != nil || found.Err == nil && found.State != "Dead" {
 			group.State = found.State
 			for _, member := range found.Members {
 				assigned := kadm.TopicsSet{}
@@ -53,7 +54,8 @@ func (c *Client) DescribeGroup(ctx context.Context, name string) (Group, error) 
 			}
 			return "", err
 		}
-		// A broker too old for the newer protocol has no such groups.
+		// The group may use the protocol of Kafka 4 (KIP-848). An older broker fails this request, and has no such
+		// groups, so the failure is ignored.
 		if newer, err := admin.DescribeConsumerGroups(ctx, name); err == nil && newer[name].Err == nil {
 			group.State = cmp.Or(newer[name].State, group.State)
 			for _, member := range newer[name].Members {

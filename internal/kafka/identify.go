@@ -20,7 +20,8 @@ func (c *Client) Identify(ctx context.Context, fetches kgo.Fetches, known map[st
 	for _, fetch := range fetches {
 		for i, topic := range fetch.Topics {
 			if topic.TopicID == (model.TopicID{}) && known[topic.Topic] != (model.TopicID{}) && slices.ContainsFunc(topic.Partitions, hasRecords) {
-				unidentified, names = append(unidentified, &fetch.Topics[i]), append(names, topic.Topic)
+				unidentified = append(unidentified, &fetch.Topics[i])
+				names = append(names, topic.Topic)
 			}
 		}
 	}

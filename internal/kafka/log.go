@@ -12,7 +12,8 @@ import (
 	"tidemark/internal/model"
 )
 
-// EpochEnd is where the leader's log stops agreeing with a position's epoch.
+// EpochEnd is the offset at which a leader epoch ended in the current leader's log. A position in that epoch which
+// lies beyond it points at records that were lost when the leader changed.
 type EpochEnd struct {
 	// Offset is negative if the leader does not know the epoch.
 	Offset int64
@@ -52,12 +53,15 @@ func (c *Client) PassGap(ctx context.Context, tp model.TopicPartition, partition
 	return max(from, next), nil
 }
 
-// Fetch reads at least one batch at an offset, markers included, and returns the offset after what it read. It never waits for more.
+// Fetch reads from an offset without joining a group and without waiting for new records. It returns about as many
+// bytes as asked but at least one batch, transaction markers included, and the offset after what it read.
 func (c *Client) Fetch(ctx context.Context, tp model.TopicPartition, partition Partition, from int64, bytes int32) ([]*kgo.Record, int64, error) {
 	ctx, cancel := context.WithTimeout(ctx, askTimeout)
 	defer cancel()
 	asked := kmsg.NewFetchRequestTopicPartition()
-	asked.Partition, asked.FetchOffset, asked.PartitionMaxBytes = tp.Partition, from, bytes
+	asked.Partition = tp.Partition
+	asked.FetchOffset = from
+	asked.PartitionMaxBytes = bytes
 	request := kmsg.NewPtrFetchRequest()
 	request.Topics = []kmsg.FetchRequestTopic{{Topic: tp.Topic, TopicID: partition.TopicID, Partitions: []kmsg.FetchRequestTopicPartition{asked}}}
 	request.IsolationLevel = readCommitted

@@ -13,11 +13,11 @@ import (
 func (c *Client) Newest(ctx context.Context, topic string) (model.TopicPartition, model.Message, error) {
 	const mostPartitions = 12
 	topicOffsets, err := c.TopicOffsets(ctx, []string{topic})
-	if err == nil && topicOffsets[topic].Err != nil {
-		err = model.Refuse(model.Unavailable, "%v: %v", model.Say("topic %v", topic), topicOffsets[topic].Err)
-	}
 	if err != nil {
 		return model.TopicPartition{}, model.Message{}, err
+	}
+	if err := topicOffsets[topic].Err; err != nil {
+		return model.TopicPartition{}, model.Message{}, model.Refuse(model.Unavailable, "%v: %v", model.Say("topic %v", topic), err)
 	}
 	ctx, cancel := context.WithTimeout(ctx, askTimeout)
 	defer cancel()
@@ -28,7 +28,8 @@ func (c *Client) Newest(ctx context.Context, topic string) (model.TopicPartition
 			continue
 		}
 		asked++
-		if last := c.lastRecord(ctx, model.TopicPartition{Topic: topic, Partition: int32(i)}, p); last != nil && (newest == nil || last.Timestamp.After(newest.Timestamp)) {
+		last := c.lastRecord(ctx, model.TopicPartition{Topic: topic, Partition: int32(i)}, p)
+		if last != nil && (newest == nil || last.Timestamp.After(newest.Timestamp)) {
 			newest = last
 		}
 	}
@@ -38,7 +39,8 @@ func (c *Client) Newest(ctx context.Context, topic string) (model.TopicPartition
 	return model.TopicPartition{Topic: topic, Partition: newest.Partition}, MessageOf(newest), nil
 }
 
-// lastRecord looks further and further back, past markers, aborted records and tombstones.
+// lastRecord finds a late record that has a body, or nil. A log may end in transaction markers, aborted records and
+// tombstones, so each attempt starts eight times further from the end.
 func (c *Client) lastRecord(ctx context.Context, tp model.TopicPartition, p Partition) *kgo.Record {
 	for back := int64(1); ctx.Err() == nil; back *= 8 {
 		from := max(p.Stable-back, p.Earliest)

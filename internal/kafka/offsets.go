@@ -12,10 +12,11 @@ import (
 	"tidemark/internal/model"
 )
 
-// TopicOffsets is what a cluster says of some topics. Each failure stays with the topic or partition that it concerns.
+// TopicOffsets holds the ids, partitions and offsets of some topics, by name, as the cluster gave them at one moment.
+// An error is kept with the topic or partition that it concerns, so that the others can still be used.
 type TopicOffsets map[string]Topic
 
-// Topic is one topic in a TopicOffsets. Partitions is indexed by partition number.
+// Topic is one topic in TopicOffsets. Partitions is indexed by partition number, and is empty if Err is set.
 type Topic struct {
 	ID         model.TopicID
 	Partitions []Partition
@@ -25,7 +26,7 @@ type Topic struct {
 // Missing reports whether the cluster says that the topic does not exist.
 func (t Topic) Missing() bool { return errors.Is(t.Err, kerr.UnknownTopicOrPartition) }
 
-// Partition has bounds unless it has an error.
+// Partition is one partition of a Topic. Its Bounds are valid only if Err is nil.
 type Partition struct {
 	model.Bounds
 	Leader int32
@@ -35,8 +36,8 @@ type Partition struct {
 }
 
 // Partition returns one partition, with an error if the cluster did not list it.
-func (s TopicOffsets) Partition(tp model.TopicPartition) Partition {
-	partitions := s[tp.Topic].Partitions
+func (o TopicOffsets) Partition(tp model.TopicPartition) Partition {
+	partitions := o[tp.Topic].Partitions
 	if int(tp.Partition) >= len(partitions) {
 		return Partition{Err: kerr.UnknownTopicOrPartition}
 	}
@@ -54,7 +55,9 @@ const (
 // askTimeout bounds each round of requests, so that one dead broker costs only its own partitions.
 const askTimeout = 3 * time.Second
 
-// TopicOffsets asks for topics' ids and bounds. It avoids kadm here, whose metadata cache would hide a recreated topic.
+// TopicOffsets asks for the topics' ids and each partition's earliest, stable and latest offsets. It fails only if the
+// cluster does not answer at all. It sends its own requests rather than kadm's, whose metadata cache would hide a
+// recreated topic.
 func (c *Client) TopicOffsets(ctx context.Context, topics []string) (TopicOffsets, error) {
 	if len(topics) == 0 {
 		return TopicOffsets{}, nil // An empty request would mean every topic.
@@ -76,7 +79,8 @@ func (c *Client) TopicOffsets(ctx context.Context, topics []string) (TopicOffset
 		answers := c.listOffsets(ctx, topicOffsets, bound.timestamp, bound.isolation)
 		for name, topic := range topicOffsets {
 			for i := range topic.Partitions {
-				if p := &topic.Partitions[i]; p.Err == nil {
+				p := &topic.Partitions[i]
+				if p.Err == nil {
 					*bound.field(p), p.Err = answers.get(model.TopicPartition{Topic: name, Partition: int32(i)})
 				}
 			}
@@ -85,6 +89,7 @@ func (c *Client) TopicOffsets(ctx context.Context, topics []string) (TopicOffset
 	return topicOffsets, nil
 }
 
+// describe asks for the topics' ids, partitions and leaders. The offsets in its result are still zero.
 func (c *Client) describe(ctx context.Context, topics []string) (TopicOffsets, error) {
 	ctx, cancel := context.WithTimeout(ctx, askTimeout)
 	defer cancel()
@@ -149,7 +154,8 @@ func (c *Client) listOffsets(ctx context.Context, topicOffsets TopicOffsets, tim
 	for leader, topics := range offsetRequests(topicOffsets, timestamp) {
 		asking.Go(func() {
 			request := kmsg.NewPtrListOffsetsRequest()
-			request.IsolationLevel, request.Topics = isolation, topics
+			request.IsolationLevel = isolation
+			request.Topics = topics
 			response, err := request.RequestWith(ctx, c.Broker(int(leader)))
 			if err != nil {
 				return
@@ -167,6 +173,7 @@ func (c *Client) listOffsets(ctx context.Context, topicOffsets TopicOffsets, tim
 	return answers
 }
 
+// offsetRequests groups the partitions that have no error by the broker that leads them.
 func offsetRequests(topicOffsets TopicOffsets, timestamp int64) map[int32][]kmsg.ListOffsetsRequestTopic {
 	byLeader := map[int32][]kmsg.ListOffsetsRequestTopic{}
 	for name, topic := range topicOffsets {
@@ -174,7 +181,8 @@ func offsetRequests(topicOffsets TopicOffsets, timestamp int64) map[int32][]kmsg
 		for i, p := range topic.Partitions {
 			if p.Err == nil {
 				asked := kmsg.NewListOffsetsRequestTopicPartition()
-				asked.Partition, asked.Timestamp = int32(i), timestamp
+				asked.Partition = int32(i)
+				asked.Timestamp = timestamp
 				partitions[p.Leader] = append(partitions[p.Leader], asked)
 			}
 		}
@@ -192,15 +200,17 @@ func (c *Client) OffsetsAt(ctx context.Context, topicOffsets TopicOffsets, at ti
 		if answer.err != nil {
 			continue
 		}
-		if offsets[tp] = answer.offset; answer.offset < 0 {
+		offsets[tp] = answer.offset
+		if answer.offset < 0 { // No record is that late.
 			offsets[tp] = topicOffsets.Partition(tp).Latest
 		}
 	}
 	return offsets
 }
 
-// Starts finds where a first reading of the topic would begin, in each partition for which that can be told.
-// The end is the stable offset, so that a transaction still open is read once it commits.
+// Starts finds the offset at which a bus that has never read the topic would begin, for each partition whose leader
+// answers. For the start "latest", and for a time after the last record, that is the stable offset rather than the end
+// of the log, so that a transaction which is still open is read once it commits.
 func (c *Client) Starts(ctx context.Context, topicOffsets TopicOffsets, topic string, start model.Start) map[int32]int64 {
 	at, byTime := start.Time()
 	var answers offsetAnswers
@@ -212,6 +222,7 @@ func (c *Client) Starts(ctx context.Context, topicOffsets TopicOffsets, topic st
 		offset, err := answers.get(model.TopicPartition{Topic: topic, Partition: int32(i)})
 		switch {
 		case p.Err != nil, byTime && err != nil:
+			continue
 		case start == model.StartEarliest:
 			starts[int32(i)] = p.Earliest
 		case byTime && offset >= 0:

@@ -15,34 +15,32 @@ import (
 	"tidemark/internal/model"
 )
 
-// effect applies one parameter's value.
-type effect func(s *Settings, p model.Parameter) error
-
+// effects lists every parameter that changes something, under librdkafka's name for it.
 var effects = map[string]effect{
-	"client.id":   func(s *Settings, p model.Parameter) error { return s.connect(kgo.ClientID(p.Value)) },
-	"client.rack": func(s *Settings, p model.Parameter) error { return s.consume(kgo.Rack(p.Value)) },
+	"client.id":   anyText(func(s *Settings, v string) { s.connect(kgo.ClientID(v)) }),
+	"client.rack": anyText(func(s *Settings, v string) { s.consume(kgo.Rack(v)) }),
 
-	"socket.timeout.ms":                  millis(func(s *Settings, d time.Duration) error { return s.connect(kgo.RequestTimeoutOverhead(d)) }),
-	"socket.connection.setup.timeout.ms": millis(func(s *Settings, d time.Duration) error { s.dialTimeout = d; return nil }),
+	"socket.timeout.ms":                  millis(func(s *Settings, d time.Duration) { s.connect(kgo.RequestTimeoutOverhead(d)) }),
+	"socket.connection.setup.timeout.ms": millis(func(s *Settings, d time.Duration) { s.dialTimeout = d }),
 	"connections.max.idle.ms":            millis(setIdleTimeout),
-	"metadata.max.age.ms":                millis(func(s *Settings, d time.Duration) error { return s.connect(kgo.MetadataMaxAge(d)) }),
-	"receive.message.max.bytes":          number(1, math.MaxInt32, func(s *Settings, n int32) error { return s.connect(kgo.BrokerMaxReadBytes(n)) }),
+	"metadata.max.age.ms":                millis(func(s *Settings, d time.Duration) { s.connect(kgo.MetadataMaxAge(d)) }),
+	"receive.message.max.bytes":          number(1, math.MaxInt32, func(s *Settings, n int32) { s.connect(kgo.BrokerMaxReadBytes(n)) }),
 
-	"session.timeout.ms":        millis(func(s *Settings, d time.Duration) error { return s.consume(kgo.SessionTimeout(d)) }),
-	"heartbeat.interval.ms":     millis(func(s *Settings, d time.Duration) error { return s.consume(kgo.HeartbeatInterval(d)) }),
-	"max.poll.interval.ms":      millis(func(s *Settings, d time.Duration) error { return s.consume(kgo.RebalanceTimeout(d)) }),
-	"max.poll.records":          number(1, 100_000, func(s *Settings, n int32) error { s.batchSize = int(n); return nil }),
-	"fetch.min.bytes":           number(1, math.MaxInt32, func(s *Settings, n int32) error { return s.consume(kgo.FetchMinBytes(n)) }),
-	"fetch.max.bytes":           number(1, math.MaxInt32, func(s *Settings, n int32) error { return s.consume(kgo.FetchMaxBytes(n)) }),
-	"max.partition.fetch.bytes": number(1, math.MaxInt32, func(s *Settings, n int32) error { return s.consume(kgo.FetchMaxPartitionBytes(n)) }),
+	"session.timeout.ms":        millis(func(s *Settings, d time.Duration) { s.consume(kgo.SessionTimeout(d)) }),
+	"heartbeat.interval.ms":     millis(func(s *Settings, d time.Duration) { s.consume(kgo.HeartbeatInterval(d)) }),
+	"max.poll.interval.ms":      millis(func(s *Settings, d time.Duration) { s.consume(kgo.RebalanceTimeout(d)) }),
+	"max.poll.records":          number(1, 100_000, func(s *Settings, n int32) { s.batchSize = int(n) }),
+	"fetch.min.bytes":           number(1, math.MaxInt32, func(s *Settings, n int32) { s.consume(kgo.FetchMinBytes(n)) }),
+	"fetch.max.bytes":           number(1, math.MaxInt32, func(s *Settings, n int32) { s.consume(kgo.FetchMaxBytes(n)) }),
+	"max.partition.fetch.bytes": number(1, math.MaxInt32, func(s *Settings, n int32) { s.consume(kgo.FetchMaxPartitionBytes(n)) }),
 
 	"isolation.level":               setIsolation,
 	"partition.assignment.strategy": setBalancers,
 	"enable.auto.commit":            refuseAutoCommit,
 
 	"check.crcs":           flag(func(s *Settings) *bool { return &s.checkCRCs }),
-	"retry.backoff.ms":     millis(func(s *Settings, d time.Duration) error { s.firstBackoff = d; return nil }),
-	"retry.backoff.max.ms": millis(func(s *Settings, d time.Duration) error { s.longestBackoff = d; return nil }),
+	"retry.backoff.ms":     millis(func(s *Settings, d time.Duration) { s.firstBackoff = d }),
+	"retry.backoff.max.ms": millis(func(s *Settings, d time.Duration) { s.longestBackoff = d }),
 	"group.protocol":       func(_ *Settings, p model.Parameter) error { return model.RequireOneOf(p.Key, p.Value, "classic") },
 
 	"security.protocol": choice(func(s *Settings) *string { return &s.security.protocol }, "plaintext", "ssl", "sasl_plaintext", "sasl_ssl"),
@@ -77,7 +75,8 @@ var effects = map[string]effect{
 	"ssl.endpoint.identification.algorithm": choice(func(s *Settings) *string { return &s.security.tls.identification }, "https", "none"),
 }
 
-// aliases lead to one name each, so that layers override one another whichever name they use.
+// aliases maps librdkafka's other names for a parameter to the one that is stored. With a single name, a consumer's
+// value overrides its cluster's even if the two were typed under different names.
 var aliases = map[string]string{
 	"sasl.mechanisms":                    "sasl.mechanism",
 	"fetch.message.max.bytes":            "max.partition.fetch.bytes",
@@ -85,8 +84,9 @@ var aliases = map[string]string{
 	"metadata.broker.list":               "bootstrap.servers",
 }
 
-// idle lists librdkafka's keys that are kept but change nothing here.
-var idle = strings.Fields(`
+// ignoredKeys lists librdkafka's parameters that change nothing in Tidemark. They are accepted and stored, so that a
+// configuration pasted from another client works.
+var ignoredKeys = strings.Fields(`
 	acks allow.auto.create.topics api.version.request auto.commit.interval.ms batch.num.messages batch.size
 	compression.codec compression.type debug delivery.timeout.ms enable.auto.offset.store enable.idempotence
 	enable.partition.eof fetch.error.backoff.ms linger.ms log_level message.max.bytes message.send.max.retries
@@ -95,8 +95,8 @@ var idle = strings.Fields(`
 	request.timeout.ms retries socket.keepalive.enable socket.nagle.disable
 	ssl.providers statistics.interval.ms`)
 
-// owned gives the reason for keys that Tidemark sets itself.
-func owned(key string) model.Phrase {
+// whyReserved says why a known parameter may not be set, and what to use instead. It is zero for any other key.
+func whyReserved(key string) model.Phrase {
 	switch key {
 	case "group.id":
 		return model.Say("use the field %v", "group_id")
@@ -120,7 +120,7 @@ func owned(key string) model.Phrase {
 func Canonical(key string) string { return cmp.Or(aliases[key], key) }
 
 // HasNoEffect reports whether the key is known but changes nothing.
-func HasNoEffect(key string) bool { return slices.Contains(idle, key) }
+func HasNoEffect(key string) bool { return slices.Contains(ignoredKeys, key) }
 
 // CheckParameter checks one parameter by itself.
 func CheckParameter(p model.Parameter) error { return model.InField(p.Key, new(Settings).set(p)) }
@@ -128,6 +128,7 @@ func CheckParameter(p model.Parameter) error { return model.InField(p.Key, new(S
 // Keys lists the parameters that have an effect.
 func Keys() []string { return slices.Sorted(maps.Keys(effects)) }
 
+// set applies one parameter. An unknown key is refused with the known key that is spelled most like it.
 func (s *Settings) set(p model.Parameter) error {
 	if apply, ok := effects[p.Key]; ok {
 		return apply(s, p)
@@ -135,10 +136,10 @@ func (s *Settings) set(p model.Parameter) error {
 	if HasNoEffect(p.Key) {
 		return nil
 	}
-	if reason := owned(p.Key); !reason.IsZero() {
+	if reason := whyReserved(p.Key); !reason.IsZero() {
 		return model.Refuse(model.Invalid, "parameter %v cannot be set: %v", p.Key, reason)
 	}
-	nearest := slices.MinFunc(append(Keys(), idle...), func(a, b string) int {
+	nearest := slices.MinFunc(append(Keys(), ignoredKeys...), func(a, b string) int {
 		return levenshtein.ComputeDistance(a, p.Key) - levenshtein.ComputeDistance(b, p.Key)
 	})
 	return model.Refuse(model.Invalid, "parameter %v is not one that Tidemark knows; the nearest is %v", p.Key, nearest)

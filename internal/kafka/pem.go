@@ -17,7 +17,8 @@ import (
 	"tidemark/internal/model"
 )
 
-// pemSource is read when a client is made, since the file may exist only where the workers run.
+// pemSource is a certificate or key, given as the path of a file or as pasted text; the text wins. A file is read when
+// a client is made rather than when the path is saved, since it may exist only where the workers run.
 type pemSource struct{ location, pasted string }
 
 func (p pemSource) read() ([]byte, error) {
@@ -33,16 +34,20 @@ func (p pemSource) read() ([]byte, error) {
 
 func readFile(path string) ([]byte, error) {
 	const largest = 10 << 20
-	var data []byte
 	file, err := os.Open(path)
-	if err == nil {
-		defer file.Close()
-		data, err = io.ReadAll(io.LimitReader(file, largest))
-	}
 	if err != nil {
-		return nil, model.Refuse(model.Invalid, "a certificate or key file cannot be read; give a full path that every process can open: %v", err)
+		return nil, unreadableFile(err)
+	}
+	defer file.Close()
+	data, err := io.ReadAll(io.LimitReader(file, largest))
+	if err != nil {
+		return nil, unreadableFile(err)
 	}
 	return data, nil
+}
+
+func unreadableFile(err error) error {
+	return model.Refuse(model.Invalid, "a certificate or key file cannot be read; give a full path that every process can open: %v", err)
 }
 
 var errJavaKeystore = model.Refuse(model.Invalid, "this is a Java keystore (JKS); for a CA, paste the output of keytool -list -rfc -keystore FILE; for a client key, run keytool -importkeystore -srckeystore FILE -destkeystore client.p12 -deststoretype PKCS12 and name client.p12 in ssl.keystore.location")
@@ -63,7 +68,9 @@ var (
 	pkcs12Start = regexp.MustCompile(`^30(80|81..|82....|83......)020103`)
 )
 
-// readPEM returns clean PEM. Pasting loses line breaks or indents them, and Windows saves certificates as DER.
+// readPEM returns PEM that the standard library can parse. It repairs line breaks that pasting lost, indented or
+// escaped, and converts what Windows saves: DER certificates and text with a byte order mark. Anything else is
+// refused, and a keystore is refused with the command that converts it.
 func readPEM(data []byte) ([]byte, error) {
 	if certificate, err := x509.ParseCertificate(data); err == nil {
 		return pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certificate.Raw}), nil
@@ -74,7 +81,8 @@ func readPEM(data []byte) ([]byte, error) {
 		lines := strings.Fields(strings.NewReplacer(`\n`, " ", `\r`, " ").Replace(string(parts[2])))
 		return []byte("\n-----BEGIN " + string(parts[1]) + "-----\n" + strings.Join(lines, "\n") + "\n-----END " + string(parts[1]) + "-----\n")
 	})
-	switch block, _ := pem.Decode(text); {
+	block, _ := pem.Decode(text)
+	switch {
 	case block != nil:
 		return text, nil
 	case isJavaKeystore(data):

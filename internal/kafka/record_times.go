@@ -13,7 +13,8 @@ import (
 	"tidemark/internal/model"
 )
 
-// recordTimeCache spares Kafka the same fetch every few seconds while a bus stands still.
+// recordTimeCache remembers the times that were found. The time lag of a stopped bus is measured every few seconds at
+// the same offsets, and each measurement would otherwise fetch the same records. A full cache is emptied.
 type recordTimeCache struct {
 	mu    sync.Mutex
 	known map[recordTimeKey]time.Time
@@ -56,11 +57,12 @@ func (c *Client) RecordTimes(ctx context.Context, topicOffsets TopicOffsets, off
 		leader := topicOffsets.Partition(tp).Leader
 		if at, known := c.recordTimes.get(key(tp)); known {
 			times[tp] = at
-		} else if byLeader[leader] == nil {
-			byLeader[leader] = map[model.TopicPartition]int64{tp: offset}
-		} else {
-			byLeader[leader][tp] = offset
+			continue
 		}
+		if byLeader[leader] == nil {
+			byLeader[leader] = map[model.TopicPartition]int64{}
+		}
+		byLeader[leader][tp] = offset
 	}
 	var (
 		mu     sync.Mutex
@@ -83,7 +85,9 @@ func (c *Client) RecordTimes(ctx context.Context, topicOffsets TopicOffsets, off
 	return times
 }
 
-// fetchRecordTimes asks until a round brings nothing: a broker sends a batch over the limit only for the first partition.
+// fetchRecordTimes reads record times from one broker, and uses wanted as its list of what is left to do. It may need
+// several requests: each asks for 16 KiB of a partition, and a broker sends a larger batch only for the first
+// partition that has data. It stops when a request makes no progress.
 func (c *Client) fetchRecordTimes(ctx context.Context, topicOffsets TopicOffsets, leader int32, wanted map[model.TopicPartition]int64) map[model.TopicPartition]time.Time {
 	times := map[model.TopicPartition]time.Time{}
 	for moved := true; moved && len(wanted) > 0; {
@@ -102,10 +106,15 @@ func (c *Client) fetchRecordTimes(ctx context.Context, topicOffsets TopicOffsets
 				case len(fetched.Records) > 0:
 					times[tp] = fetched.Records[0].Timestamp
 				case fetched.Err != nil:
+					// The partition is left out of the result.
 				case next >= topicOffsets.Partition(tp).Latest:
 					times[tp] = time.Time{}
 				default:
-					moved, wanted[tp] = moved || next > wanted[tp], max(next, wanted[tp])
+					// The answer held only markers, or nothing. The next request goes on after them.
+					if next > wanted[tp] {
+						wanted[tp] = next
+						moved = true
+					}
 					continue
 				}
 				moved = true
@@ -116,14 +125,19 @@ func (c *Client) fetchRecordTimes(ctx context.Context, topicOffsets TopicOffsets
 	return times
 }
 
+// recordTimesRequest builds the fetch. It also returns the topics' names by id, because newer brokers answer with ids
+// alone.
 func recordTimesRequest(topicOffsets TopicOffsets, wanted map[model.TopicPartition]int64) (*kmsg.FetchRequest, map[model.TopicID]string) {
 	partitions := map[string][]kmsg.FetchRequestTopicPartition{}
 	for tp, offset := range wanted {
 		asked := kmsg.NewFetchRequestTopicPartition()
-		asked.Partition, asked.FetchOffset, asked.PartitionMaxBytes = tp.Partition, offset, 16<<10
+		asked.Partition = tp.Partition
+		asked.FetchOffset = offset
+		asked.PartitionMaxBytes = 16 << 10
 		partitions[tp.Topic] = append(partitions[tp.Topic], asked)
 	}
-	request, names := kmsg.NewPtrFetchRequest(), map[model.TopicID]string{}
+	names := map[model.TopicID]string{}
+	request := kmsg.NewPtrFetchRequest()
 	request.MaxBytes = fetchMaxBytes
 	for name, asked := range partitions {
 		request.Topics = append(request.Topics, kmsg.FetchRequestTopic{Topic: name, TopicID: topicOffsets[name].ID, Partitions: asked})

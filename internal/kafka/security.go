@@ -19,7 +19,8 @@ import (
 	"tidemark/internal/model"
 )
 
-// security holds its protocol and mechanism in lower case.
+// security is how a client encrypts its connection and signs in. The protocol and the mechanism are in lower case, and
+// an empty protocol means plaintext.
 type security struct {
 	protocol, mechanism, username, password string
 
@@ -33,9 +34,11 @@ type oidc struct{ url, client, secret, scope, extensions string }
 func (s security) usesSASL() bool { return strings.HasPrefix(s.protocol, "sasl_") }
 func (s security) usesTLS() bool  { return strings.HasSuffix(s.protocol, "ssl") }
 
+// check refuses a SASL protocol that lacks part of its login.
 func (s security) check() error {
 	switch {
 	case !s.usesSASL():
+		return nil
 	case s.mechanism == "oauthbearer":
 		if s.oidc.url == "" || s.oidc.client == "" || s.oidc.secret == "" {
 			return model.Refuse(model.Invalid, "OAUTHBEARER needs sasl.oauthbearer.token.endpoint.url, sasl.oauthbearer.client.id and sasl.oauthbearer.client.secret")
@@ -62,7 +65,8 @@ func (s security) options() ([]kgo.Opt, error) {
 }
 
 func (s security) saslMechanism() sasl.Mechanism {
-	switch login := (scram.Auth{User: s.username, Pass: s.password}); s.mechanism {
+	login := scram.Auth{User: s.username, Pass: s.password}
+	switch s.mechanism {
 	case "scram-sha-256":
 		return login.AsSha256Mechanism()
 	case "scram-sha-512":

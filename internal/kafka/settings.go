@@ -1,4 +1,3 @@
-// Package kafka adapts franz-go: parameters become client options, and admin answers become model types.
 package kafka
 
 import (
@@ -10,13 +9,14 @@ import (
 	"tidemark/internal/payload/registry"
 )
 
-// Settings are a cluster's nodes with layered parameters, parsed.
+// Settings are a cluster's nodes and parameters in parsed form, from which any number of clients can be made.
 type Settings struct {
 	batchSize int
 	nodes     []string
 	security  security
 	registry  registry.Login
-	// connection and consuming hold the options that parameters ask for; they override the defaults.
+	// connection holds the options that parameters ask for in every client, and consuming those for group members
+	// only. They are applied after the defaults, and so override them.
 	connection                   []kgo.Opt
 	consuming                    []kgo.Opt
 	dialTimeout                  time.Duration
@@ -42,7 +42,8 @@ const (
 	fetchMaxBytes         = 2 << 20
 )
 
-// Parse reads parameters whose secrets are revealed.
+// Parse reads parameters whose secrets are already decrypted, and stops at the first that is wrong. It opens no file
+// and no connection.
 func Parse(nodes []string, parameters model.Parameters) (Settings, error) {
 	s := Settings{nodes: nodes, dialTimeout: 10 * time.Second, checkCRCs: true, firstBackoff: 250 * time.Millisecond, longestBackoff: 5 * time.Second}
 	s.security.tls.verify = true
@@ -54,7 +55,8 @@ func Parse(nodes []string, parameters model.Parameters) (Settings, error) {
 	return s, s.security.check()
 }
 
-// Check reports what franz-go would refuse in the parameters taken together.
+// Check reports what would stop a client from being made: a certificate or key that cannot be used, or parameters that
+// are each valid but conflict. It makes no connection.
 func (s Settings) Check() error {
 	if err := s.security.tls.checkLocalFiles(); err != nil {
 		return err
@@ -65,10 +67,12 @@ func (s Settings) Check() error {
 	return nil
 }
 
-// NewClient connects as no member of any group.
+// NewClient makes a client for admin calls and direct fetches. It joins no group, and connects on first use.
 func (s Settings) NewClient() (*Client, error) { return s.newClient(s.connectionOptions()) }
 
-// NewMember connects as a member of a group that never commits by itself and never picks an offset by itself.
+// NewMember makes a member of a consumer group. Positions live in the database, so the member never commits to Kafka
+// by itself, and an offset that is out of range is an error rather than a jump. wait is how long a broker may hold a
+// fetch that has no records.
 func (s Settings) NewMember(group string, wait time.Duration, extra ...kgo.Opt) (*Client, error) {
 	return s.newClient(append(s.memberOptions(group, wait), extra...))
 }
@@ -85,7 +89,9 @@ func (s Settings) newClient(options []kgo.Opt) (*Client, error) {
 		}
 	}
 	failure := &connectFailure{}
-	client, err := kgo.NewClient(append(append(options, secured...), kgo.WithHooks(failure))...)
+	options = append(options, secured...)
+	options = append(options, kgo.WithHooks(failure))
+	client, err := kgo.NewClient(options...)
 	if err != nil {
 		return nil, model.Refuse(model.Invalid, "the parameters do not fit together: %v", err)
 	}
@@ -98,12 +104,17 @@ func (s Settings) connectionOptions() []kgo.Opt {
 		kgo.ClientID("tidemark"),
 		kgo.DialTimeout(s.dialTimeout),
 		kgo.MetadataMinAge(time.Second),
-		kgo.RetryBackoffFn(func(failures int) time.Duration {
-			return min(s.firstBackoff<<min(max(failures-1, 0), 10), s.longestBackoff)
-		}),
+		kgo.RetryBackoffFn(s.backoff),
 		kgo.BrokerMaxReadBytes(maxResponseBytes),
 		kgo.MaxDecompressBatchBytes(maxResponseBytes),
 	}, s.connection...)
+}
+
+// backoff is the pause before a retry. It doubles with each failure, from retry.backoff.ms up to retry.backoff.max.ms.
+func (s Settings) backoff(failures int) time.Duration {
+	const mostDoublings = 10
+	doublings := min(max(failures-1, 0), mostDoublings)
+	return min(s.firstBackoff<<doublings, s.longestBackoff)
 }
 
 func (s Settings) memberOptions(group string, wait time.Duration) []kgo.Opt {
@@ -112,7 +123,8 @@ func (s Settings) memberOptions(group string, wait time.Duration) []kgo.Opt {
 		kgo.DisableAutoCommit(),
 		kgo.BlockRebalanceOnPoll(),
 		kgo.ConsumeResetOffset(kgo.NoResetOffset().AtStart()),
-		// Markers are what lets a position pass the end of a transaction.
+		// A transaction ends in a marker that takes an offset. Without seeing it, a position would stay one short of
+		// the end of the log.
 		kgo.KeepControlRecords(),
 		kgo.FetchIsolationLevel(s.isolation()),
 		kgo.FetchMaxWait(wait),

@@ -16,6 +16,8 @@ import (
 	"tidemark/internal/model"
 )
 
+// tlsSettings are the ssl.* parameters. With verify off, any certificate is accepted. With identification "none", the
+// certificate must be signed by the CA but may name any host.
 type tlsSettings struct {
 	authority, certificate, key pemSource
 	keyPassword                 string
@@ -24,10 +26,14 @@ type tlsSettings struct {
 	identification              string
 }
 
-// checkLocalFiles is config, except that a missing file is allowed: it may exist only where the workers run.
+// checkLocalFiles reports a certificate or key that cannot be used. If any named file is missing it checks nothing,
+// because the files may exist only where the workers run.
 func (t tlsSettings) checkLocalFiles() error {
 	for _, path := range []string{t.authority.location, t.certificate.location, t.key.location, t.keystore} {
-		if _, err := os.Stat(path); path != "" && errors.Is(err, fs.ErrNotExist) {
+		if path == "" {
+			continue
+		}
+		if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
 			return nil
 		}
 	}
@@ -62,7 +68,8 @@ func verifyChain(chain []*x509.Certificate, roots *x509.CertPool) error {
 	return err
 }
 
-// roots returns nil for the system's authorities.
+// roots loads the CA from text, a file or a directory. It returns nil, which means the system's authorities, if no CA
+// is set or its location is librdkafka's special value "probe".
 func (t tlsSettings) roots() (*x509.CertPool, error) {
 	if t.authority == (pemSource{}) || t.authority == (pemSource{location: "probe"}) {
 		return nil, nil
@@ -70,7 +77,7 @@ func (t tlsSettings) roots() (*x509.CertPool, error) {
 	pool := x509.NewCertPool()
 	if entries, err := os.ReadDir(t.authority.location); err == nil {
 		for _, entry := range entries {
-			// Such a directory holds other files too.
+			// A directory of certificates holds other files too, so one that cannot be read is skipped.
 			text, _ := pemSource{location: filepath.Join(t.authority.location, entry.Name())}.read()
 			pool.AppendCertsFromPEM(text)
 		}
@@ -98,9 +105,10 @@ func (t tlsSettings) identity() (*tls.Certificate, error) {
 		return nil, err
 	}
 	key, err := t.key.read()
-	if err == nil {
-		key, err = decryptKey(key, t.keyPassword)
+	if err != nil {
+		return nil, err
 	}
+	key, err = decryptKey(key, t.keyPassword)
 	if err != nil {
 		return nil, err
 	}
@@ -111,6 +119,7 @@ func (t tlsSettings) identity() (*tls.Certificate, error) {
 	return &pair, nil
 }
 
+// decryptKey opens an encrypted PKCS#8 key. A key that is not encrypted is returned as it is.
 func decryptKey(text []byte, password string) ([]byte, error) {
 	for block, rest := pem.Decode(text); block != nil; block, rest = pem.Decode(rest) {
 		if strings.Contains(block.Headers["Proc-Type"], "ENCRYPTED") {

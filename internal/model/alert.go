@@ -83,9 +83,14 @@ func (s AlertSettings) Channels() (channels []Channel) {
 	return channels
 }
 
-// RequireWebAddress takes an empty field too. It does not quote the address, which may be a secret.
+// RequireWebAddress refuses an address that is neither empty nor a whole HTTP or HTTPS URL. The error does not quote
+// the address, which may be a secret.
 func RequireWebAddress(field, address string) error {
-	if parsed, err := url.Parse(address); address != "" && (err != nil || parsed.Host == "" || parsed.Scheme != "http" && parsed.Scheme != "https") {
+	if address == "" {
+		return nil
+	}
+	parsed, err := url.Parse(address)
+	if err != nil || parsed.Host == "" || parsed.Scheme != "http" && parsed.Scheme != "https" {
 		return RefuseField(field, "give a whole address, beginning with https:// or http://")
 	}
 	return nil

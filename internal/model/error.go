@@ -61,12 +61,16 @@ func amend(err error, change func(*Error)) error {
 	return &amended
 }
 
-// Within names the thing that err is about.
+// Within puts the name of the thing that err is about before its text, as in "bus erp: ...". Like InField, Blame and
+// Under, it returns nil and internal errors unchanged.
 func Within(subject Phrase, err error) error {
-	return amend(err, func(e *Error) { e.Phrase, e.Subject = Say("%v: %v", subject, e.Phrase), subject.String() })
+	return amend(err, func(e *Error) {
+		e.Phrase = Say("%v: %v", subject, e.Phrase)
+		e.Subject = subject.String()
+	})
 }
 
-// InField blames a field for an error that blames none yet.
+// InField attaches an error to a form's field, unless it is already attached to one.
 func InField(field string, err error) error {
 	return amend(err, func(e *Error) {
 		if len(e.Fields) == 0 {
@@ -75,12 +79,12 @@ func InField(field string, err error) error {
 	})
 }
 
-// Blame puts an error beside one field, whichever it blamed before.
+// Blame attaches an error to a form's field, in place of any fields that it had.
 func Blame(field string, err error) error {
 	return amend(err, func(e *Error) { e.Fields = []FieldError{{field, e.Phrase}} })
 }
 
-// Under says that the fields which err blames are parts of another, such as topics.2.
+// Under prefixes the names of an error's fields with their parent's, so that "start" becomes "topics.2.start".
 func Under(parent string, err error) error {
 	return amend(err, func(e *Error) {
 		for i := range e.Fields {

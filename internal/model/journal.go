@@ -50,7 +50,7 @@ type Details struct {
 	Fields     []FieldChange `json:"fields,omitempty"`
 }
 
-// Passage is inbox entries of one partition.
+// Passage lists the inbox messages of one partition that an event concerns.
 type Passage struct {
 	TopicPartition
 	Messages int64 `json:"count"`

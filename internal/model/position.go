@@ -38,7 +38,7 @@ type Position struct {
 	Epoch int32
 }
 
-// Commit is a row of the register.
+// Commit is a row of the register, the table that keeps each partition's position and its history.
 type Commit struct {
 	TopicPartition
 	Position

@@ -14,7 +14,7 @@ type RuleSet struct {
 // Mode says what becomes of a column that a message has no field for.
 type Mode string
 
-// The modes. The default gives the column its default.
+// The modes. ModePut, which an empty Mode means too, gives such a column its default. ModePatch leaves it as it is.
 const (
 	ModePut   Mode = "put"
 	ModePatch Mode = "patch"

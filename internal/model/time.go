@@ -68,7 +68,9 @@ type Schedule string
 
 // NewSchedule gives a zone to a cron expression that has none of its own.
 func NewSchedule(spec, zone string) Schedule {
-	if _, own := Schedule(spec).Split(); own != "UTC" || zone == "" || zone == "UTC" || strings.Contains(spec, "TZ=") {
+	_, ownZone := Schedule(spec).Split()
+	isCronWithoutZone := ownZone == "UTC" && !strings.Contains(spec, "TZ=")
+	if !isCronWithoutZone || zone == "" || zone == "UTC" {
 		return Schedule(spec)
 	}
 	return Schedule("CRON_TZ=" + zone + " " + spec)

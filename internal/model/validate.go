@@ -116,7 +116,9 @@ func (r RuleSet) validate() error {
 	_, err := r.Location()
 	errs := []error{validateName("name", r.Name), InField("timezone", err), Require("objects", len(r.Objects) > 0)}
 	for _, object := range r.Objects {
-		errs = append(errs, Blame("objects", cmp.Or(Require("table", object.Table != ""), RequireOneOf("mode", cmp.Or(object.Mode, ModePut), ModePut, ModePatch))))
+		tableErr := Require("table", object.Table != "")
+		modeErr := RequireOneOf("mode", cmp.Or(object.Mode, ModePut), ModePut, ModePatch)
+		errs = append(errs, Blame("objects", cmp.Or(tableErr, modeErr)))
 	}
 	return All(errs...)
 }

@@ -16,9 +16,12 @@ import (
 	"tidemark/internal/model"
 )
 
-// Keyring seals and opens secrets with Key, or else with the key in File, which the first Seal creates.
+// Keyring seals and opens secrets. Every process that shares a database must have the same key, and if the key is lost
+// the secrets must be entered again.
 type Keyring struct {
-	Key  string
+	// Key is the key as text, from TIDEMARK_SECRET_KEY. If it is set, File is not used.
+	Key string
+	// File holds the key otherwise. The first Seal creates it with a random key.
 	File string
 }
 
@@ -26,7 +29,8 @@ type Keyring struct {
 func (k Keyring) Seal(plain string) ([]byte, error) {
 	aead, err := k.cipher()
 	if errors.Is(err, fs.ErrNotExist) {
-		if err = k.createFile(); err == nil {
+		err = k.createFile()
+		if err == nil {
 			aead, err = k.cipher()
 		}
 	}
@@ -36,20 +40,23 @@ func (k Keyring) Seal(plain string) ([]byte, error) {
 	return aead.Seal(nil, nil, []byte(plain), nil), nil
 }
 
-// Open decrypts what Seal made.
+var errWrongKey = model.Refuse(model.Invalid,
+	"this process does not have the key that the secrets were stored with; set TIDEMARK_SECRET_KEY, use the same --data-dir, or enter the secrets again")
+
+// Open decrypts what Seal made. A missing key, another key and damaged bytes all give the same error.
 func (k Keyring) Open(sealed []byte) (string, error) {
 	aead, err := k.cipher()
-	if err == nil {
-		var plain []byte
-		if plain, err = aead.Open(nil, nil, sealed, nil); err == nil {
-			return string(plain), nil
-		}
+	if err != nil {
+		return "", errWrongKey
 	}
-	return "", model.Refuse(model.Invalid,
-		"this process does not have the key that the secrets were stored with; set TIDEMARK_SECRET_KEY, use the same --data-dir, or enter the secrets again")
+	plain, err := aead.Open(nil, nil, sealed, nil)
+	if err != nil {
+		return "", errWrongKey
+	}
+	return string(plain), nil
 }
 
-// Reveal returns the parameters with their secrets decrypted.
+// Reveal returns a copy of the parameters with their secrets decrypted.
 func (k Keyring) Reveal(parameters model.Parameters) (model.Parameters, error) {
 	revealed := parameters.With(nil)
 	for i, parameter := range revealed {
@@ -65,6 +72,8 @@ func (k Keyring) Reveal(parameters model.Parameters) (model.Parameters, error) {
 	return revealed, nil
 }
 
+// cipher derives the AES key as the SHA-256 of the key's text, without the white space around it. Stored secrets
+// depend on this, so it must not change.
 func (k Keyring) cipher() (cipher.AEAD, error) {
 	key := k.Key
 	if key == "" {
@@ -82,7 +91,8 @@ func (k Keyring) cipher() (cipher.AEAD, error) {
 	return cipher.NewGCMWithRandomNonce(block)
 }
 
-// createFile links a finished file into place, so that two processes starting together agree on one key.
+// createFile writes a random key to a temporary file and hard-links it into place. A link fails if the file exists, so
+// two processes that start together end up with one key, and neither sees half of it.
 func (k Keyring) createFile() error {
 	if err := os.MkdirAll(filepath.Dir(k.File), 0o700); err != nil {
 		return err
