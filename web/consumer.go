@@ -31,7 +31,7 @@ func (c *Console) consumerPage(r *http.Request, f form.Consumer) (templ.Componen
 	if err != nil {
 		return nil, err
 	}
-	handlers, err := store.ListHandlers(r.Context(), c.DB)
+	handlers, err := handler.ListFunctions(r.Context(), c.DB)
 	if err != nil {
 		return nil, err
 	}

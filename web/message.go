@@ -50,7 +50,7 @@ func (c *Console) message(w http.ResponseWriter, r *http.Request) error {
 	if r.Method == http.MethodPost && view.Subscription != nil {
 		source, err := c.sourceOf(view.Directory, consumer, *view.Subscription)
 		tried, err := c.try(ctx, trial.Trial{
-			Directory: view.Directory, Source: source, Message: stored.Message,
+			Directory: view.Directory, RouteSpec: source, Message: stored.Message,
 			Origin: model.Origin{Consumer: consumer.Name, TopicPartition: stored.TopicPartition}, Confirmed: r.PostFormValue("do") == "send",
 		}, err)
 		if view.Trial = &tried; err != nil {

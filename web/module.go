@@ -8,7 +8,6 @@ import (
 	"tidemark/internal/handler"
 	"tidemark/internal/model"
 	"tidemark/internal/service/directory"
-	"tidemark/internal/store"
 	"tidemark/templates"
 	"tidemark/web/form"
 )
@@ -18,7 +17,7 @@ func (c *Console) modules(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	functions, err := store.ListHandlers(r.Context(), c.DB)
+	functions, err := handler.ListFunctions(r.Context(), c.DB)
 	if err != nil {
 		return err
 	}

@@ -10,8 +10,8 @@ import (
 	"github.com/go-chi/chi/v5"
 
 	"tidemark/internal/convert"
+	"tidemark/internal/handler"
 	"tidemark/internal/model"
-	processing "tidemark/internal/route"
 	"tidemark/internal/service/directory"
 	"tidemark/internal/service/inbox"
 	"tidemark/internal/service/trial"
@@ -133,7 +133,7 @@ func (c *Console) tryRules(r *http.Request, f *form.RuleSet) (*templates.TrialVi
 		return nil, err
 	}
 	view, err := c.try(r.Context(), trial.Trial{
-		Directory: typed, Source: processing.Source{Subscription: model.Subscription{Rules: rules.Name, Encoding: model.DefaultEncoding}},
+		Directory: typed, RouteSpec: handler.RouteSpec{Subscription: model.Subscription{Rules: rules.Name, Encoding: model.DefaultEncoding}},
 		Origin: model.Origin{TopicPartition: model.TopicPartition{Topic: f.Topic}}, Message: message,
 	}, typed.Validate())
 	return &view, err

@@ -4,9 +4,9 @@ import (
 	"context"
 	"errors"
 
+	"tidemark/internal/handler"
 	"tidemark/internal/model"
 	"tidemark/internal/payload"
-	processing "tidemark/internal/route"
 	browse "tidemark/internal/service/topic"
 	"tidemark/internal/service/trial"
 	"tidemark/templates"
@@ -14,19 +14,19 @@ import (
 
 // readable returns a body as people read it: decoded by its schema if it has one, and the encoding that it is then in.
 func (c *Console) readable(d *model.Directory, consumer *model.Consumer, topic string, body []byte) ([]byte, payload.Encoding) {
+	decoder := payload.Decoder{Encoding: browse.EncodingOf(consumer, topic)}
 	if consumer != nil && d.Cluster(consumer.Cluster) != nil {
-		if schemas, err := c.Clients.RegistryOf(d, consumer); err == nil && schemas.Frames(body) {
-			if text, err := schemas.Decode(body); err == nil {
-				return text, payload.UTF8()
-			}
+		if schemas, err := c.Clients.RegistryOf(d, consumer); err == nil {
+			decoder.Registry = schemas
 		}
 	}
-	return body, browse.EncodingOf(consumer, topic)
+	decoded, _ := decoder.Body(body) // A body that does not follow its schema is shown as it was sent.
+	return decoded.Data, decoded.Encoding
 }
 
 // sourceOf is how the consumer processes a topic.
-func (c *Console) sourceOf(d *model.Directory, consumer *model.Consumer, s model.Subscription) (source processing.Source, err error) {
-	source = processing.Source{Subscription: s, Binary: consumer.Binary}
+func (c *Console) sourceOf(d *model.Directory, consumer *model.Consumer, s model.Subscription) (source handler.RouteSpec, err error) {
+	source = handler.RouteSpec{Subscription: s, Binary: consumer.Binary}
 	source.Registry, err = c.Clients.RegistryOf(d, consumer)
 	return source, err
 }
@@ -60,7 +60,7 @@ func (c *Console) tryTopic(ctx context.Context, d *model.Directory, typed model.
 	t := trial.Trial{Directory: d, Origin: model.Origin{Consumer: typed.Name}, Confirmed: confirmed}
 	var err error
 	if t.Origin.TopicPartition, t.Message, err = c.newest(ctx, d, typed.Group, subscription.Topic); err == nil {
-		t.Source, err = c.sourceOf(d, &typed, subscription)
+		t.RouteSpec, err = c.sourceOf(d, &typed, subscription)
 	}
 	if err == nil && d.RuleSet(subscription.Rules) == nil {
 		err = model.Require("method", subscription.Handler.Method != "")

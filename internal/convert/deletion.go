@@ -1,8 +1,6 @@
 package convert
 
 import (
-	"bytes"
-	"encoding/json"
 	"errors"
 	"slices"
 
@@ -25,15 +23,11 @@ func (r *Rows) clearSections(o *object) error {
 }
 
 // addTombstone takes a key of several columns from a Kafka key that is a JSON object.
-func (r *Rows) addTombstone() error {
+func (r *Rows) addTombstone(parts []payload.Field) error {
 	if !slices.ContainsFunc(r.plan.objects, func(o *object) bool { return o.upserts }) {
 		return model.Cancel(model.ReasonNoKeyedRule)
 	} else if r.in.Key == nil {
 		return model.Refuse(model.Invalid, "the tombstone has no key, so it names no row")
-	}
-	var parts []payload.Field
-	if bytes.HasPrefix(r.in.Key, []byte("{")) && model.IsText(r.in.Key) && json.Valid(r.in.Key) {
-		parts = payload.Value{JSON: r.in.Key}.Fields()
 	}
 	return r.addDeletions(string(r.in.Key), func(*object) bool { return true }, func(c *column) ([]byte, error) {
 		for _, part := range parts {
@@ -63,7 +57,7 @@ func (r *Rows) addDeletions(key string, concerns func(*object) bool, value func(
 			text, err := value(c)
 			if errors.Is(err, errWholeKey) && len(o.key) == 1 {
 				text, err = c.converter.fromProperty([]byte(key))
-			} else if err == nil && len(o.key) > 1 && r.in.Body != nil {
+			} else if err == nil && len(o.key) > 1 && !r.in.IsTombstone() {
 				err = model.Refuse(model.Invalid, "a deletion object names one value, and the rule's key has several columns")
 			}
 			if err != nil {

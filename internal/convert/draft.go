@@ -7,6 +7,7 @@ import (
 
 	"tidemark/internal/model"
 	"tidemark/internal/payload"
+	"tidemark/internal/payload/envelope"
 	"tidemark/internal/store"
 )
 
@@ -33,7 +34,7 @@ func DraftRule(ctx context.Context, q store.Querier, tableName string, text []by
 		draft Draft
 		paths []string
 	)
-	err = new(payload.Scanner).Objects(text, func(o payload.Object) error {
+	err = new(envelope.Reader).Objects(text, func(o envelope.Object) error {
 		found := leafPaths(o.Value, "", nil)
 		if columns := matchColumns(table, found, ""); paths == nil || len(columns) > len(draft.Rule.Columns) {
 			draft.Rule, paths = model.ObjectRule{Type: o.Type, Table: table.Name, Columns: columns}, found
@@ -113,7 +114,7 @@ func withoutUsed(paths []string, prefix string, used []model.ColumnRule) []strin
 // leafPaths lists the distinct paths that end in a plain value.
 func leafPaths(value payload.Value, path string, paths []string) []string {
 	const most = 300
-	_ = eachItem(value, func(item payload.Value) error { // Nothing here fails.
+	_ = value.EachItem(func(item payload.Value) error { // Nothing here fails.
 		for _, field := range item.Fields() {
 			paths = leafPaths(field.Value, strings.TrimPrefix(path+"/"+string(field.Name), "/"), paths)
 		}

@@ -10,7 +10,7 @@ import (
 )
 
 // fill gives a row's cells their values. A delete needs only its key, so nothing else in it can fail.
-func (r *Rows) fill(row row, from *scope) error {
+func (r *Rows) fill(row row, from *payload.Node) error {
 	if row.target.byName != nil {
 		return r.fillByName(row, from)
 	}
@@ -28,7 +28,7 @@ func (r *Rows) fill(row row, from *scope) error {
 			written, cells[i].present = c.source.property(&r.in)
 			cells[i].text, err = c.converter.fromProperty(written)
 		} else if c.source.steps != nil {
-			if r.found = from.walk(c.source.steps, r.found[:0]); len(r.found) > 0 {
+			if r.found = from.Find(c.source.steps, r.found[:0]); len(r.found) > 0 {
 				written, cells[i].present = r.found[0].Written(), true
 				cells[i].text, err = c.fromFound(r.found)
 			}
@@ -44,24 +44,21 @@ func (r *Rows) fill(row row, from *scope) error {
 	return nil
 }
 
-func (c *column) fromFound(found []scope) ([]byte, error) {
+func (c *column) fromFound(found []payload.Node) ([]byte, error) {
 	switch {
 	case len(found) == 1:
 		return c.converter.fromValue(found[0].Value)
 	case len(found) > payload.MaxValues:
 		return nil, payload.ErrTooManyValues
 	case c.converter.kind == kindArray:
-		return c.converter.fromItems(valuesOf(found, func(s scope) payload.Value { return s.Value }))
+		return c.converter.fromItems(valuesOf(found, func(s payload.Node) payload.Value { return s.Value }))
 	}
 	return nil, model.Refuse(model.Invalid, "the message has it several times; use a section, or an array column")
 }
 
-func (r *Rows) fillByName(row row, from *scope) error {
-	if from.fields == nil {
-		from.fields = from.Fields()
-	}
+func (r *Rows) fillByName(row row, from *payload.Node) error {
 	t, cells, matched := row.target, r.cellsOf(row), false
-	for place, field := range from.fields {
+	for place, field := range from.CachedFields() {
 		i := r.match(t, place, field.Name)
 		if i < 0 || row.delete && !slices.Contains(t.key, i) {
 			continue
@@ -70,7 +67,7 @@ func (r *Rows) fillByName(row row, from *scope) error {
 		var err error
 		switch repeats := field.XML != nil && c.converter.kind == kindArray; {
 		case repeats && !cells[i].present:
-			cells[i].text, err = c.fromFound(from.walk([]string{field.XML.Name}, nil))
+			cells[i].text, err = c.fromFound(from.Find([]string{field.XML.Name}, nil))
 		case repeats:
 		case cells[i].present:
 			return model.Refuse(model.Invalid, "two fields match column %v, and the second is %v; list the rule's columns to choose one", c.Name, string(field.Name))

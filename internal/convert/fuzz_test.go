@@ -29,7 +29,7 @@ func everyKind(t testing.TB) *Plan {
 		t.Fatal(err)
 	}
 	rows := &section{target: byPath, from: source{steps: []string{"s", "row"}}}
-	return &Plan{Encoding: payload.UTF8(), regroups: true, objects: []*object{{target: byName, sections: []*section{rows}, deleteWhen: &source{steps: []string{"gone"}}}}}
+	return &Plan{Decoder: payload.Decoder{Encoding: payload.UTF8()}, regroups: true, objects: []*object{{target: byName, sections: []*section{rows}, deleteWhen: &source{steps: []string{"gone"}}}}}
 }
 
 // FuzzConversion checks that any message gives either rows that PostgreSQL's text can hold, or an error and none.

@@ -5,21 +5,18 @@ import (
 	"cmp"
 	"context"
 	"slices"
-	"strings"
 	"time"
 
 	"tidemark/internal/model"
 	"tidemark/internal/payload"
-	"tidemark/internal/payload/registry"
+	"tidemark/internal/payload/envelope"
 	"tidemark/internal/store"
 )
 
 // Plan is a rule set checked against the catalog. Threads share it.
 type Plan struct {
-	Encoding payload.Encoding
-	Format   string
-	// Registry, if set, decodes the messages that its serializers made.
-	Registry *registry.Registry
+	Decoder payload.Decoder
+	Format  string
 	// Shapes are those of the tables that the plan writes.
 	Shapes []store.Shape
 
@@ -55,7 +52,7 @@ func Compile(ctx context.Context, q store.Querier, rules model.RuleSet) (*Plan, 
 	if err != nil {
 		return nil, err
 	}
-	plan := &Plan{Encoding: payload.UTF8(), regroups: true}
+	plan := &Plan{Decoder: payload.Decoder{Encoding: payload.UTF8()}, regroups: true}
 	writers := map[string]int{}
 	for _, rule := range rules.Objects {
 		o, err := compileObject(ctx, q, rule, location)
@@ -87,7 +84,7 @@ func compileObject(ctx context.Context, q store.Querier, rule model.ObjectRule, 
 	if err != nil {
 		return nil, err
 	}
-	o := &object{target: t, objectType: payload.WithoutPrefix(rule.Type), deletedAs: referenceNames(rule)}
+	o := &object{target: t, objectType: envelope.WithoutPrefix(rule.Type), deletedAs: referenceNames(rule)}
 	t.patches, t.hasSections = rule.Mode == model.ModePatch, len(rule.Rows) > 0
 	if err = t.setKey(rule.Key); err == nil && rule.DeleteWhen != "" {
 		o.deleteWhen = new(source)
@@ -118,12 +115,11 @@ func compileObject(ctx context.Context, q store.Querier, rule model.ObjectRule, 
 // referenceNames derives КонтрагентыСсылка from Справочник.Контрагенты, and CatalogRef.X from CatalogObject.X.
 func referenceNames(rule model.ObjectRule) []string {
 	if rule.DeletionType != "" {
-		return []string{payload.WithoutPrefix(rule.DeletionType)}
+		return []string{envelope.WithoutPrefix(rule.DeletionType)}
 	} else if rule.Type == "" {
 		return nil
 	}
-	name := payload.WithoutPrefix(rule.Type)
-	return []string{strings.Replace(name, "Object.", "Ref.", 1), name[strings.LastIndex(name, ".")+1:] + "Ссылка"}
+	return envelope.DeletedTypes(rule.Type)
 }
 
 func (s *section) inherit(parent *target, links []model.ParentLink) error {

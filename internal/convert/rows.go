@@ -3,24 +3,23 @@ package convert
 import (
 	"bytes"
 	"cmp"
-	"encoding/json"
-	"errors"
 	"slices"
 	"sync"
 
 	"tidemark/internal/model"
 	"tidemark/internal/payload"
+	"tidemark/internal/payload/envelope"
 )
 
 // Rows is the converted messages of one partition, ready to be written.
 type Rows struct {
 	plan    *Plan
-	scanner payload.Scanner
+	scanner envelope.Reader
 
 	// These are scratch space for the message in hand. matches remembers, by a field's place, the column that it matched last time.
 	in      input
-	root    scope
-	found   []scope
+	root    payload.Node
+	found   []payload.Node
 	matches []match
 	// firstCell is where the message's cells begin.
 	firstCell int
@@ -58,7 +57,7 @@ func (p *Plan) Begin(origin model.Origin, messages int) *Rows {
 	old, _ := spare.Get().(*Rows)
 	old = cmp.Or(old, &Rows{})
 	return &Rows{
-		plan: p, scanner: payload.Scanner{Format: p.Format, Types: p.types}, in: input{Origin: origin}, keys: keySet{seen: old.keys.seen}, buffer: old.buffer,
+		plan: p, scanner: envelope.Reader{Format: p.Format, Types: p.types}, in: input{Origin: origin}, keys: keySet{seen: old.keys.seen}, buffer: old.buffer,
 		rows: slices.Grow(old.rows[:0], messages), cells: slices.Grow(old.cells[:0], messages*len(p.objects[0].columns)),
 	}
 }
@@ -72,11 +71,10 @@ func (r *Rows) Release() {
 // Add converts a message. An error is a model.Cancellation, a *model.FaultError or the message's own fault, and adds nothing.
 func (r *Rows) Add(m *model.Message) error {
 	rows := len(r.rows)
-	r.in.Message, r.firstCell = m, len(r.cells)
-	err := r.decodeKey()
-	if err == nil && m.Body == nil {
-		err = r.addTombstone()
-	} else if err == nil {
+	r.firstCell = len(r.cells)
+	var err error
+	r.in.Message, err = r.plan.Decoder.Message(m)
+	if err == nil {
 		err = r.addObjects()
 	}
 	if err != nil {
@@ -85,23 +83,6 @@ func (r *Rows) Add(m *model.Message) error {
 	}
 	r.messages++
 	return nil
-}
-
-// decodeKey gives $key and tombstones what a key with a schema says: a record as JSON, and a string as itself.
-func (r *Rows) decodeKey() error {
-	if !r.plan.Registry.Frames(r.in.Key) {
-		return nil
-	}
-	key, err := r.plan.Registry.Decode(r.in.Key)
-	if _, down := errors.AsType[*model.FaultError](err); down {
-		return err
-	} else if err != nil || !json.Valid(key) {
-		return nil // A small number in binary only looks as if it had a schema.
-	}
-	decoded := *r.in.Message
-	decoded.Key, err = payload.JSON(bytes.TrimSpace(key)).Text()
-	r.in.Message = &decoded
-	return err
 }
 
 // addRow returns a row whose cells are all absent.
@@ -117,20 +98,13 @@ func (r *Rows) addRow(added row) (row, error) {
 func (r *Rows) cellsOf(row row) []cell { return r.cells[row.firstCell:][:len(row.target.columns)] }
 
 func (r *Rows) addObjects() (err error) {
-	body, encoding := r.in.Body, r.plan.Encoding
-	if r.plan.Registry.Frames(body) {
-		if body, err = r.plan.Registry.Decode(body); err != nil {
-			return err
-		}
-		encoding = payload.UTF8()
-	}
-	if r.in.text, err = encoding.Text(body); err != nil {
-		return err
-	}
 	const mostNamed = 10
 	var unmatched []string
 	rows, objects := len(r.rows), 0
-	err = r.scanner.Objects(r.in.text, func(found payload.Object) error {
+	err = r.scanner.Changes(r.in.Message, func(found envelope.Change) error {
+		if found.Operation == envelope.Tombstone {
+			return r.addTombstone(found.KeyFields)
+		}
 		objects++
 		before := len(r.rows)
 		name, err := r.addObject(found, objects)
@@ -149,8 +123,8 @@ func (r *Rows) addObjects() (err error) {
 }
 
 // addObject applies every rule that matches, and returns what to call the object if none does.
-func (r *Rows) addObject(found payload.Object, index int) (string, error) {
-	reference, key, isDeletion := found.Deletion()
+func (r *Rows) addObject(change envelope.Change, index int) (string, error) {
+	found, reference, key, isDeletion := change.Object, change.DeletedType, change.DeletedKey, change.Operation == envelope.Delete
 	isNamed := func(o *object) bool { return o.objectType == found.Type }
 	if isDeletion && !slices.ContainsFunc(r.plan.objects, isNamed) {
 		return found.Type + " (" + reference + ")", r.addDeletions(string(key.Written()),
@@ -159,7 +133,7 @@ func (r *Rows) addObject(found payload.Object, index int) (string, error) {
 	}
 	for _, o := range r.plan.objects {
 		if o.objectType == "" || isNamed(o) {
-			r.root, r.in.index = scope{Value: found.Value, fields: found.Fields}, index
+			r.root, r.in.index = found.Node(), index
 			if err := r.addPut(o); err != nil {
 				return "", err
 			}
@@ -206,7 +180,7 @@ func (r *Rows) isTrue(from source) bool {
 	var text []byte
 	if from.property != nil {
 		text, _ = from.property(&r.in)
-	} else if found := r.root.walk(from.steps, nil); len(found) > 0 {
+	} else if found := r.root.Find(from.steps, nil); len(found) > 0 {
 		text, _ = found[0].Untyped().Text() // What is not text is not true.
 	}
 	text = bytes.TrimSpace(text)
@@ -225,8 +199,8 @@ func (r *Rows) addChild(s *section, parent row, isDelete bool) (row, error) {
 // addSection replaces a section's rows. A patch that does not mention the section leaves them.
 func (r *Rows) addSection(s *section, parent row) (err error) {
 	steps := s.from.steps
-	lists := r.root.walk(steps, nil)
-	if parent.target.patches && len(lists) == 0 && (len(steps) == 1 || len(r.root.walk(steps[:len(steps)-1], nil)) == 0) {
+	lists := r.root.Find(steps, nil)
+	if parent.target.patches && len(lists) == 0 && (len(steps) == 1 || len(r.root.Find(steps[:len(steps)-1], nil)) == 0) {
 		return nil
 	}
 	if parent.target.upserts {
@@ -234,7 +208,7 @@ func (r *Rows) addSection(s *section, parent row) (err error) {
 	}
 	r.in.index = 0
 	for i := 0; err == nil && i < len(lists); i++ {
-		err = eachItem(lists[i].Value, func(item payload.Value) error {
+		err = lists[i].Value.EachItem(func(item payload.Value) error {
 			if item.IsNull() {
 				return nil
 			}
@@ -242,7 +216,7 @@ func (r *Rows) addSection(s *section, parent row) (err error) {
 			if r.in.index++; err != nil {
 				return err
 			}
-			return r.fill(child, &scope{Value: item, parent: lists[i].parent})
+			return r.fill(child, new(lists[i].Item(item)))
 		})
 	}
 	return err

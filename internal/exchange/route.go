@@ -5,14 +5,14 @@ import (
 	"sync"
 	"time"
 
+	"tidemark/internal/handler"
 	"tidemark/internal/kafka"
 	"tidemark/internal/model"
-	"tidemark/internal/route"
 )
 
 // compiledRoute is how a consumer processes one topic, as of one moment.
 type compiledRoute struct {
-	route.Route
+	handler.Route
 	batchSize  int
 	revision   int64
 	compiledAt time.Time
@@ -47,8 +47,8 @@ func (r *routes) get(ctx context.Context, pool *Pool, directory *model.Directory
 	if err != nil {
 		return nil, err
 	}
-	source := route.Source{Subscription: *consumer.Subscription(topic), Binary: consumer.Binary, Registry: schemas}
-	if compiled.Route, err = route.Compile(ctx, pool.db.Work, pool.clients.Keyring, directory, source); err != nil {
+	source := handler.RouteSpec{Subscription: *consumer.Subscription(topic), Binary: consumer.Binary, Registry: schemas}
+	if compiled.Route, err = handler.Compile(ctx, pool.db.Work, pool.clients.Keyring, directory, source); err != nil {
 		return nil, err
 	}
 	if cached != nil && cached.revision == directory.Revision {

@@ -99,7 +99,7 @@ func (s *step) convict(ctx context.Context, tx pgx.Tx, index int, failure error)
 	if _, err := tx.Exec(ctx, undoSifting); err != nil {
 		return err
 	}
-	if unaltered, err := store.Unaltered(ctx, tx, s.route.Shapes); err != nil {
+	if unaltered, err := s.route.Unaltered(ctx, tx); err != nil {
 		return err
 	} else if !unaltered {
 		return errAltered

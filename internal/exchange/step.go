@@ -6,8 +6,8 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"tidemark/internal/handler"
 	"tidemark/internal/model"
-	"tidemark/internal/route"
 	"tidemark/internal/store"
 )
 
@@ -36,7 +36,7 @@ type step struct {
 	// sieve is nil unless the step sifts.
 	sieve *sieve
 	// work has the current round: inRound messages, from roundStart on in applied. workUsed is set once it was applied.
-	work                route.Work
+	work                handler.Work
 	workUsed            bool
 	inRound, roundStart int
 	// applied and finished hold indexes into chosen.items: of those given to work, and those processed or cancelled.
@@ -54,7 +54,8 @@ type step struct {
 }
 
 func (s *step) run(ctx context.Context, tx pgx.Tx) (err error) {
-	outlook, err := store.LockSlot(ctx, tx, s.seat, store.Slot{Partition: s.partition.id, Number: s.slot, Of: s.slots}, s.limit*s.slots, s.route.Shapes)
+	var unaltered bool
+	outlook, err := store.LockSlot(ctx, tx, s.seat, store.Slot{Partition: s.partition.id, Number: s.slot, Of: s.slots}, s.limit*s.slots, func(batch *pgx.Batch) { s.route.QueueUnaltered(batch, &unaltered) })
 	if s.lanes = outlook.Lanes; err != nil || !s.holdsItsLanes() || !outlook.Seated {
 		return err // Whoever has the other lanes is doing the work.
 	}
@@ -79,10 +80,10 @@ func (s *step) run(ctx context.Context, tx pgx.Tx) (err error) {
 		return store.SwitchHashing(ctx, tx, outlook.Hashes, s.consumer.Idempotent)
 	}
 	// A message may have been queued again after an ALTER that came after the outlook.
-	if s.chosen.revisits() && outlook.Unaltered {
-		outlook.Unaltered, err = store.Unaltered(ctx, tx, s.route.Shapes)
+	if s.chosen.revisits() && unaltered {
+		unaltered, err = s.route.Unaltered(ctx, tx)
 	}
-	if s.outdated = !outlook.Unaltered; s.outdated || err != nil {
+	if s.outdated = !unaltered; s.outdated || err != nil {
 		return err
 	}
 	s.more = s.chosen.next.Batch <= outlook.LastBatch

@@ -22,26 +22,26 @@ import (
 type Func func(ctx context.Context, tx pgx.Tx, origin model.Origin, m model.Message) error
 
 var (
-	registryMu sync.RWMutex
-	registry   = map[model.Handler]Func{}
+	goHandlersMu sync.RWMutex
+	goHandlers   = map[model.Handler]Func{}
 )
 
 // Register adds a Go handler, and reports false if its name is taken.
 func Register(name model.Handler, call Func) bool {
-	registryMu.Lock()
-	defer registryMu.Unlock()
-	if registry[name] != nil {
+	goHandlersMu.Lock()
+	defer goHandlersMu.Unlock()
+	if goHandlers[name] != nil {
 		return false
 	}
-	registry[name] = call
+	goHandlers[name] = call
 	return true
 }
 
 // Registered lists the Go handlers.
 func Registered() []model.Handler {
-	registryMu.RLock()
-	defer registryMu.RUnlock()
-	return slices.SortedFunc(maps.Keys(registry), func(a, b model.Handler) int {
+	goHandlersMu.RLock()
+	defer goHandlersMu.RUnlock()
+	return slices.SortedFunc(maps.Keys(goHandlers), func(a, b model.Handler) int {
 		return cmp.Or(cmp.Compare(a.Module, b.Module), cmp.Compare(a.Method, b.Method))
 	})
 }
@@ -54,12 +54,12 @@ type Go struct {
 
 // NewGo returns nil if no function has that name.
 func NewGo(name model.Handler, body Body) *Go {
-	registryMu.RLock()
-	defer registryMu.RUnlock()
-	if registry[name] == nil {
+	goHandlersMu.RLock()
+	defer goHandlersMu.RUnlock()
+	if goHandlers[name] == nil {
 		return nil
 	}
-	return &Go{body, registry[name]}
+	return &Go{body, goHandlers[name]}
 }
 
 // goTimeout bounds a call. Its transaction may stand idle for a little longer, which bounds how long a frozen process holds it.
@@ -136,5 +136,5 @@ func (*Invocation) Explain(_ context.Context, _ store.Querier, _ int, err error)
 	return store.ReasonOf(err)
 }
 
-// Release implements route.Work.
+// Release implements Work.
 func (*Invocation) Release() {}

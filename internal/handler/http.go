@@ -131,5 +131,5 @@ func (*Post) Explain(_ context.Context, _ store.Querier, _ int, err error) model
 	return store.ReasonOf(err)
 }
 
-// Release implements route.Work.
+// Release implements Work.
 func (*Post) Release() {}

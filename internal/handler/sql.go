@@ -21,7 +21,7 @@ type SQL struct {
 
 // NewSQL looks the handler's function up.
 func NewSQL(ctx context.Context, q store.Querier, handler model.Handler, given Body) (*SQL, error) {
-	function, err := store.LoadFunction(ctx, q, handler)
+	function, err := loadFunction(ctx, q, handler)
 	if err != nil {
 		return nil, err
 	}
@@ -113,5 +113,5 @@ func (*Calls) Explain(_ context.Context, _ store.Querier, _ int, err error) mode
 	return store.ReasonOf(err)
 }
 
-// Release implements route.Work.
+// Release implements Work.
 func (*Calls) Release() {}

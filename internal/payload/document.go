@@ -2,15 +2,12 @@ package payload
 
 import (
 	"bytes"
-	"cmp"
 	"errors"
 	"io"
-	"slices"
-	"strings"
-
-	"tidemark/internal/model"
 
 	"github.com/go-faster/jx"
+
+	"tidemark/internal/model"
 )
 
 // The limits of what is processed. Values are XML's elements and attributes, a JSON object's fields, or a message's cells.
@@ -24,82 +21,76 @@ var errTooDeep = model.Refuse(model.Invalid, "the body is nested deeper than the
 // ErrTooManyValues bounds the memory that one message can take.
 var ErrTooManyValues = model.Refuse(model.Invalid, "the body holds more than the limit of %v values; send it as several messages", MaxValues)
 
-// Object is one thing that a message carries.
-type Object struct {
-	// Type is the XML element's name, or the #type without its prefix. Bare JSON has none.
-	Type string
-	Value
-	// Fields last only while the object is being visited.
-	Fields []Field
-}
-
-// Deletion returns the type of reference and the key that one of 1C's deletion objects names, and reports whether this is one.
-func (o Object) Deletion() (reference string, key Value, ok bool) {
-	switch o.Type {
-	case "ObjectDeletion":
-		if key, ok = Last(o.Fields, "Ref"); ok {
-			return TypeOf(key.Fields()), key.Untyped(), true
-		}
-	case "УдалениеОбъекта":
-		for fields := o.Fields; len(fields) > 0; fields = key.Fields() {
-			last := fields[len(fields)-1]
-			if key = last.Untyped(); !key.IsRecord() {
-				return string(last.Name), key, true
-			}
-		}
-	}
-	return "", key, false
-}
-
-// Scanner reads the objects of bodies, reusing its memory from one to the next.
-type Scanner struct {
-	// Format is the namespace that an XML body must have. One that ends in / is a prefix, and an empty one takes any.
-	Format string
-	// Types, if any are given, lets an XML root of another type be a mere list of objects of these.
-	Types []string
-
-	decoder jx.Decoder
-	quick   quickXML
-	fields  []Field
-	refusal error
-}
-
 // IsXML reports whether text begins as XML does.
 func IsXML(text []byte) bool { return bytes.HasPrefix(trimmed(text), []byte("<")) }
 
-// Objects visits what a body carries: one object, an array of them, 1C's typed pairs, or an EnterpriseData message's.
-func (s *Scanner) Objects(text []byte, visit func(Object) error) error {
-	if IsXML(text) {
-		return s.xmlObjects(trimmed(text), visit)
+// Parser reads text as JSON or XML. It reuses its memory from one document to the next, so each thread needs its own.
+// The zero value is ready to use.
+type Parser struct {
+	decoder jx.Decoder
+	quick   quickXML
+	fields  []Field
+	// refusal is why reading stopped, when the JSON itself is sound. It is kept here because jx wraps the errors that pass through it.
+	refusal error
+}
+
+// XML returns a document's root element.
+func (p *Parser) XML(text []byte) (*Element, error) {
+	text = trimmed(text)
+	if len(text) <= mostUncounted {
+		if root := p.quick.parse(text); root != nil {
+			return root, nil
+		}
 	}
+	return parseXML(text)
+}
+
+// ObjectVisitor is given a JSON object and its fields. The slice is reused for the next object.
+type ObjectVisitor func(object Value, fields []Field) error
+
+// JSONObjects visits a document that is an object, or each object of one that is an array, until visit fails.
+// It visits as it reads, so it may find a syntax error after some objects have been visited.
+func (p *Parser) JSONObjects(text []byte, visit ObjectVisitor) error {
 	if tooDeep(text) {
 		return errTooDeep
 	}
-	s.refusal = nil
-	var err error
-	fields, whole := quickFields(s.fields[:0], text)
-	if whole {
-		s.fields = fields
-		err = s.jsonObject(text, "", visit)
-	} else {
-		s.decoder.ResetBytes(text)
-		err = s.jsonObjects(&s.decoder, text, "", visit)
+	if fields, ok := quickFields(p.fields[:0], text); ok {
+		p.fields = fields
+		return visit(Value{JSON: trimmed(text)}, fields)
 	}
-	switch {
-	case s.refusal != nil:
-		return s.refusal
-	case errors.Is(err, ErrTooManyValues):
-		return ErrTooManyValues
-	case err != nil:
-		return model.Refuse(model.Invalid, "the body is not JSON: %v", innermost(err))
-	case !whole && s.decoder.Skip() != io.EOF: //nolint:errorlint // A wrapped EOF is a value cut short.
+	p.refusal = nil
+	p.decoder.ResetBytes(text)
+	if err := p.readObjects(&p.decoder, text, visit); err != nil {
+		return p.explain(err)
+	}
+	if p.decoder.Skip() != io.EOF { //nolint:errorlint // A wrapped EOF is a value cut short.
 		return model.Refuse(model.Invalid, "the body is not JSON: more follows the first value")
 	}
 	return nil
 }
 
-// jsonObjects reads the decoder's next value, which is text.
-func (s *Scanner) jsonObjects(d *jx.Decoder, text []byte, objectType string, visit func(Object) error) (err error) {
+// ObjectsIn is JSONObjects for a part of the document that is being visited. It overwrites the fields that the visitor was given.
+func (p *Parser) ObjectsIn(part JSON, visit ObjectVisitor) error {
+	p.refusal = nil
+	if err := p.readObjects(jx.DecodeBytes(part), part, visit); err != nil {
+		return p.explain(err)
+	}
+	return nil
+}
+
+// explain words an error of readObjects.
+func (p *Parser) explain(err error) error {
+	switch {
+	case p.refusal != nil:
+		return p.refusal
+	case errors.Is(err, ErrTooManyValues):
+		return ErrTooManyValues
+	}
+	return model.Refuse(model.Invalid, "the body is not JSON: %v", innermost(err))
+}
+
+// readObjects reads the decoder's next value, which is written as text.
+func (p *Parser) readObjects(d *jx.Decoder, text []byte, visit ObjectVisitor) error {
 	switch d.Next() {
 	case jx.Array:
 		return d.Arr(func(d *jx.Decoder) error {
@@ -107,75 +98,23 @@ func (s *Scanner) jsonObjects(d *jx.Decoder, text []byte, objectType string, vis
 			if err != nil {
 				return err
 			}
-			return s.jsonObjects(jx.DecodeBytes(item), item, "", visit)
+			return p.readObjects(jx.DecodeBytes(item), item, visit)
 		})
 	case jx.Object:
+		if hasTooManyFields(text) {
+			return ErrTooManyValues
+		}
+		var err error
+		if p.fields, err = appendFields(p.fields[:0], d); err != nil {
+			return err
+		}
+		p.refusal = visit(Value{JSON: trimmed(text)}, p.fields)
+		return p.refusal
 	default:
 		if err := d.Skip(); err != nil {
 			return err
 		}
-		s.refusal = model.Refuse(model.Invalid, "the body is JSON, but not an object or an array of objects")
-		return s.refusal
+		p.refusal = model.Refuse(model.Invalid, "the body is JSON, but not an object or an array of objects")
+		return p.refusal
 	}
-	if hasTooManyFields(text) {
-		return ErrTooManyValues
-	}
-	if s.fields, err = appendFields(s.fields[:0], d); err != nil {
-		return err
-	}
-	return s.jsonObject(text, objectType, visit)
-}
-
-// jsonObject visits the object whose fields have just been read.
-func (s *Scanner) jsonObject(text []byte, objectType string, visit func(Object) error) error {
-	objectType = cmp.Or(TypeOf(s.fields), objectType)
-	if inner, paired := Last(s.fields, "#value"); paired {
-		return s.jsonObjects(jx.DecodeBytes(inner.JSON), inner.JSON, objectType, visit)
-	}
-	s.refusal = visit(Object{objectType, Value{JSON: trimmed(text)}, s.fields})
-	return s.refusal
-}
-
-func (s *Scanner) readXML(text []byte) (*Element, error) {
-	if len(text) <= mostUncounted {
-		if root := s.quick.parse(text); root != nil {
-			return root, nil
-		}
-	}
-	return parseXML(text)
-}
-
-func (s *Scanner) xmlObjects(text []byte, visit func(Object) error) error {
-	root, err := s.readXML(text)
-	if err != nil {
-		return err
-	}
-	objects, carrier := []Field{{Value: Value{XML: root}}}, root
-	_, headed := Last(root.Fields, "Header")
-	body, hasBody := Last(root.Fields, "Body")
-	switch wanted := func(f Field) bool { return slices.Contains(s.Types, f.XML.Name) }; {
-	case root.Name == "Message" && hasBody && (body.XML.Nested || len(bytes.TrimSpace(body.XML.Text)) == 0):
-		objects, carrier = body.XML.Children(), body.XML
-	case root.Name == "Message" && headed && !hasBody:
-		objects = nil
-	case !wanted(objects[0]) && slices.ContainsFunc(root.Children(), wanted):
-		objects = root.Children()
-	}
-	for _, object := range objects {
-		if err := s.checkFormat(cmp.Or(object.XML.Namespace, carrier.Namespace)); err != nil {
-			return err
-		}
-		if err := visit(Object{object.XML.Name, object.Value, object.XML.Fields}); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func (s *Scanner) checkFormat(namespace string) error {
-	if s.Format == "" || namespace == s.Format || strings.HasSuffix(s.Format, "/") && strings.HasPrefix(namespace, s.Format) {
-		return nil
-	}
-	return model.Refuse(model.Invalid, "the body's format is %v, and the topic expects %v; change the topic's format, or end it with / to take any version",
-		cmp.Or(namespace, model.Say("not given").Format), s.Format)
 }

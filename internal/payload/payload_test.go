@@ -12,7 +12,11 @@ import (
 )
 
 func scan(text string) error {
-	return new(Scanner).Objects([]byte(text), func(Object) error { return nil })
+	if IsXML([]byte(text)) {
+		_, err := new(Parser).XML([]byte(text))
+		return err
+	}
+	return new(Parser).JSONObjects([]byte(text), func(Value, []Field) error { return nil })
 }
 
 func TestInputPastTheLimitsFails(t *testing.T) {
@@ -50,7 +54,7 @@ func TestIndentingChangesNoValue(t *testing.T) {
 	}
 }
 
-// FuzzJSON holds the scanner to the standard library's idea of what is JSON, and of what its strings say.
+// FuzzJSON holds the parser to the standard library's idea of what is JSON, and of what its strings say.
 func FuzzJSON(f *testing.F) {
 	for _, seed := range []string{`{"a":"\ud83d\ude00\n","b":[1e3,{}]}`, `[{"#type":"x:y","#value":{"a":null}}]`, `{"a":"\udc00"}`, `{} x`, ` { "a" : 1.50 , "b":0,"c":true,"d":null,"e":-1} `, `{"a":01}`, `{"a":1.}`, `{"a":1,}`} {
 		f.Add([]byte(seed))
@@ -64,8 +68,8 @@ func FuzzJSON(f *testing.F) {
 				t.Errorf("read quickly, it is %v; in full, %v, %v", quick, full, err)
 			}
 		}
-		err := new(Scanner).Objects(text, func(o Object) error {
-			for _, field := range o.Fields {
+		err := new(Parser).JSONObjects(text, func(_ Value, fields []Field) error {
+			for _, field := range fields {
 				var want string
 				if got, err := field.Text(); err == nil && field.JSON.IsString() && (json.Unmarshal(field.JSON, &want) != nil || string(got) != want) {
 					t.Errorf("%s reads as %q, want %q", field.JSON, got, want)
@@ -74,7 +78,7 @@ func FuzzJSON(f *testing.F) {
 			return nil
 		})
 		if valid := json.Valid(text); err == nil && !valid || valid && err != nil && strings.Contains(err.Error(), "is not JSON") {
-			t.Errorf("valid is %v, but the scanner says %v", valid, err)
+			t.Errorf("valid is %v, but the parser says %v", valid, err)
 		}
 	})
 }

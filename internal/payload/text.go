@@ -1,4 +1,6 @@
-// Package payload turns a message's bytes into text and documents.
+// Package payload turns a message's bytes into documents. A Decoder gives text, by the schema registry or by the
+// topic's encoding. A Parser reads that text as JSON or XML, and gives a Value in either case. A Path finds values
+// within a value. What a document means, such as which objects it carries, is left to package envelope.
 package payload
 
 import (

@@ -2,7 +2,6 @@ package payload
 
 import (
 	"bytes"
-	"strings"
 
 	"github.com/go-faster/jx"
 )
@@ -106,17 +105,3 @@ func (v Value) Untyped() Value {
 	}
 	return v
 }
-
-// TypeOf returns the type that a pair's #type or an element's xsi:type names, without its prefix.
-func TypeOf(fields []Field) string {
-	for _, field := range fields {
-		if string(field.Name) == "#type" || field.XML != nil && string(field.Name) == "@type" {
-			name, _ := field.Text() // A name that is not text matches nothing.
-			return WithoutPrefix(string(name))
-		}
-	}
-	return ""
-}
-
-// WithoutPrefix drops the namespace from a name such as jcfg:CatalogObject.Goods.
-func WithoutPrefix(name string) string { return name[strings.LastIndexAny(name, ":}")+1:] }

@@ -49,15 +49,8 @@ func columnVersions(table string) string {
 	return `array(select xmin::text from pg_attribute where attrelid = ` + table + ` and attnum > 0 order by attnum)::text`
 }
 
-// Unaltered reports whether every table still has its shape.
-func Unaltered(ctx context.Context, q Querier, shapes []Shape) (unaltered bool, _ error) {
-	batch := &pgx.Batch{}
-	queueUnaltered(batch, shapes, &unaltered)
-	err := q.SendBatch(ctx, batch).Close()
-	return unaltered, err
-}
-
-func queueUnaltered(batch *pgx.Batch, shapes []Shape, unaltered *bool) {
+// QueueUnaltered finds out whether every table still has its shape.
+func QueueUnaltered(batch *pgx.Batch, shapes []Shape, unaltered *bool) {
 	*unaltered = true
 	for _, shape := range shapes {
 		batch.Queue(`select `+columnVersions("$1"), shape.table).QueryRow(func(row pgx.Row) error {

@@ -22,8 +22,6 @@ type Outlook struct {
 	// Lanes are those that were locked, and Heads the batches from their earliest cursor on.
 	Lanes []Lane
 	Heads []BatchHead
-	// Unaltered was looked at last, so that no message sent after an ALTER is converted for the table before it.
-	Unaltered bool
 	// Seated is false if the worker has lost its seat.
 	Seated bool
 	// FirstBatch is the earliest that any lane still needs.
@@ -44,7 +42,8 @@ type Slot struct {
 
 // LockSlot locks a slot's lanes, leaving out any that another thread holds, and then looks at the partition, in one round trip.
 // The heads end with the batch that makes up so many messages.
-func LockSlot(ctx context.Context, tx pgx.Tx, seat Seat, slot Slot, messages int, shapes []Shape) (o Outlook, _ error) {
+// queueMore, if not nil, adds the caller's own statements to that round trip. They run last, after the heads have been read.
+func LockSlot(ctx context.Context, tx pgx.Tx, seat Seat, slot Slot, messages int, queueMore func(*pgx.Batch)) (o Outlook, _ error) {
 	const ownLanes = `from tidemark.lanes where partition_id = $1 and lane % $3::int = $2::int`
 	batch := &pgx.Batch{}
 	queueList(batch, &o.Lanes, func(l *Lane) []any { return []any{&l.Number, &l.Count, &l.Next.Batch, &l.Next.Index} },
@@ -75,7 +74,9 @@ func LockSlot(ctx context.Context, tx pgx.Tx, seat Seat, slot Slot, messages int
 		    from heads h, lateral (`+selectHeads+` where partition_id = $1 and number = h.number + 1 limit 1) b
 		    where h.total < $4::int)
 		select number, consumer_id, stored_at, messages, bytes from heads limit 256`, slot.Partition, slot.Number, slot.Of, messages)
-	queueUnaltered(batch, shapes, &o.Unaltered)
+	if queueMore != nil {
+		queueMore(batch)
+	}
 	err := tx.SendBatch(ctx, batch).Close()
 	return o, err
 }

@@ -10,9 +10,10 @@ import (
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/reflect/protoreflect"
 	"google.golang.org/protobuf/types/dynamicpb"
-
-	"tidemark/internal/payload"
 )
+
+// maxDepth bounds the nesting of messages. Deeper JSON would be refused by payload.MaxDepth anyway.
+const maxDepth = 256
 
 func protobufDecoder(ctx context.Context, sources []source) (decoder, error) {
 	texts := map[string]string{}
@@ -23,7 +24,7 @@ func protobufDecoder(ctx context.Context, sources []source) (decoder, error) {
 	files, err := compiler.Compile(ctx, sources[len(sources)-1].name)
 	return func(data []byte) ([]byte, error) {
 		// The indexes lead through the file's nested messages to the one that was written.
-		indexes, data, err := new(sr.ConfluentHeader).DecodeIndex(data, payload.MaxDepth)
+		indexes, data, err := new(sr.ConfluentHeader).DecodeIndex(data, maxDepth)
 		if err != nil {
 			return nil, err
 		}
@@ -37,7 +38,7 @@ func protobufDecoder(ctx context.Context, sources []source) (decoder, error) {
 			messages = written.Messages()
 		}
 		message := dynamicpb.NewMessage(written)
-		if err := (proto.UnmarshalOptions{RecursionLimit: payload.MaxDepth}).Unmarshal(data, message); err != nil {
+		if err := (proto.UnmarshalOptions{RecursionLimit: maxDepth}).Unmarshal(data, message); err != nil {
 			return nil, err
 		}
 		// A zero is not on the wire, but it is a value: left out, it would take the column's default.

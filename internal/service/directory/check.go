@@ -11,7 +11,6 @@ import (
 	"tidemark/internal/handler"
 	"tidemark/internal/kafka"
 	"tidemark/internal/model"
-	"tidemark/internal/route"
 	"tidemark/internal/store"
 )
 
@@ -119,7 +118,7 @@ func (e Editor) checkConsumers(ctx context.Context, tx pgx.Tx, before, after *mo
 			if module := subscription.Handler.Module; old != nil && slices.Contains(old.Topics, subscription) && (before.Module(module) == nil) == (after.Module(module) == nil) {
 				continue
 			}
-			if _, err := route.Compile(ctx, tx, e.Keyring, after, route.Source{Subscription: subscription, Binary: consumer.Binary}); err != nil {
+			if _, err := handler.Compile(ctx, tx, e.Keyring, after, handler.RouteSpec{Subscription: subscription, Binary: consumer.Binary}); err != nil {
 				return model.Within(consumer.Title(), consumer.InTopic(i, err))
 			}
 		}

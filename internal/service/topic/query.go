@@ -9,9 +9,9 @@ import (
 	"strings"
 	"time"
 
-	"tidemark/internal/convert"
 	"tidemark/internal/model"
 	"tidemark/internal/payload"
+	"tidemark/internal/payload/envelope"
 	"tidemark/internal/payload/registry"
 )
 
@@ -64,17 +64,18 @@ func ParseCursor(text string) (cursor Cursor, _ error) {
 type Filter struct {
 	spellings [][]byte
 	// field keeps scratch space, so each reader has its own copy of the filter.
-	field convert.Search
+	field   payload.Search
+	objects envelope.Reader
 }
 
 // NewFilter looks for a text in the key, the body or a header, and for a field with exactly a value. Either may be empty.
 func NewFilter(text, path, value string) Filter {
-	f := Filter{field: convert.Search{Value: []byte(value)}}
+	f := Filter{field: payload.Search{Value: []byte(value)}}
 	if text != "" {
 		f.spellings = payload.Spellings(text)
 	}
 	if path = strings.Trim(path, "/ "); path != "" {
-		f.field.Steps = strings.Split(path, "/")
+		f.field.Path = strings.Split(path, "/")
 	}
 	return f
 }
@@ -94,11 +95,11 @@ func (f *Filter) takes(m *model.Message, encoding payload.Encoding) bool {
 	for i := 0; !found && i < len(m.Headers); i++ {
 		found = f.holds([]byte(m.Headers[i].Key)) || f.holds(m.Headers[i].Value)
 	}
-	if !found || f.field.Steps == nil {
+	if !found || f.field.Path == nil {
 		return found
 	}
 	text, err := encoding.Text(m.Body)
-	return err == nil && f.field.In(text)
+	return err == nil && f.objects.Finds(&f.field, text)
 }
 
 // Record is a message as the viewer has it.
@@ -114,22 +115,20 @@ type Record struct {
 
 // decode replaces framed bytes with JSON. It returns an error only if the registry is down.
 func (r *Record) decode(schemas *registry.Registry) error {
-	for _, part := range []*[]byte{&r.Key, &r.Body} {
-		if !schemas.Frames(*part) {
-			continue
-		}
-		text, err := schemas.Decode(*part)
-		if err == nil {
-			*part, r.Decoded = text, true
-			continue
-		}
-		// A key that is a small number in binary only looks framed.
-		if part == &r.Body {
-			r.Undecoded = model.PhraseOf(err)
-		}
-		if _, down := errors.AsType[*model.FaultError](err); down {
-			return err
-		}
+	decoder := payload.Decoder{Registry: schemas}
+	key, err := decoder.Key(r.Key)
+	if err != nil {
+		return err
+	}
+	body, err := decoder.Body(r.Body)
+	r.Key = key.Data
+	r.Body = body.Data
+	r.Decoded = key.BySchema || body.BySchema
+	if err != nil {
+		r.Undecoded = model.PhraseOf(err)
+	}
+	if _, down := errors.AsType[*model.FaultError](err); down {
+		return err
 	}
 	return nil
 }

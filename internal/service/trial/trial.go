@@ -9,9 +9,9 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"tidemark/internal/convert"
+	"tidemark/internal/handler"
 	"tidemark/internal/model"
 	"tidemark/internal/payload"
-	"tidemark/internal/route"
 	"tidemark/internal/secret"
 	"tidemark/internal/store"
 )
@@ -19,7 +19,7 @@ import (
 // Trial is one message and how to process it. The directory may have edits that are not saved.
 type Trial struct {
 	Directory *model.Directory
-	route.Source
+	handler.RouteSpec
 	Origin  model.Origin
 	Message model.Message
 	// Confirmed allows a request to a service, which cannot be rolled back.
@@ -40,7 +40,7 @@ type Result struct {
 
 // Run makes the trial. An error means that it could not be made; the message's own failure is a Result.
 func (t Trial) Run(ctx context.Context, db *store.DB, keyring secret.Keyring) (Result, error) {
-	compiled, err := route.Compile(ctx, db, keyring, t.Directory, t.Source)
+	compiled, err := handler.Compile(ctx, db, keyring, t.Directory, t.RouteSpec)
 	if err != nil || compiled.External && !t.Confirmed {
 		return Result{NeedsConfirming: err == nil}, err
 	}
@@ -79,7 +79,7 @@ func (t Trial) Run(ctx context.Context, db *store.DB, keyring secret.Keyring) (R
 }
 
 // apply returns the message's failure apart from the trial's own.
-func (r *Result) apply(ctx context.Context, tx pgx.Tx, work route.Work) (failure, err error) {
+func (r *Result) apply(ctx context.Context, tx pgx.Tx, work handler.Work) (failure, err error) {
 	rows, isConversion := work.(*convert.Rows)
 	if isConversion {
 		r.Effects = rows.Show()

@@ -1,4 +1,4 @@
-package store
+package handler
 
 import (
 	"context"
@@ -7,19 +7,20 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"tidemark/internal/model"
+	"tidemark/internal/store"
 )
 
-// Function is a SQL handler, as the catalog describes it.
-type Function struct {
+// sqlFunction is a SQL handler, as the catalog describes it.
+type sqlFunction struct {
 	// Name is quoted for SQL.
 	Name        string
 	ReturnsText bool
 }
 
-// LoadFunction finds the function that a handler names. As in SQL, a name that matches nothing is tried in lower case.
-func LoadFunction(ctx context.Context, q Querier, handler model.Handler) (Function, error) {
+// loadFunction finds the function that a handler names. As in SQL, a name that matches nothing is tried in lower case.
+func loadFunction(ctx context.Context, q store.Querier, handler model.Handler) (sqlFunction, error) {
 	var (
-		function   Function
+		function   sqlFunction
 		returnsSet bool
 	)
 	err := q.QueryRow(ctx, `
@@ -38,10 +39,14 @@ func LoadFunction(ctx context.Context, q Querier, handler model.Handler) (Functi
 	return function, err
 }
 
-// ListHandlers lists the functions that can be handlers.
-func ListHandlers(ctx context.Context, q Querier) ([]model.Handler, error) {
-	return list(ctx, q, func(h *model.Handler) []any { return []any{&h.Module, &h.Method} }, `
+// ListFunctions lists the SQL functions that can be handlers.
+func ListFunctions(ctx context.Context, q store.Querier) ([]model.Handler, error) {
+	rows, err := q.Query(ctx, `
 		select n.nspname::text, p.proname::text from pg_proc p join pg_namespace n on n.oid = p.pronamespace
 		where p.prokind = 'f' and not p.proretset and p.pronargs - p.pronargdefaults <= 1 and p.proargtypes[0] = 'tidemark.message'::regtype
 		order by 1, 2`)
+	if err != nil {
+		return nil, err
+	}
+	return pgx.AppendRows([]model.Handler(nil), rows, pgx.RowToStructByPos[model.Handler])
 }

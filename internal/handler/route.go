@@ -1,5 +1,4 @@
-// Package route decides how a consumer processes a topic: by which rules, or by which kind of handler.
-package route
+package handler
 
 import (
 	"context"
@@ -7,7 +6,6 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"tidemark/internal/convert"
-	"tidemark/internal/handler"
 	"tidemark/internal/model"
 	"tidemark/internal/payload"
 	"tidemark/internal/payload/registry"
@@ -31,8 +29,6 @@ type Work interface {
 type Route struct {
 	// Begin starts empty work with room for so many messages.
 	Begin func(origin model.Origin, messages int) Work
-	// Shapes are those of the tables that the route was compiled for.
-	Shapes []store.Shape
 	// Single means that work takes one message.
 	Single bool
 	// External means that work acts outside the transaction: it cannot be rolled back, and its failure undoes nothing.
@@ -50,15 +46,34 @@ func (r Route) Inherit(earlier Route) {
 	}
 }
 
-// Source is how a consumer's messages are written.
-type Source struct {
+// QueueUnaltered adds Unaltered's statements to a batch, to save a round trip. The answer is there once the batch has been read.
+func (r Route) QueueUnaltered(batch *pgx.Batch, unaltered *bool) {
+	*unaltered = true
+	if r.plan != nil {
+		store.QueueUnaltered(batch, r.plan.Shapes, unaltered)
+	}
+}
+
+// Unaltered reports whether the tables that the rules write still have the columns that the route was compiled for.
+// If not, the route must be compiled again. Ask after choosing the messages, so that none that was sent after
+// an ALTER TABLE is converted for the table as it was before. A handler's route is always unaltered.
+func (r Route) Unaltered(ctx context.Context, q store.Querier) (bool, error) {
+	var unaltered bool
+	batch := &pgx.Batch{}
+	r.QueueUnaltered(batch, &unaltered)
+	err := q.SendBatch(ctx, batch).Close()
+	return unaltered, err
+}
+
+// RouteSpec is what a route is compiled from: one topic of a consumer, and how its messages are encoded.
+type RouteSpec struct {
 	model.Subscription
 	Binary   bool
 	Registry *registry.Registry
 }
 
 // Compile looks a handler's module up among Go handlers, then HTTP modules, then schemas.
-func Compile(ctx context.Context, q store.Querier, keyring secret.Keyring, d *model.Directory, s Source) (Route, error) {
+func Compile(ctx context.Context, q store.Querier, keyring secret.Keyring, d *model.Directory, s RouteSpec) (Route, error) {
 	encoding, err := payload.LookupEncoding(s.Encoding)
 	if err != nil {
 		return Route{}, model.InField("encoding", err)
@@ -68,12 +83,13 @@ func Compile(ctx context.Context, q store.Querier, keyring secret.Keyring, d *mo
 		if err != nil {
 			return Route{}, model.Blame("rules", err)
 		}
-		plan.Encoding, plan.Format, plan.Registry = encoding, s.Format, s.Registry
-		return Route{plan: plan, Shapes: plan.Shapes, Begin: func(origin model.Origin, messages int) Work { return plan.Begin(origin, messages) }}, nil
+		plan.Decoder = payload.Decoder{Encoding: encoding, Registry: s.Registry}
+		plan.Format = s.Format
+		return Route{plan: plan, Begin: func(origin model.Origin, messages int) Work { return plan.Begin(origin, messages) }}, nil
 	}
 
-	body := handler.Body{Binary: s.Binary, Encoding: encoding}
-	if function := handler.NewGo(s.Handler, body); function != nil {
+	body := Body{Binary: s.Binary, Encoding: encoding}
+	if function := NewGo(s.Handler, body); function != nil {
 		return Route{Single: true, MayRefuse: true, Begin: func(origin model.Origin, _ int) Work { return function.Begin(origin) }}, nil
 	}
 	if stored := d.Module(s.Handler.Module); stored != nil {
@@ -81,11 +97,11 @@ func Compile(ctx context.Context, q store.Querier, keyring secret.Keyring, d *mo
 		if module.Headers, err = keyring.Reveal(module.Headers); err != nil {
 			return Route{}, err
 		}
-		service, err := handler.NewHTTP(module, s.Handler.Method, body)
+		service, err := NewHTTP(module, s.Handler.Method, body)
 		return Route{Single: true, External: true, MayRefuse: true, Begin: func(origin model.Origin, _ int) Work { return service.Begin(origin) }},
 			model.InField("method", err)
 	}
-	function, err := handler.NewSQL(ctx, q, s.Handler, body)
+	function, err := NewSQL(ctx, q, s.Handler, body)
 	if err != nil {
 		return Route{}, model.InField("method", err)
 	}

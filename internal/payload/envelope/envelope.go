@@ -1,0 +1,156 @@
+// Package envelope turns documents into changes. An envelope is the convention by which a sender says which objects a
+// message carries and what has happened to each. These are recognised by their form, with no setting:
+//
+//   - plain JSON: an object, or an array of objects;
+//   - plain XML: the root element, or its children if the root is only a list;
+//   - 1C: EnterpriseData messages, pairs of #type and #value, and deletion objects (onec.go);
+//   - a tombstone: a message with a key and no body.
+//
+// The package knows nothing of rules or tables. Another envelope gets a file of its own, a field of Reader that
+// selects it, and a branch in Reader.Changes. What it must tell the rules goes into Change.
+package envelope
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"slices"
+	"strings"
+
+	"tidemark/internal/model"
+	"tidemark/internal/payload"
+)
+
+// Object is one thing that a message carries.
+type Object struct {
+	// Type is the XML element's name, or the #type without its prefix. Plain JSON has none.
+	Type string
+	payload.Value
+	// Fields last only while the object is being visited.
+	Fields []payload.Field
+}
+
+// Node returns the place where the object's paths start.
+func (o *Object) Node() payload.Node { return payload.NewNode(o.Value, o.Fields) }
+
+// Operation says what has happened to an object.
+type Operation int
+
+const (
+	// Put gives an object's new state.
+	Put Operation = iota
+	// Delete names an object that is gone, by its type and key.
+	Delete
+	// Tombstone says that whatever has the message's Kafka key is gone, of any type.
+	Tombstone
+)
+
+// Change is one thing that a message asks for.
+type Change struct {
+	Operation Operation
+	// Object is the new state for a Put. For a Delete it is the notice of deletion, which a rule may store like any object.
+	Object Object
+	// DeletedType and DeletedKey name what a Delete removes. The type is spelt as DeletedTypes gives it.
+	DeletedType string
+	DeletedKey  payload.Value
+	// KeyFields are the fields of a Tombstone's Kafka key, if that is a JSON object.
+	KeyFields []payload.Field
+}
+
+// Reader finds the changes in the messages of one topic. It reuses its memory from one message to the next,
+// so each thread needs its own. The zero value takes any format.
+type Reader struct {
+	// Format is the namespace that an XML body must have. One that ends in / is a prefix, and an empty one takes any.
+	Format string
+	// Types are the types of object that the caller wants. An XML root of another type that has a child of one of
+	// these is taken for a list of objects. Without any, the root is the object.
+	Types []string
+
+	parser payload.Parser
+}
+
+// Changes visits a message's changes in order, until visit fails. A body may turn out to be malformed after
+// some have been visited, so the caller must be able to take them back.
+func (r *Reader) Changes(m payload.Message, visit func(Change) error) error {
+	if m.IsTombstone() {
+		return visit(Change{Operation: Tombstone, KeyFields: keyFields(m.Key)})
+	}
+	return r.Objects(m.Text, func(object Object) error {
+		if deletedType, key, ok := readDeletion(&object); ok {
+			return visit(Change{Operation: Delete, Object: object, DeletedType: deletedType, DeletedKey: key})
+		}
+		return visit(Change{Operation: Put, Object: object})
+	})
+}
+
+func keyFields(key []byte) []payload.Field {
+	if bytes.HasPrefix(key, []byte("{")) && model.IsText(key) && json.Valid(key) {
+		return payload.Value{JSON: key}.Fields()
+	}
+	return nil
+}
+
+// Objects visits the objects of a body, notices of deletion among them, until visit fails.
+func (r *Reader) Objects(text []byte, visit func(Object) error) error {
+	if payload.IsXML(text) {
+		return r.xmlObjects(text, visit)
+	}
+	return r.parser.JSONObjects(text, func(value payload.Value, fields []payload.Field) error {
+		return r.unwrapPair(Object{Value: value, Fields: fields}, visit)
+	})
+}
+
+// Finds reports whether the search matches any object of a body. It looks as far as the body can be parsed.
+func (r *Reader) Finds(search *payload.Search, text []byte) bool {
+	if !search.MayBeIn(text) {
+		return false
+	}
+	found := false
+	_ = r.Objects(text, func(object Object) error {
+		found = found || search.In(object.Node())
+		return nil
+	})
+	return found
+}
+
+func (r *Reader) xmlObjects(text []byte, visit func(Object) error) error {
+	root, err := r.parser.XML(text)
+	if err != nil {
+		return err
+	}
+	objects, namespace, isEnterpriseData := enterpriseDataObjects(root)
+	if !isEnterpriseData {
+		namespace = root.Namespace
+		objects = []payload.Field{{Value: payload.Value{XML: root}}}
+		if r.isList(root) {
+			objects = root.Children()
+		}
+	}
+	for _, object := range objects {
+		element := object.XML
+		if err := r.checkFormat(cmp.Or(element.Namespace, namespace)); err != nil {
+			return err
+		}
+		if err := visit(Object{Type: element.Name, Value: object.Value, Fields: element.Fields}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// isList reports whether the root is only a wrapper around the objects that are wanted.
+func (r *Reader) isList(root *payload.Element) bool {
+	isWanted := func(child payload.Field) bool { return slices.Contains(r.Types, child.XML.Name) }
+	return !slices.Contains(r.Types, root.Name) && slices.ContainsFunc(root.Children(), isWanted)
+}
+
+func (r *Reader) checkFormat(namespace string) error {
+	if r.Format == "" || namespace == r.Format {
+		return nil
+	}
+	if strings.HasSuffix(r.Format, "/") && strings.HasPrefix(namespace, r.Format) {
+		return nil
+	}
+	return model.Refuse(model.Invalid, "the body's format is %v, and the topic expects %v; change the topic's format, or end it with / to take any version",
+		cmp.Or(namespace, model.Say("not given").Format), r.Format)
+}
