@@ -12,8 +12,8 @@ import templruntime "github.com/a-h/templ/runtime"
 import (
 	"fmt"
 
-	"tidemark/internal/kafka"
 	"tidemark/internal/model"
+	"tidemark/internal/service/directory"
 	"tidemark/web/form"
 )
 
@@ -96,7 +96,7 @@ func parameters(errors form.Errors, rows form.Parameters, note string) templ.Com
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = suggestions("parameter-keys", kafka.Keys()).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = suggestions("parameter-keys", directory.ParameterKeys()).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -367,7 +367,7 @@ func parameterRow(errors form.Errors, name string, index int, row form.Parameter
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-		} else if kafka.HasNoEffect(row.Name()) {
+		} else if directory.HasNoEffect(row.Name()) {
 			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 29, "<p class=\"detail warn\">")
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
@@ -399,7 +399,7 @@ func withDefaults(layers []model.Layer) []model.Layer {
 	for _, layer := range layers {
 		set[layer.Key] = true
 	}
-	for _, p := range kafka.Defaults() {
+	for _, p := range directory.DefaultParameters() {
 		if !set[p.Key] {
 			layers = append(layers, model.Layer{Parameter: p, Origin: model.Say("default")})
 		}
@@ -546,7 +546,7 @@ func effectiveParameters(layers []model.Layer) templ.Component {
 							return templ_7745c5c3_Err
 						}
 					}
-					if kafka.HasNoEffect(layer.Key) {
+					if directory.HasNoEffect(layer.Key) {
 						templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 42, "<span class=\"detail warn\">")
 						if templ_7745c5c3_Err != nil {
 							return templ_7745c5c3_Err

@@ -13,7 +13,7 @@ import (
 	"fmt"
 
 	"tidemark/internal/model"
-	auth "tidemark/internal/service/user"
+	"tidemark/internal/service/user"
 	"tidemark/web/form"
 )
 
@@ -161,7 +161,7 @@ func newPassword(errors form.Errors, label string) templ.Component {
 		}
 		ctx = templ.InitializeContext(ctx)
 		ctx = templ.ClearChildren(ctx)
-		templ_7745c5c3_Err = input(errors, field{name: "password", label: label, kind: "password", autocomplete: "new-password", hint: t(ctx, "At least %v characters.", auth.MinPasswordLength)}).Render(ctx, templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = input(errors, field{name: "password", label: label, kind: "password", autocomplete: "new-password", hint: t(ctx, "At least %v characters.", user.MinPasswordLength)}).Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}

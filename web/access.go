@@ -11,8 +11,6 @@ import (
 	"strings"
 
 	"tidemark/internal/model"
-	auth "tidemark/internal/service/user"
-	"tidemark/internal/store"
 	"tidemark/templates"
 )
 
@@ -20,28 +18,40 @@ const sessionCookie = "tidemark_session"
 
 var errSignedOut = errors.New("the request has no session")
 
-// admit returns the request with its user and the sidebar's data, and an error unless the user has the role.
+// admit is the first gate: it refuses a request whose user lacks the route's role. The services check the role again.
+// The request that it returns carries the user and the sidebar's data, also with a refusal, whose page shows them.
 func (c *Console) admit(w http.ResponseWriter, r *http.Request, role model.Role) (*http.Request, error) {
 	if role == anyone {
 		return r, nil
 	}
-	viewer := viewerOf(r)
-	viewer.User = model.User{Name: "demo", Role: model.RoleAdmin}
-	var err error
-	if !c.demo {
-		var signedIn bool
-		if viewer.User, signedIn, err = auth.Identify(r.Context(), c.DB, cookie(r, sessionCookie)); !signedIn {
-			return r, cmp.Or(err, errSignedOut)
-		}
+	signedIn, err := c.identify(r)
+	if err != nil {
+		return r, err
 	}
+	viewer := viewerOf(r)
+	viewer.User = signedIn
+	var sidebarErr error
 	if !wantsFragment(r) {
-		viewer.Buses, err = store.ListBuses(r.Context(), c.DB)
+		viewer.Buses, sidebarErr = c.Services.Directory.Buses(r.Context(), signedIn.Actor())
 		viewer.Notice = takeNotice(w, r)
 	}
-	if !viewer.User.Role.Includes(role) {
-		err = model.Refuse(model.Forbidden, "your role (%v) does not allow this; ask an administrator", viewer.User.Role.Phrase())
+	r = r.WithContext(templates.WithViewer(r.Context(), viewer))
+	return r, cmp.Or(signedIn.Actor().Require(role), sidebarErr)
+}
+
+// identify returns the user whose session the request has, or errSignedOut.
+func (c *Console) identify(r *http.Request) (model.User, error) {
+	if c.demo {
+		return model.User{Name: "demo", Role: model.RoleAdmin}, nil
 	}
-	return r.WithContext(templates.WithViewer(r.Context(), viewer)), err
+	signedIn, found, err := c.Services.Users.Identify(r.Context(), cookie(r, sessionCookie))
+	if err != nil {
+		return model.User{}, err
+	}
+	if !found {
+		return model.User{}, errSignedOut
+	}
+	return signedIn, nil
 }
 
 func askToSignIn(w http.ResponseWriter, r *http.Request) {
@@ -63,16 +73,22 @@ func actorOf(r *http.Request) model.Actor { return viewerOf(r).User.Actor() }
 // author names the request's user in the journal.
 func author(r *http.Request) string { return viewerOf(r).User.Name }
 
-// address is the peer's own, unless that is a trusted proxy. What anyone else forwards could be made up to get round the limits on guessing.
+// address returns the client's IP address. It follows X-Forwarded-For backwards, but only through trusted proxies:
+// anyone else could make the header up to get round the limits on guessing passwords.
 func (c *Console) address(r *http.Request) string {
 	host, _, _ := net.SplitHostPort(r.RemoteAddr) // The server always sets host:port.
-	for _, hop := range slices.Backward(strings.Split(strings.Join(r.Header.Values("X-Forwarded-For"), ","), ",")) {
-		peer, _ := netip.ParseAddr(host) // No prefix holds what is not an address.
+	hops := strings.Split(strings.Join(r.Header.Values("X-Forwarded-For"), ","), ",")
+	for _, hop := range slices.Backward(hops) {
 		forwarded, err := netip.ParseAddr(strings.TrimSpace(hop))
-		if err != nil || !slices.ContainsFunc(c.Proxies, func(p netip.Prefix) bool { return p.Contains(peer.Unmap()) }) {
+		if err != nil || !c.isTrustedProxy(host) {
 			break
 		}
 		host = forwarded.String()
 	}
 	return host
+}
+
+func (c *Console) isTrustedProxy(host string) bool {
+	peer, err := netip.ParseAddr(host)
+	return err == nil && slices.ContainsFunc(c.Proxies, func(p netip.Prefix) bool { return p.Contains(peer.Unmap()) })
 }

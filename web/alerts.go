@@ -1,47 +1,62 @@
 package web
 
 import (
-	"cmp"
 	"net/http"
 
 	"github.com/a-h/templ"
 
 	"tidemark/internal/model"
-	"tidemark/internal/service/alert"
-	"tidemark/internal/store"
 	"tidemark/templates"
 	"tidemark/web/form"
 )
 
-// alerts shows the open alerts and their settings, and on POST saves or tests those.
+func (c *Console) alertsView(r *http.Request) (templates.AlertsView, error) {
+	overview, err := c.Services.Alerts.Overview(r.Context(), actorOf(r))
+	return templates.AlertsView{
+		Form:     form.AlertsOf(overview.Settings),
+		Alerts:   overview.Alerts,
+		Failures: overview.Failures,
+		On:       overview.Settings.Channels() != nil,
+	}, err
+}
+
+// alerts shows the open alerts and their settings.
 func (c *Console) alerts(w http.ResponseWriter, r *http.Request) error {
-	var (
-		view templates.AlertsView
-		errs [3]error
-	)
-	settings, err := store.LoadAlertSettings(r.Context(), c.DB)
-	view.Alerts, errs[0] = store.Alerts(r.Context(), c.DB)
-	view.Failures, errs[1] = store.DeliveryFailures(r.Context(), c.DB)
-	if view.On = settings.Channels() != nil; r.Method == http.MethodPost {
-		errs[2] = form.Decode(&view.Form, r.PostForm)
-	} else {
-		view.Form = form.AlertsOf(settings)
-	}
-	if err := cmp.Or(err, cmp.Or(errs[:]...)); err != nil {
+	view, err := c.alertsView(r)
+	if err != nil {
 		return err
 	}
-	if r.Method == http.MethodPost {
-		if settings, err = view.Form.Model(c.Keyring); err == nil && view.Form.Do == "test" {
-			err = alert.SendTest(r.Context(), c.Keyring, settings)
-			view.Tested = err == nil
-		} else if err == nil {
-			if err = alert.Save(r.Context(), c.DB, settings, author(r)); err == nil {
-				return finish(w, r, r.URL.Path, model.Say("Saved: %v", settings.Title()))
-			}
-		}
-	}
-	if err != nil {
-		return refuse(w, r, &view.Form, err, func() templ.Component { return templates.Alerts(view) })
-	}
 	return render(w, r, templates.Alerts(view))
+}
+
+// saveAlerts saves the posted settings, or sends a test message with them if that button was pressed.
+func (c *Console) saveAlerts(w http.ResponseWriter, r *http.Request) error {
+	view, err := c.alertsView(r)
+	if err != nil {
+		return err
+	}
+	view.Form = form.Alerts{}
+	if err := form.Decode(&view.Form, r.PostForm); err != nil {
+		return err
+	}
+	show := func() templ.Component { return templates.Alerts(view) }
+
+	draft, typingErr := view.Form.Model()
+	checked, err := c.Services.Alerts.Check(r.Context(), actorOf(r), draft)
+	view.Form.KeepSecrets(checked)
+	if err := model.All(err, typingErr); err != nil {
+		return refuse(w, r, &view.Form, err, show)
+	}
+
+	if view.Form.Do == "test" {
+		if err := c.Services.Alerts.SendTest(r.Context(), actorOf(r), draft); err != nil {
+			return refuse(w, r, &view.Form, err, show)
+		}
+		view.Tested = true
+		return render(w, r, show())
+	}
+	if err := c.Services.Alerts.Save(r.Context(), actorOf(r), draft); err != nil {
+		return refuse(w, r, &view.Form, err, show)
+	}
+	return finish(w, r, r.URL.Path, model.Say("Saved: %v", checked.Title()))
 }

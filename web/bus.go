@@ -9,7 +9,6 @@ import (
 	"tidemark/internal/control"
 	"tidemark/internal/model"
 	"tidemark/internal/position"
-	"tidemark/internal/service/directory"
 	"tidemark/internal/service/monitor"
 	"tidemark/internal/store"
 	"tidemark/templates"
@@ -104,7 +103,7 @@ func (c *Console) saveBus(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	var f form.Bus
-	return submit(c, w, r, &f, directory.Editor.SaveBus, templates.BusURL(stored.ID), func() (templ.Component, error) {
+	return submit(c, w, r, &f, c.Services.Directory.SaveBus, templates.BusURL(stored.ID), func() (templ.Component, error) {
 		return templates.BusSettings(*stored, f), nil
 	})
 }

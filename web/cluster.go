@@ -1,13 +1,11 @@
 package web
 
 import (
-	"context"
 	"errors"
 	"net/http"
 
 	"github.com/a-h/templ"
 
-	"tidemark/internal/kafka"
 	"tidemark/internal/model"
 	"tidemark/internal/service/directory"
 	"tidemark/templates"
@@ -15,7 +13,7 @@ import (
 )
 
 func (c *Console) clusters(w http.ResponseWriter, r *http.Request) error {
-	d, err := c.DB.Directory(r.Context())
+	d, err := c.Services.Directory.Load(r.Context(), actorOf(r))
 	if err != nil {
 		return err
 	}
@@ -36,43 +34,25 @@ func (c *Console) cluster(w http.ResponseWriter, r *http.Request) error {
 
 func (c *Console) saveCluster(w http.ResponseWriter, r *http.Request) error {
 	var f form.Cluster
-	return submit(c, w, r, &f, directory.Editor.SaveCluster, "/clusters", func() (templ.Component, error) {
+	return submit(c, w, r, &f, c.Services.Directory.SaveCluster, "/clusters", func() (templ.Component, error) {
 		if f.Do != "test" {
 			return templates.Cluster(f, nil), nil
 		}
-		diagnoses, err := c.testConnection(r.Context(), &f)
+		diagnoses, err := c.testConnection(r, &f)
 		if refusal, ok := errors.AsType[*model.Error](err); ok {
-			f.Errors, err = form.ErrorsOf(refusal, model.Phrase{}), nil
+			f.Errors = form.ErrorsOf(refusal, model.Phrase{})
+			return templates.Cluster(f, nil), nil
 		}
 		return templates.Cluster(f, diagnoses), err
 	})
 }
 
-// testConnection tries the form as it is typed, saved or not.
-func (c *Console) testConnection(ctx context.Context, f *form.Cluster) ([]kafka.Diagnosis, error) {
-	cluster, err := f.Model()
-	errs := []error{err}
-	for _, parameter := range cluster.Parameters {
-		if parameter.Sealed == nil {
-			errs = append(errs, model.Under("parameters", kafka.CheckParameter(parameter)))
-		}
+// testConnection tries the form as it is typed, saved or not. If it cannot be read, nothing is connected to,
+// and every mistake in it is reported at once.
+func (c *Console) testConnection(r *http.Request, f *form.Cluster) ([]model.Diagnosis, error) {
+	cluster, typingErr := f.Model()
+	if typingErr != nil {
+		return nil, model.All(typingErr, directory.CheckParameters(cluster.Parameters))
 	}
-	if err := model.All(errs...); err != nil {
-		return nil, err
-	}
-	settings, err := kafka.Unseal(c.Keyring, cluster.Nodes, cluster.Parameters)
-	if err != nil {
-		return nil, model.Refuse(model.Invalid, "%v", err)
-	}
-	d, err := c.DB.Directory(ctx)
-	if err != nil {
-		return nil, err
-	}
-	var needs kafka.Needs
-	for _, bus := range d.Buses {
-		if d.Cluster(bus.Cluster).ID == cluster.ID {
-			needs.Groups, needs.Topics = append(needs.Groups, bus.GroupID), append(needs.Topics, d.TopicsOf(bus.Group)...)
-		}
-	}
-	return settings.Diagnose(ctx, needs), nil
+	return c.Services.Directory.TestConnection(r.Context(), actorOf(r), cluster)
 }

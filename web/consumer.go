@@ -1,25 +1,23 @@
 package web
 
 import (
-	"cmp"
 	"net/http"
+	"slices"
 
 	"github.com/a-h/templ"
 
-	"tidemark/internal/handler"
 	"tidemark/internal/model"
 	"tidemark/internal/service/directory"
-	"tidemark/internal/store"
 	"tidemark/templates"
 	"tidemark/web/form"
 )
 
 func (c *Console) consumers(w http.ResponseWriter, r *http.Request) error {
-	d, err := c.DB.Directory(r.Context())
+	d, err := c.Services.Directory.Load(r.Context(), actorOf(r))
 	if err != nil {
 		return err
 	}
-	workers, err := store.LiveWorkers(r.Context(), c.DB)
+	workers, err := c.Services.Directory.Workers(r.Context(), actorOf(r))
 	if err != nil {
 		return err
 	}
@@ -27,15 +25,15 @@ func (c *Console) consumers(w http.ResponseWriter, r *http.Request) error {
 }
 
 func (c *Console) consumerPage(r *http.Request, f form.Consumer) (templ.Component, error) {
-	d, err := c.DB.Directory(r.Context())
+	d, err := c.Services.Directory.Load(r.Context(), actorOf(r))
 	if err != nil {
 		return nil, err
 	}
-	handlers, err := handler.ListFunctions(r.Context(), c.DB)
+	handlers, err := c.Services.Directory.Handlers(r.Context(), actorOf(r))
 	if err != nil {
 		return nil, err
 	}
-	view := templates.ConsumerView{Form: f, Directory: d, Handlers: append(handlers, handler.Registered()...)}
+	view := templates.ConsumerView{Form: f, Directory: d, Handlers: slices.Concat(handlers.SQL, handlers.Go)}
 	if index, confirmed, pressed := f.Tried(); pressed {
 		typed, _ := f.Model() // Other rows may be half typed.
 		view.Trial, err = c.tryTopic(r.Context(), d, typed, index, confirmed)
@@ -56,14 +54,18 @@ func (c *Console) newConsumer(w http.ResponseWriter, r *http.Request) error {
 		Copy       model.ConsumerID `schema:"copy"`
 		Dispatcher string           `schema:"dispatcher"`
 	}
-	d, err := c.DB.Directory(r.Context())
-	if err := cmp.Or(err, form.Decode(&query, r.URL.Query())); err != nil {
+	d, err := c.Services.Directory.Load(r.Context(), actorOf(r))
+	if err != nil {
+		return err
+	}
+	if err := form.Decode(&query, r.URL.Query()); err != nil {
 		return err
 	}
 	blank := model.Consumer{Dispatcher: query.Dispatcher, WaitTimeout: model.DefaultWaitTimeout, Order: model.OrderPartition}
 	if original := d.ConsumerByID(query.Copy); original != nil {
 		blank = *original
-		blank.ID, blank.Name = 0, viewerOf(r).Language.Render(model.Say("%v (copy)", original.Name))
+		blank.ID = 0
+		blank.Name = viewerOf(r).Language.Render(model.Say("%v (copy)", original.Name))
 	} else if len(d.Clusters) > 0 {
 		blank.Cluster = d.Clusters[0].Name
 	}
@@ -87,7 +89,7 @@ func (c *Console) consumer(w http.ResponseWriter, r *http.Request) error {
 
 func (c *Console) saveConsumer(w http.ResponseWriter, r *http.Request) error {
 	f := form.Consumer{Zone: viewerOf(r).Zone}
-	return submit(c, w, r, &f, directory.Editor.SaveConsumer, "/consumers", func() (templ.Component, error) { return c.consumerPage(r, f) })
+	return submit(c, w, r, &f, c.Services.Directory.SaveConsumer, "/consumers", func() (templ.Component, error) { return c.consumerPage(r, f) })
 }
 
 // suggestTopics answers with the reason if the cluster is down, since the form works without it.
@@ -122,7 +124,8 @@ func (c *Console) blockConsumer(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	stages := directory.Stages{Reading: stage == "reading", Processing: stage == "processing"}
-	if _, err := c.editor(r).SetBlocked(r.Context(), consumer.Name, stages, r.PostFormValue("blocked") == "true"); err != nil {
+	blocked := r.PostFormValue("blocked") == "true"
+	if _, err := c.Services.Directory.SetBlocked(r.Context(), actorOf(r), consumer.Name, stages, blocked); err != nil {
 		return err
 	}
 	return goBack(w, r)
@@ -133,9 +136,9 @@ func (c *Console) moveConsumer(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	seen := directory.VersionOf(*consumer)
+	options := directory.SaveOptions{Seen: directory.VersionOf(*consumer)}
 	consumer.Dispatcher = r.PostFormValue("dispatcher")
-	if err := c.editor(r).SaveConsumer(r.Context(), *consumer, seen); err != nil {
+	if err := c.Services.Directory.SaveConsumer(r.Context(), actorOf(r), *consumer, options); err != nil {
 		return err
 	}
 	return finish(w, r, "/consumers", model.Say("Saved: %v", consumer.Title()))

@@ -6,7 +6,6 @@ import (
 	"github.com/a-h/templ"
 
 	"tidemark/internal/model"
-	"tidemark/internal/service/directory"
 	"tidemark/templates"
 	"tidemark/web/form"
 )
@@ -26,5 +25,5 @@ func (c *Console) dispatcher(w http.ResponseWriter, r *http.Request) error {
 
 func (c *Console) saveDispatcher(w http.ResponseWriter, r *http.Request) error {
 	var f form.Dispatcher
-	return submit(c, w, r, &f, directory.Editor.SaveDispatcher, "/consumers", func() (templ.Component, error) { return templates.Dispatcher(f), nil })
+	return submit(c, w, r, &f, c.Services.Directory.SaveDispatcher, "/consumers", func() (templ.Component, error) { return templates.Dispatcher(f), nil })
 }

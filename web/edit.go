@@ -1,7 +1,6 @@
 package web
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"net/http"
@@ -10,15 +9,10 @@ import (
 	"github.com/go-chi/chi/v5"
 
 	"tidemark/internal/model"
-	"tidemark/internal/secret"
 	"tidemark/internal/service/directory"
 	"tidemark/templates"
 	"tidemark/web/form"
 )
-
-func (c *Console) editor(r *http.Request) directory.Editor {
-	return directory.Editor{DB: c.DB, Keyring: c.Keyring, Author: author(r)}
-}
 
 // entryAt loads the directory, and finds the entry whose id is in the address.
 func entryAt[E model.Entry, ID ~int64](c *Console, r *http.Request, find func(*model.Directory, ID) *E) (*model.Directory, *E, error) {
@@ -44,30 +38,30 @@ type entryForm[F any, E model.Entry] interface {
 	Model() (E, error)
 }
 
-// preparer is a form with rows to add and remove, or secrets to hide, before it is shown again.
-type preparer interface{ Prepare(secret.Keyring) error }
+// saveFunc is a service's method that saves one kind of entry.
+type saveFunc[E model.Entry] func(context.Context, model.Actor, E, directory.SaveOptions) error
 
-// submit handles a posted form: Save saves it and goes on to next; any other button, and a refusal, show it again.
+// submit handles a posted form. The Save button saves it and goes on to next. Any other button, or a refusal,
+// shows it again.
 func submit[F any, E model.Entry, P entryForm[F, E]](c *Console, w http.ResponseWriter, r *http.Request, f P,
-	save func(directory.Editor, context.Context, E, directory.Version) error, next string, show func() (templ.Component, error),
-) (err error) {
-	head, status := f.Header(), http.StatusOK
+	save saveFunc[E], next string, show func() (templ.Component, error),
+) error {
+	head := f.Header()
 	if chi.URLParam(r, "id") != "" {
-		head.ID, err = pathID[int64](r, "id")
+		id, err := pathID[int64](r, "id")
+		if err != nil {
+			return err
+		}
+		head.ID = id
 	}
-	if err := cmp.Or(err, form.Decode((*F)(f), r.PostForm)); err != nil {
+	if err := form.Decode((*F)(f), r.PostForm); err != nil {
 		return err
 	}
+
+	status := http.StatusOK
 	if head.Do == "" {
-		entry, err := f.Model()
-		// A form that cannot be read is still checked, so that all that is wrong with it shows at once.
-		editor := c.editor(r)
-		editor.DryRun = err != nil
-		if saveErr := save(editor, r.Context(), entry, head.Version); err == nil {
-			err = saveErr
-		} else if own, ok := errors.AsType[*model.Error](saveErr); ok && form.ErrorsOf(own, entry.Title()).Summary.IsZero() {
-			err = model.All(err, saveErr)
-		}
+		entry, typingErr := f.Model()
+		err := saveTyped(r, save, entry, head.Version, typingErr)
 		if err == nil {
 			return finish(w, r, next, model.Say("Saved: %v", entry.Title()))
 		}
@@ -75,10 +69,15 @@ func submit[F any, E model.Entry, P entryForm[F, E]](c *Console, w http.Response
 		if !ok {
 			return err
 		}
-		head.Errors, status = form.ErrorsOf(refusal, entry.Title()), statusOf(refusal.Code)
+		head.Errors = form.ErrorsOf(refusal, entry.Title())
+		status = statusOf(refusal.Code)
 	}
-	if rows, ok := form.Form(f).(preparer); ok {
-		if err := rows.Prepare(c.Keyring); err != nil {
+
+	if preparer, ok := form.Form(f).(form.Preparer); ok {
+		seal := func(plain string) ([]byte, error) {
+			return c.Services.Directory.SealSecret(r.Context(), actorOf(r), plain)
+		}
+		if err := preparer.Prepare(seal); err != nil {
 			return err
 		}
 	}
@@ -87,6 +86,20 @@ func submit[F any, E model.Entry, P entryForm[F, E]](c *Console, w http.Response
 		return err
 	}
 	return renderStatus(w, r, status, page)
+}
+
+// saveTyped saves a form's entry. If some field could not be read, it makes a dry run instead, and adds what
+// the service finds wrong with the other fields, so that the form shows every mistake at once.
+func saveTyped[E model.Entry](r *http.Request, save saveFunc[E], entry E, seen directory.Version, typingErr error) error {
+	err := save(r.Context(), actorOf(r), entry, directory.SaveOptions{Seen: seen, DryRun: typingErr != nil})
+	if typingErr == nil {
+		return err
+	}
+	refusal, refused := errors.AsType[*model.Error](err)
+	if refused && form.ErrorsOf(refusal, entry.Title()).Summary.IsZero() {
+		return model.All(typingErr, err)
+	}
+	return typingErr
 }
 
 // refuse shows a form that is not an entry's again, with the cause.
@@ -106,9 +119,9 @@ func deletion[E model.Entry, ID ~int64](c *Console, find func(*model.Directory, 
 		if err != nil {
 			return err
 		}
-		editor := c.editor(r)
-		editor.DryRun = r.Method != http.MethodPost
-		return confirmDeletion(w, r, *entry, next, editor.Delete(r.Context(), *entry))
+		options := directory.DeleteOptions{DryRun: r.Method != http.MethodPost}
+		outcome := c.Services.Directory.Delete(r.Context(), actorOf(r), *entry, options)
+		return confirmDeletion(w, r, *entry, next, outcome)
 	}
 }
 

@@ -5,23 +5,21 @@ import (
 
 	"github.com/a-h/templ"
 
-	"tidemark/internal/handler"
 	"tidemark/internal/model"
-	"tidemark/internal/service/directory"
 	"tidemark/templates"
 	"tidemark/web/form"
 )
 
 func (c *Console) modules(w http.ResponseWriter, r *http.Request) error {
-	d, err := c.DB.Directory(r.Context())
+	d, err := c.Services.Directory.Load(r.Context(), actorOf(r))
 	if err != nil {
 		return err
 	}
-	functions, err := handler.ListFunctions(r.Context(), c.DB)
+	handlers, err := c.Services.Directory.Handlers(r.Context(), actorOf(r))
 	if err != nil {
 		return err
 	}
-	return render(w, r, templates.Modules(d, functions, handler.Registered()))
+	return render(w, r, templates.Modules(d, handlers.SQL, handlers.Go))
 }
 
 func newModule(w http.ResponseWriter, r *http.Request) error {
@@ -38,5 +36,5 @@ func (c *Console) module(w http.ResponseWriter, r *http.Request) error {
 
 func (c *Console) saveModule(w http.ResponseWriter, r *http.Request) error {
 	var f form.Module
-	return submit(c, w, r, &f, directory.Editor.SaveModule, "/modules", func() (templ.Component, error) { return templates.Module(f), nil })
+	return submit(c, w, r, &f, c.Services.Directory.SaveModule, "/modules", func() (templ.Component, error) { return templates.Module(f), nil })
 }

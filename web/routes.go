@@ -158,7 +158,7 @@ func (c *Console) routes() []route {
 
 		{get, "/journal", viewer, c.journal},
 		{get, "/alerts", viewer, c.alerts},
-		{post, "/alerts", admin, c.alerts},
+		{post, "/alerts", admin, c.saveAlerts},
 		{get, "/settings", viewer, c.settings},
 		{post, "/settings", admin, c.saveSettings},
 		{get, "/settings/export", admin, c.exportDirectory},

@@ -12,7 +12,6 @@ import (
 	"tidemark/internal/convert"
 	"tidemark/internal/handler"
 	"tidemark/internal/model"
-	"tidemark/internal/service/directory"
 	"tidemark/internal/service/inbox"
 	"tidemark/internal/service/trial"
 	"tidemark/internal/store"
@@ -21,7 +20,7 @@ import (
 )
 
 func (c *Console) ruleSets(w http.ResponseWriter, r *http.Request) error {
-	d, err := c.DB.Directory(r.Context())
+	d, err := c.Services.Directory.Load(r.Context(), actorOf(r))
 	if err != nil {
 		return err
 	}
@@ -57,7 +56,7 @@ func (c *Console) ruleSet(w http.ResponseWriter, r *http.Request) error {
 
 func (c *Console) saveRuleSet(w http.ResponseWriter, r *http.Request) error {
 	var f form.RuleSet
-	return submit(c, w, r, &f, directory.Editor.SaveRuleSet, "/rules", func() (templ.Component, error) { return c.rulesPage(r, &f) })
+	return submit(c, w, r, &f, c.Services.Directory.SaveRuleSet, "/rules", func() (templ.Component, error) { return c.rulesPage(r, &f) })
 }
 
 // rulesPage does what the pressed button asks, and shows the editor.

@@ -7,13 +7,13 @@ import (
 	"github.com/a-h/templ"
 
 	"tidemark/internal/model"
-	auth "tidemark/internal/service/user"
+	"tidemark/internal/service/user"
 	"tidemark/templates"
 	"tidemark/web/form"
 )
 
 func (c *Console) signInForm(w http.ResponseWriter, r *http.Request) error {
-	hasAdmin, err := auth.HasAdmin(r.Context(), c.DB)
+	hasAdmin, err := c.Services.Users.HasAdmin(r.Context())
 	if err != nil {
 		return err
 	}
@@ -21,11 +21,12 @@ func (c *Console) signInForm(w http.ResponseWriter, r *http.Request) error {
 }
 
 func (c *Console) beginSession(w http.ResponseWriter, r *http.Request, name, password string) error {
-	token, err := auth.SignIn(r.Context(), c.DB, name, password, c.address(r))
-	if err == nil {
-		setCookie(w, r, sessionCookie, token, auth.SessionLifetime)
+	token, err := c.Services.Users.SignIn(r.Context(), user.Credentials{Name: name, Password: password, Address: c.address(r)})
+	if err != nil {
+		return err
 	}
-	return err
+	setCookie(w, r, sessionCookie, token, user.SessionLifetime)
+	return nil
 }
 
 func (c *Console) signIn(w http.ResponseWriter, r *http.Request) error {
@@ -40,7 +41,7 @@ func (c *Console) signIn(w http.ResponseWriter, r *http.Request) error {
 }
 
 func (c *Console) signOut(w http.ResponseWriter, r *http.Request) error {
-	if err := auth.SignOut(r.Context(), c.DB, cookie(r, sessionCookie)); err != nil {
+	if err := c.Services.Users.SignOut(r.Context(), actorOf(r), cookie(r, sessionCookie)); err != nil {
 		return err
 	}
 	setCookie(w, r, sessionCookie, "", -time.Second)
@@ -50,7 +51,7 @@ func (c *Console) signOut(w http.ResponseWriter, r *http.Request) error {
 
 func (c *Console) setupForm(w http.ResponseWriter, r *http.Request) error {
 	f := form.User{Token: r.URL.Query().Get("token")}
-	if err := auth.CheckSetupToken(r.Context(), c.DB, f.Token); err != nil {
+	if err := c.Services.Users.CheckSetupToken(r.Context(), f.Token); err != nil {
 		return err
 	}
 	return render(w, r, templates.Setup(f))
@@ -61,12 +62,12 @@ func (c *Console) setUp(w http.ResponseWriter, r *http.Request) error {
 	if err := form.Decode(&f, r.PostForm); err != nil {
 		return err
 	}
-	user, err := f.Model()
+	admin, err := f.Model()
 	if err == nil {
-		err = auth.CreateFirstAdmin(r.Context(), c.DB, f.Token, user.Name, f.Password)
+		err = c.Services.Users.CreateFirstAdmin(r.Context(), f.Token, admin.Name, f.Password)
 	}
 	if err == nil {
-		err = c.beginSession(w, r, user.Name, f.Password)
+		err = c.beginSession(w, r, admin.Name, f.Password)
 	}
 	if err != nil {
 		return refuse(w, r, &f, err, func() templ.Component { return templates.Setup(f) })
@@ -84,15 +85,12 @@ func (c *Console) changePassword(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	_, typingErr := f.Model()
-	user, err := auth.Verify(r.Context(), c.DB, author(r), f.Current, c.address(r))
-	if err = model.All(model.InField("current", err), model.Require("password", f.Password != ""), typingErr); err == nil {
-		err = c.userEditor(r).Save(r.Context(), user, f.Password)
-	}
-	if err == nil {
-		err = c.beginSession(w, r, user.Name, f.Password)
-	}
-	if err != nil {
+	token, err := c.Services.Users.ChangePassword(r.Context(), actorOf(r), user.PasswordChange{
+		Current: f.Current, New: f.Password, Address: c.address(r), DryRun: typingErr != nil,
+	})
+	if err := model.All(err, typingErr); err != nil {
 		return refuse(w, r, &f, err, func() templ.Component { return templates.Account(f) })
 	}
+	setCookie(w, r, sessionCookie, token, user.SessionLifetime)
 	return finish(w, r, "/", model.Say("Your password is changed, and your other sessions have ended."))
 }

@@ -5,14 +5,12 @@ import (
 
 	"github.com/a-h/templ"
 
-	"tidemark/internal/service/directory"
-	"tidemark/internal/store"
 	"tidemark/templates"
 	"tidemark/web/form"
 )
 
 func (c *Console) settings(w http.ResponseWriter, r *http.Request) error {
-	settings, err := store.LoadSettings(r.Context(), c.DB)
+	settings, err := c.Services.Directory.Settings(r.Context(), actorOf(r))
 	if err != nil {
 		return err
 	}
@@ -21,14 +19,14 @@ func (c *Console) settings(w http.ResponseWriter, r *http.Request) error {
 
 func (c *Console) saveSettings(w http.ResponseWriter, r *http.Request) error {
 	var f form.Settings
-	return submit(c, w, r, &f, directory.Editor.SaveSettings, "/settings", func() (templ.Component, error) { return templates.Settings(f), nil })
+	return submit(c, w, r, &f, c.Services.Directory.SaveSettings, "/settings", func() (templ.Component, error) { return templates.Settings(f), nil })
 }
 
 func (c *Console) exportDirectory(w http.ResponseWriter, r *http.Request) error {
-	d, err := c.DB.Directory(r.Context())
+	file, err := c.Services.Directory.Export(r.Context(), actorOf(r))
 	if err != nil {
 		return err
 	}
 	offerDownload(w, "application/yaml", "exchange.yaml")
-	return directory.Export(d).Write(w)
+	return file.Write(w)
 }

@@ -1,7 +1,6 @@
 package web
 
 import (
-	"cmp"
 	"context"
 	"net/http"
 
@@ -9,18 +8,12 @@ import (
 
 	"tidemark/internal/model"
 	"tidemark/internal/service/directory"
-	auth "tidemark/internal/service/user"
-	"tidemark/internal/store"
 	"tidemark/templates"
 	"tidemark/web/form"
 )
 
-func (c *Console) userEditor(r *http.Request) auth.Editor {
-	return auth.Editor{DB: c.DB, Author: author(r)}
-}
-
 func (c *Console) users(w http.ResponseWriter, r *http.Request) error {
-	users, err := store.ListUsers(r.Context(), c.DB)
+	users, err := c.Services.Users.List(r.Context(), actorOf(r))
 	if err != nil {
 		return err
 	}
@@ -32,13 +25,7 @@ func (c *Console) userAt(r *http.Request) (model.User, error) {
 	if err != nil {
 		return model.User{}, err
 	}
-	users, err := store.ListUsers(r.Context(), c.DB)
-	for _, user := range users {
-		if user.ID == id {
-			return user, nil
-		}
-	}
-	return model.User{}, cmp.Or(err, model.ErrDeletedMeanwhile)
+	return c.Services.Users.Get(r.Context(), actorOf(r), id)
 }
 
 func newUser(w http.ResponseWriter, r *http.Request) error {
@@ -55,11 +42,11 @@ func (c *Console) user(w http.ResponseWriter, r *http.Request) error {
 
 func (c *Console) saveUser(w http.ResponseWriter, r *http.Request) error {
 	var f form.User
-	save := func(editor directory.Editor, ctx context.Context, user model.User, _ directory.Version) error {
-		if editor.DryRun {
+	save := func(ctx context.Context, actor model.Actor, user model.User, options directory.SaveOptions) error {
+		if options.DryRun {
 			return user.Validate()
 		}
-		return c.userEditor(r).Save(ctx, user, f.Password)
+		return c.Services.Users.Save(ctx, actor, user, f.Password)
 	}
 	return submit(c, w, r, &f, save, "/users", func() (templ.Component, error) { return templates.User(f), nil })
 }
@@ -70,7 +57,7 @@ func (c *Console) deleteUser(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	if r.Method == http.MethodPost {
-		err = c.userEditor(r).Delete(r.Context(), user.ID)
+		err = c.Services.Users.Delete(r.Context(), actorOf(r), user.ID)
 	}
 	return confirmDeletion(w, r, user, "/users", err)
 }

@@ -5,34 +5,37 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
+	"os"
 
 	"github.com/spf13/cobra"
 
 	"tidemark/internal/app"
 	"tidemark/internal/model"
 	"tidemark/internal/service/directory"
+	"tidemark/internal/service/directory/configfile"
 )
 
-func editor(a *app.App) directory.Editor {
-	return directory.Editor{DB: a.DB, Keyring: a.Keyring, Author: author()}
+// readConfigFile fills in ${NAME} from the environment. That is safe only here, where the file and the environment
+// belong to the same person.
+func readConfigFile(r io.Reader) (*configfile.File, error) {
+	return configfile.Read(r, configfile.Options{LookupEnv: os.LookupEnv})
 }
 
 func (t *terminal) applyCommand() *cobra.Command {
 	var (
-		path          string
-		dryRun, prune bool
+		path    string
+		options directory.ApplyOptions
 	)
 	command := &cobra.Command{
 		Use: "apply -f FILE", Short: "Make the directory match a file", Args: cobra.NoArgs,
 		RunE: t.does(func(ctx context.Context, _ []string) error {
-			file, err := readInput(t, path, directory.ReadFile)
+			file, err := readInput(t, path, readConfigFile)
 			if err != nil {
 				return err
 			}
 			return withApp(ctx, t.config(), app.NeedExisting, func(a *app.App) error {
-				edit := editor(a)
-				edit.DryRun = dryRun
-				applied, err := edit.Apply(ctx, file, prune)
+				applied, err := a.Services.Directory.Apply(ctx, actor(), file, options)
 				if err != nil {
 					return fmt.Errorf("%w\nNothing was changed", err)
 				}
@@ -40,7 +43,7 @@ func (t *terminal) applyCommand() *cobra.Command {
 				for _, spared := range applied.Spared {
 					fmt.Fprintln(t.Out, spared)
 				}
-				if dryRun {
+				if options.DryRun {
 					fmt.Fprintln(t.Out, "This was a dry run: nothing was changed.")
 				}
 				return nil
@@ -48,8 +51,8 @@ func (t *terminal) applyCommand() *cobra.Command {
 		}),
 	}
 	command.Flags().StringVarP(&path, "file", "f", "", "the YAML `FILE`, or - for standard input")
-	command.Flags().BoolVar(&dryRun, "dry-run", false, "check and print the changes, but make none")
-	command.Flags().BoolVar(&prune, "prune", false, "also delete what the file does not have")
+	command.Flags().BoolVar(&options.DryRun, "dry-run", false, "check and print the changes, but make none")
+	command.Flags().BoolVar(&options.Prune, "prune", false, "also delete what the file does not have")
 	cobra.CheckErr(command.MarkFlagRequired("file"))
 	return command
 }
@@ -78,8 +81,12 @@ func describeField(field model.FieldChange) string {
 func (t *terminal) exportCommand() *cobra.Command {
 	return &cobra.Command{
 		Use: "export", Short: "Print the directory as a file for apply, without secrets", Args: cobra.NoArgs,
-		RunE: t.withDirectory(func(_ context.Context, _ *app.App, d *model.Directory, _ []string) error {
-			return directory.Export(d).Write(t.Out)
+		RunE: t.withDirectory(func(ctx context.Context, a *app.App, _ *model.Directory, _ []string) error {
+			file, err := a.Services.Directory.Export(ctx, actor())
+			if err != nil {
+				return err
+			}
+			return file.Write(t.Out)
 		}),
 	}
 }
@@ -95,15 +102,17 @@ func (t *terminal) blockCommand(blocked bool) *cobra.Command {
 			return nil
 		},
 		RunE: t.withDirectory(func(ctx context.Context, a *app.App, _ *model.Directory, args []string) error {
-			changes, err := editor(a).SetBlocked(ctx, args[0], stages, blocked)
-			if err == nil {
-				t.printChanges(changes)
+			changes, err := a.Services.Directory.SetBlocked(ctx, actor(), args[0], stages, blocked)
+			if err != nil {
+				return err
 			}
-			return err
+			t.printChanges(changes)
+			return nil
 		}),
 	}
 	if blocked {
-		command.Use, command.Short = "block CONSUMER", "Keep a consumer from reading or processing"
+		command.Use = "block CONSUMER"
+		command.Short = "Keep a consumer from reading or processing"
 	}
 	command.Flags().BoolVar(&stages.Reading, "reading", false, "reading from Kafka into the inbox")
 	command.Flags().BoolVar(&stages.Processing, "processing", false, "processing of the inbox")

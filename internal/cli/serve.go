@@ -14,8 +14,6 @@ import (
 
 	"tidemark/internal/app"
 	"tidemark/internal/demo"
-	"tidemark/internal/service/directory"
-	auth "tidemark/internal/service/user"
 	"tidemark/web"
 )
 
@@ -55,7 +53,7 @@ func (t *terminal) serveCommand() *cobra.Command {
 			}
 			defer listener.Close()
 			return withApp(ctx, t.config(), app.NeedOwn, func(a *app.App) error {
-				token, err := auth.NewSetupToken(ctx, a.DB)
+				token, err := a.Services.Users.NewSetupToken(ctx, actor())
 				if err != nil {
 					return err
 				}
@@ -66,7 +64,8 @@ func (t *terminal) serveCommand() *cobra.Command {
 				fmt.Fprint(t.Out, greeting)
 				a.Log.Info("serving", "version", version(), "address", listener.Addr().String())
 				console := a.Console()
-				console.MetricsToken, console.Proxies = os.Getenv("TIDEMARK_METRICS_TOKEN"), proxies
+				console.MetricsToken = os.Getenv("TIDEMARK_METRICS_TOKEN")
+				console.Proxies = proxies
 				return a.Serve(ctx, listener, console.Handler())
 			})
 		}),
@@ -123,7 +122,7 @@ func (t *terminal) demoCommand() *cobra.Command {
 				t.tell("The demo leaves your database alone, and uses one of its own.")
 			}
 			return withApp(ctx, config, app.NeedDemo, func(a *app.App) error {
-				running, err := demo.Start(ctx, directory.Editor{DB: a.DB, Keyring: a.Keyring, Author: "demo"})
+				running, err := demo.Start(ctx, a.DB, a.Services)
 				if err != nil {
 					return err
 				}

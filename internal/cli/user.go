@@ -14,8 +14,6 @@ import (
 
 	"tidemark/internal/app"
 	"tidemark/internal/model"
-	auth "tidemark/internal/service/user"
-	"tidemark/internal/store"
 )
 
 func (t *terminal) userCommand() *cobra.Command {
@@ -35,13 +33,14 @@ func (t *terminal) userCommand() *cobra.Command {
 	command.AddCommand(add, &cobra.Command{
 		Use: "password NAME", Short: "Give a user a new password, and end their sessions", Args: argumentsInUse,
 		RunE: t.withDirectory(func(ctx context.Context, a *app.App, _ *model.Directory, args []string) error {
-			account, found, err := store.FindAccount(ctx, a.DB, args[0])
+			user, found, err := a.Services.Users.Find(ctx, actor(), args[0])
 			if err != nil {
 				return err
-			} else if !found {
+			}
+			if !found {
 				return fmt.Errorf("there is no user named %s; add one with: tidemark user add", args[0])
 			}
-			return t.saveUser(ctx, a, account.User)
+			return t.saveUser(ctx, a, user)
 		}),
 	})
 	return command
@@ -49,18 +48,21 @@ func (t *terminal) userCommand() *cobra.Command {
 
 func (t *terminal) saveUser(ctx context.Context, a *app.App, user model.User) error {
 	password, err := t.readPassword()
-	if err == nil {
-		err = model.Require("password", password != "")
+	if err != nil {
+		return err
 	}
-	if err == nil {
-		err = auth.Editor{DB: a.DB, Author: author()}.Save(ctx, user, password)
+	// The service would take an empty password to mean that the old one stays.
+	if err := model.Require("password", password != ""); err != nil {
+		return err
 	}
-	if err == nil {
-		fmt.Fprintf(t.Out, "User %s can sign in as %s.\n", user.Name, user.Role)
+	if err := a.Services.Users.Save(ctx, actor(), user, password); err != nil {
+		return err
 	}
-	return err
+	fmt.Fprintf(t.Out, "User %s can sign in as %s.\n", user.Name, user.Role)
+	return nil
 }
 
+// readPassword asks twice at a terminal, and otherwise takes the first line of the input.
 func (t *terminal) readPassword() (string, error) {
 	file, ok := t.In.(*os.File)
 	if !ok || !term.IsTerminal(int(file.Fd())) {
@@ -73,7 +75,8 @@ func (t *terminal) readPassword() (string, error) {
 		fmt.Fprint(t.Err, prompt)
 		var err error
 		typed[i], err = term.ReadPassword(int(file.Fd()))
-		if t.tell(""); err != nil {
+		t.tell("") // The terminal does not echo the Enter either.
+		if err != nil {
 			return "", err
 		}
 	}

@@ -12,7 +12,11 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"tidemark/internal/control"
+	"tidemark/internal/model"
+	"tidemark/internal/service"
 	"tidemark/internal/service/directory"
+	"tidemark/internal/service/directory/configfile"
+	"tidemark/internal/store"
 )
 
 var (
@@ -31,20 +35,20 @@ type Demo struct {
 }
 
 // Start fills an empty database and begins the traffic. The bus named reporting is left stopped, to be tried by hand.
-func Start(ctx context.Context, editor directory.Editor) (_ *Demo, err error) {
+func Start(ctx context.Context, db *store.DB, services service.Services) (_ *Demo, err error) {
 	d := &Demo{}
 	if d.kafka, err = kfake.NewCluster(kfake.NumBrokers(1)); err != nil {
 		return nil, err
 	}
 	ctx, d.stop = context.WithCancel(ctx)
-	if err := d.setUp(ctx, editor); err != nil {
+	if err := d.setUp(ctx, db, services); err != nil {
 		d.Stop()
 		return nil, err
 	}
 	return d, nil
 }
 
-func (d *Demo) setUp(ctx context.Context, editor directory.Editor) (err error) {
+func (d *Demo) setUp(ctx context.Context, db *store.DB, services service.Services) (err error) {
 	retention := map[string]string{"retention.ms": "3600000"}
 	err = errors.Join(d.kafka.CreateTopic(topicOrders, 6, retention), d.kafka.CreateTopic(topicPayments, 3, retention),
 		d.kafka.CreateTopic(topicStock, 2, retention), d.kafka.CreateTopic(topicDocuments, 1, retention))
@@ -55,17 +59,18 @@ func (d *Demo) setUp(ctx context.Context, editor directory.Editor) (err error) {
 	if d.producer, err = kgo.NewClient(kgo.SeedBrokers(address)); err != nil {
 		return err
 	}
-	if _, err := editor.DB.Exec(ctx, schema); err != nil {
+	if _, err := db.Exec(ctx, schema); err != nil {
 		return err
 	}
-	file, err := directory.ReadFile(strings.NewReader(strings.Replace(configuration, "KAFKA_ADDRESS", address, 1)))
+	file, err := configfile.Read(strings.NewReader(strings.Replace(configuration, "KAFKA_ADDRESS", address, 1)), configfile.Options{})
 	if err != nil {
 		return err
 	}
-	if _, err := editor.Apply(ctx, file, false); err != nil {
+	actor := model.Actor{Name: "demo", Role: model.RoleAdmin}
+	if _, err := services.Directory.Apply(ctx, actor, file, directory.ApplyOptions{}); err != nil {
 		return err
 	}
-	applied, err := editor.DB.Directory(ctx)
+	applied, err := services.Directory.Load(ctx, actor)
 	if err != nil {
 		return err
 	}
@@ -75,7 +80,7 @@ func (d *Demo) setUp(ctx context.Context, editor directory.Editor) (err error) {
 	}
 	d.producing.Go(func() { shop.trade(ctx) })
 	for _, bus := range []string{"erp", "warehouse", "accounting"} {
-		err = errors.Join(err, control.Start(ctx, editor.DB, applied.Bus(bus).ID, editor.Author))
+		err = errors.Join(err, control.Start(ctx, db, applied.Bus(bus).ID, actor.Name))
 	}
 	return err
 }

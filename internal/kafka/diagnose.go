@@ -21,43 +21,17 @@ import (
 	"tidemark/internal/model"
 )
 
-// Stage is one step of connecting.
-type Stage string
-
-// The stages, in order.
-const (
-	StageDNS        Stage = "dns"
-	StageTCP        Stage = "tcp"
-	StageTLS        Stage = "tls"
-	StageSignIn     Stage = "sign-in"
-	StageAdvertised Stage = "advertised"
-	StageRights     Stage = "rights"
-)
-
-// Finding is how a stage went.
-type Finding struct {
-	Stage  Stage
-	Failed bool
-	Detail model.Phrase
-}
-
-// Diagnosis is one node's findings. They end at the first failure.
-type Diagnosis struct {
-	Node     string
-	Findings []Finding
-}
-
 // Needs are the topics and groups that a login must be able to read.
 type Needs struct{ Topics, Groups []string }
 
 // Diagnose connects to each node a stage at a time, to name the one that fails.
-func (s Settings) Diagnose(ctx context.Context, needs Needs) []Diagnosis {
-	diagnoses := make([]Diagnosis, len(s.nodes))
+func (s Settings) Diagnose(ctx context.Context, needs Needs) []model.Diagnosis {
+	diagnoses := make([]model.Diagnosis, len(s.nodes))
 	var nodes sync.WaitGroup
 	for i, node := range s.nodes {
 		probe := &probe{Settings: s, needs: needs}
 		probe.nodes = []string{node}
-		nodes.Go(func() { diagnoses[i] = Diagnosis{node, probe.run(ctx)} })
+		nodes.Go(func() { diagnoses[i] = model.Diagnosis{Node: node, Findings: probe.run(ctx)} })
 	}
 	nodes.Wait()
 	return diagnoses
@@ -72,7 +46,7 @@ type probe struct {
 	metadata *kmsg.MetadataResponse
 }
 
-func (p *probe) run(ctx context.Context) (findings []Finding) {
+func (p *probe) run(ctx context.Context) (findings []model.Finding) {
 	const stageTimeout = 5 * time.Second
 	defer func() {
 		if p.client != nil {
@@ -80,20 +54,20 @@ func (p *probe) run(ctx context.Context) (findings []Finding) {
 		}
 	}()
 	for _, stage := range []struct {
-		name Stage
+		name model.ConnectionStage
 		try  func(context.Context) (detail model.Phrase, passed bool)
 	}{
-		{StageDNS, p.resolve},
-		{StageTCP, p.dial},
-		{StageTLS, p.handshake},
-		{StageSignIn, p.signIn},
-		{StageAdvertised, p.reachBrokers},
-		{StageRights, p.checkRights},
+		{model.StageDNS, p.resolve},
+		{model.StageTCP, p.dial},
+		{model.StageTLS, p.handshake},
+		{model.StageSignIn, p.signIn},
+		{model.StageAdvertised, p.reachBrokers},
+		{model.StageRights, p.checkRights},
 	} {
 		trying, cancel := context.WithTimeout(ctx, stageTimeout)
 		detail, passed := stage.try(trying)
 		cancel()
-		findings = append(findings, Finding{Stage: stage.name, Failed: !passed, Detail: detail})
+		findings = append(findings, model.Finding{Stage: stage.name, Failed: !passed, Detail: detail})
 		if !passed {
 			break
 		}

@@ -2,6 +2,7 @@ package model
 
 import (
 	"fmt"
+	"strconv"
 	"time"
 )
 
@@ -18,9 +19,35 @@ type Settings struct {
 // Day is the unit in which people give retention.
 const Day = 24 * time.Hour
 
+// MaxRetentionDays is the longest that anything can be kept: a hundred years.
+const MaxRetentionDays = 36500
+
 // Validate checks each setting's range.
 func (s Settings) Validate() error {
-	return All(RequireBetween("backlog_limit", s.BacklogLimit, 1, 1e12), RequireBetween("position_history", int64(s.PositionHistory), 1, 1e6))
+	return All(
+		RequireBetween("backlog_limit", s.BacklogLimit, 1, 1e12),
+		RequireBetween("position_history", int64(s.PositionHistory), 1, 1e6),
+		validateRetention("message_retention", s.MessageRetention),
+		validateRetention("hash_retention", s.HashRetention),
+		validateRetention("journal_retention", s.JournalRetention),
+	)
+}
+
+func validateRetention(field string, retention time.Duration) error {
+	if retention < 0 || retention > MaxRetentionDays*Day {
+		return RefuseRetention(field, FormatDays(retention))
+	}
+	return nil
+}
+
+// RefuseRetention says that a value is not a number of days that can be kept.
+func RefuseRetention(field, days string) error {
+	return RefuseField(field, "%v is not a number from %v to %v", days, 0, MaxRetentionDays)
+}
+
+// FormatDays writes a duration as a number of days, such as 0.5.
+func FormatDays(d time.Duration) string {
+	return strconv.FormatFloat(float64(d)/float64(Day), 'f', -1, 64)
 }
 
 // Changes lists what differs from earlier settings.

@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"tidemark/internal/model"
-	"tidemark/internal/secret"
 	"tidemark/internal/service/directory"
 )
 
@@ -26,7 +25,8 @@ func BusOf(b model.Bus, zone *time.Location) Bus {
 		Head: Head{ID: int64(b.ID), Version: directory.VersionOf(b)}, Name: b.Name,
 		PastEnd: b.PastEnd, PublishPositions: b.PublishPositions, Parameters: parametersOf(b.Parameters),
 	}
-	if f.Schedule, f.Timezone = b.Schedule.Split(); f.Timezone == "" {
+	f.Schedule, f.Timezone = b.Schedule.Split()
+	if f.Timezone == "" {
 		f.Timezone = zone.String()
 	}
 	return f
@@ -41,8 +41,8 @@ func (f *Bus) Model() (b model.Bus, err error) {
 	return b, model.All(model.InField("timezone", zoneErr), err)
 }
 
-// Prepare readies the form to be shown again.
-func (f *Bus) Prepare(keyring secret.Keyring) error {
-	f.Parameters = f.Parameters.obey(f.Do)
-	return f.Parameters.Conceal(keyring)
+// Prepare implements Preparer.
+func (f *Bus) Prepare(seal SealFunc) error {
+	f.Parameters = f.Parameters.applyButton(f.Do)
+	return f.Parameters.conceal(seal)
 }

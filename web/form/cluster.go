@@ -5,7 +5,6 @@ import (
 	"unicode"
 
 	"tidemark/internal/model"
-	"tidemark/internal/secret"
 	"tidemark/internal/service/directory"
 )
 
@@ -19,7 +18,10 @@ type Cluster struct {
 
 // ClusterOf fills the form.
 func ClusterOf(c model.Cluster) Cluster {
-	return Cluster{Head{ID: int64(c.ID), Version: directory.VersionOf(c)}, c.Name, strings.Join(c.Nodes, "\n"), parametersOf(c.Parameters)}
+	return Cluster{
+		Head: Head{ID: int64(c.ID), Version: directory.VersionOf(c)},
+		Name: c.Name, Nodes: strings.Join(c.Nodes, "\n"), Parameters: parametersOf(c.Parameters),
+	}
 }
 
 // Model takes nodes one a line, or as bootstrap.servers lists them.
@@ -30,8 +32,8 @@ func (f *Cluster) Model() (c model.Cluster, err error) {
 	return c, model.All(model.InField("nodes", model.ValidateNodes(c.Nodes)), err)
 }
 
-// Prepare readies the form to be shown again.
-func (f *Cluster) Prepare(keyring secret.Keyring) error {
-	f.Parameters = f.Parameters.obey(f.Do)
-	return f.Parameters.Conceal(keyring)
+// Prepare implements Preparer.
+func (f *Cluster) Prepare(seal SealFunc) error {
+	f.Parameters = f.Parameters.applyButton(f.Do)
+	return f.Parameters.conceal(seal)
 }

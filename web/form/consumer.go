@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"tidemark/internal/model"
-	"tidemark/internal/secret"
 	"tidemark/internal/service/directory"
 )
 
@@ -70,7 +69,8 @@ func ConsumerOf(c model.Consumer, zone *time.Location) Consumer {
 	for _, s := range c.Topics {
 		row := Topic{Topic: s.Topic, Start: s.Start, Encoding: s.Encoding, Kind: KindHandler, Module: s.Handler.Module, Method: s.Handler.Method, Rules: s.Rules, Format: s.Format}
 		if at, timed := s.Start.Time(); timed {
-			row.Start, row.StartTime = StartAtTime, at.In(zone).Format("2006-01-02T15:04:05.999")
+			row.Start = StartAtTime
+			row.StartTime = at.In(zone).Format("2006-01-02T15:04:05.999")
 		}
 		if s.Rules != "" {
 			row.Kind = KindConversion
@@ -83,11 +83,13 @@ func ConsumerOf(c model.Consumer, zone *time.Location) Consumer {
 // Model returns the consumer as it was typed, also when it returns an error.
 func (f *Consumer) Model() (model.Consumer, error) {
 	wait, waitErr := Number("wait_timeout_ms", f.WaitTimeout)
+	// A huge number would overflow the duration, and could wrap round into the valid range.
+	wait = max(min(wait, math.MaxInt32), math.MinInt32)
 	parameters, parametersErr := f.Parameters.Model()
 	c := model.Consumer{
 		ID: model.ConsumerID(f.ID), Name: strings.TrimSpace(f.Name), Dispatcher: f.Dispatcher,
 		Group:       model.Group{Cluster: f.Cluster, GroupID: strings.TrimSpace(f.GroupID)},
-		WaitTimeout: time.Duration(max(min(wait, math.MaxInt32), math.MinInt32)) * time.Millisecond,
+		WaitTimeout: time.Duration(wait) * time.Millisecond,
 		Binary:      f.Binary, Idempotent: f.Idempotent, Order: f.Order, Parameters: parameters,
 	}
 	errs := []error{waitErr, parametersErr}
@@ -103,7 +105,9 @@ func (row Topic) model(zone *time.Location) (model.Subscription, error) {
 	s := model.Subscription{Topic: strings.TrimSpace(row.Topic), Encoding: strings.ToLower(cmp.Or(strings.TrimSpace(row.Encoding), model.DefaultEncoding))}
 	var targetErr, startErr error
 	if row.Kind == KindConversion {
-		s.Rules, s.Format, targetErr = row.Rules, strings.TrimSpace(row.Format), model.Require("rules", row.Rules != "")
+		s.Rules = row.Rules
+		s.Format = strings.TrimSpace(row.Format)
+		targetErr = model.Require("rules", row.Rules != "")
 	} else {
 		s.Handler = model.Handler{Module: strings.TrimSpace(row.Module), Method: strings.TrimSpace(row.Method)}
 		targetErr = model.All(model.Require("module", s.Handler.Module != ""), model.Require("method", s.Handler.Method != ""))
@@ -116,13 +120,14 @@ func (row Topic) model(zone *time.Location) (model.Subscription, error) {
 	return s, model.All(model.Require("topic", s.Topic != ""), targetErr, model.Require("start_time", start != ""), model.InField("start_time", startErr))
 }
 
-// Prepare readies the form to be shown again.
-func (f *Consumer) Prepare(keyring secret.Keyring) error {
-	if f.Topics = removeRow(f.Topics, f.Do, "remove-topic"); f.Do == "add-topic" {
+// Prepare implements Preparer.
+func (f *Consumer) Prepare(seal SealFunc) error {
+	f.Topics = removeRow(f.Topics, f.Do, "remove-topic")
+	if f.Do == "add-topic" {
 		f.Topics = append(f.Topics, NewTopic())
 	}
-	f.Parameters = f.Parameters.obey(f.Do)
-	return f.Parameters.Conceal(keyring)
+	f.Parameters = f.Parameters.applyButton(f.Do)
+	return f.Parameters.conceal(seal)
 }
 
 // Tried returns the topic row that a Try button asks for, and whether a request to a service was confirmed.

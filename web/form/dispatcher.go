@@ -18,7 +18,10 @@ type Dispatcher struct {
 
 // DispatcherOf fills the form.
 func DispatcherOf(d model.Dispatcher) Dispatcher {
-	return Dispatcher{Head{ID: int64(d.ID), Version: directory.VersionOf(d)}, d.Name, strconv.Itoa(d.TransportThreads), strconv.Itoa(d.ProcessingThreads)}
+	return Dispatcher{
+		Head: Head{ID: int64(d.ID), Version: directory.VersionOf(d)},
+		Name: d.Name, TransportThreads: strconv.Itoa(d.TransportThreads), ProcessingThreads: strconv.Itoa(d.ProcessingThreads),
+	}
 }
 
 // Model returns the dispatcher as it was typed.

@@ -32,7 +32,16 @@ type Form interface{ Header() *Head }
 // Header implements Form.
 func (h *Head) Header() *Head { return h }
 
-// removeRow obeys a button such as remove-topic:2.
+// SealFunc encrypts a secret that was just typed.
+type SealFunc func(plain string) ([]byte, error)
+
+// Preparer is a form that needs work before it is shown again.
+type Preparer interface {
+	// Prepare adds or removes the row that the pressed button asks for, and replaces typed secrets with sealed ones.
+	Prepare(seal SealFunc) error
+}
+
+// removeRow removes the row that a button such as remove-topic:2 names. Any other button leaves the rows as they are.
 func removeRow[T any](rows []T, do, button string) []T {
 	number, pressed := strings.CutPrefix(do, button+":")
 	if i, err := strconv.Atoi(number); pressed && err == nil && i >= 0 && i < len(rows) {
@@ -47,7 +56,8 @@ type Errors struct {
 	Fields  []model.FieldError
 }
 
-// ErrorsOf sorts out a refusal of an entry. Fields of another entry, which the edit would have broken, are not this form's.
+// ErrorsOf puts each cause of a refusal beside its field. The refusal becomes the summary instead if it blames no field,
+// or if it is about another entry than subject, one that the edit would have broken.
 func ErrorsOf(refusal *model.Error, subject model.Phrase) Errors {
 	if len(refusal.Fields) == 0 || refusal.Subject != "" && refusal.Subject != subject.String() {
 		return Errors{Summary: refusal.Phrase}
@@ -81,9 +91,14 @@ func Decode[T any](target *T, values url.Values) error {
 		}
 	}
 	if fields, ok := errors.AsType[schema.MultiError](decoder.Decode(target, values)); ok {
-		return model.Refuse(model.Invalid, "the value of %v cannot be read; correct the address, or open the page again", strings.Join(slices.Sorted(maps.Keys(fields)), ", "))
+		return unreadable(slices.Sorted(maps.Keys(fields))...)
 	}
 	return nil
+}
+
+// unreadable refuses values that no page of the console would have sent.
+func unreadable(fields ...string) error {
+	return model.Refuse(model.Invalid, "the value of %v cannot be read; correct the address, or open the page again", strings.Join(fields, ", "))
 }
 
 // Number reads a whole number, which may have spaces between its digits.

@@ -4,7 +4,6 @@ import (
 	"strings"
 
 	"tidemark/internal/model"
-	"tidemark/internal/secret"
 	"tidemark/internal/service/directory"
 )
 
@@ -19,9 +18,13 @@ type Module struct {
 
 // ModuleOf fills the form.
 func ModuleOf(m model.Module) Module {
-	return Module{Head{ID: int64(m.ID), Version: directory.VersionOf(m)}, m.Name, m.URL, m.Timeout.String(), parametersOf(m.Headers)}
+	return Module{
+		Head: Head{ID: int64(m.ID), Version: directory.VersionOf(m)},
+		Name: m.Name, URL: m.URL, Timeout: m.Timeout.String(), Headers: parametersOf(m.Headers),
+	}
 }
 
+// headers marks the rows as HTTP headers, which a posted form does not say, and returns them.
 func (f *Module) headers() Parameters {
 	for i := range f.Headers {
 		f.Headers[i].Header = true
@@ -36,8 +39,8 @@ func (f *Module) Model() (m model.Module, err error) {
 	return m, err
 }
 
-// Prepare readies the form to be shown again.
-func (f *Module) Prepare(keyring secret.Keyring) error {
-	f.Headers = f.Headers.obey(f.Do)
-	return f.headers().Conceal(keyring)
+// Prepare implements Preparer.
+func (f *Module) Prepare(seal SealFunc) error {
+	f.Headers = f.Headers.applyButton(f.Do)
+	return f.headers().conceal(seal)
 }

@@ -6,9 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"tidemark/internal/kafka"
 	"tidemark/internal/model"
-	"tidemark/internal/secret"
+	"tidemark/internal/service/directory"
 )
 
 // Parameter is a row of a parameters table. A secret's value never goes back to the browser: Sealed stands for it.
@@ -24,7 +23,7 @@ func (p Parameter) Name() string {
 	if p.Header {
 		return http.CanonicalHeaderKey(strings.TrimSpace(p.Key))
 	}
-	return kafka.Canonical(strings.TrimSpace(p.Key))
+	return directory.CanonicalKey(strings.TrimSpace(p.Key))
 }
 
 // IsSecret reports whether the value must never be shown.
@@ -37,26 +36,37 @@ type Parameters []Parameter
 
 func parametersOf(stored model.Parameters) (rows Parameters) {
 	for _, p := range stored {
-		rows = append(rows, Parameter{p.Key, p.Value, base64.StdEncoding.EncodeToString(p.Sealed), p.Header})
+		rows = append(rows, Parameter{Key: p.Key, Value: p.Value, Sealed: base64.StdEncoding.EncodeToString(p.Sealed), Header: p.Header})
 	}
 	return rows
 }
 
-// Model leaves out blank rows.
+// model returns the row as a parameter. A secret is taken exactly as typed; if nothing is, the sealed one stays.
+func (p Parameter) model() model.Parameter {
+	parameter := model.Parameter{Key: p.Name(), Value: p.Value, Header: p.Header}
+	if !p.IsSecret() {
+		parameter.Value = strings.TrimSpace(p.Value)
+		return parameter
+	}
+	sealed, err := base64.StdEncoding.DecodeString(p.Sealed)
+	if p.Value == "" && err == nil && len(sealed) > 0 {
+		parameter.Sealed = sealed
+	}
+	return parameter
+}
+
+// Model returns the parameters sorted by key, without blank rows.
 func (rows Parameters) Model() (model.Parameters, error) {
 	var (
 		parameters model.Parameters
 		errs       []error
 	)
 	for _, row := range rows {
-		p := model.Parameter{Key: row.Name(), Value: row.Value, Header: row.Header}
-		if !row.IsSecret() {
-			p.Value = strings.TrimSpace(p.Value)
-		} else if sealed, err := base64.StdEncoding.DecodeString(row.Sealed); p.Value == "" && err == nil && len(sealed) > 0 {
-			p.Sealed = sealed
-		}
-		switch empty := p.Value == "" && p.Sealed == nil; {
+		p := row.model()
+		empty := p.Value == "" && p.Sealed == nil
+		switch {
 		case p.Key == "" && empty:
+			continue
 		case p.Key == "":
 			errs = append(errs, model.RefuseField("parameters.", "name the parameter, or remove the row"))
 		case empty:
@@ -70,15 +80,16 @@ func (rows Parameters) Model() (model.Parameters, error) {
 	return parameters.With(nil), model.All(errs...)
 }
 
-// Conceal seals the secrets that were just typed, so that a form which is shown again keeps them without showing them.
-func (rows Parameters) Conceal(keyring secret.Keyring) error {
+// conceal seals the secrets that were just typed, so that a form which is shown again keeps them without showing them.
+func (rows Parameters) conceal(seal SealFunc) error {
 	for i, row := range rows {
 		if row.IsSecret() && row.Value != "" {
-			sealed, err := keyring.Seal(row.Value)
+			sealed, err := seal(row.Value)
 			if err != nil {
 				return err
 			}
-			rows[i].Value, rows[i].Sealed = "", base64.StdEncoding.EncodeToString(sealed)
+			rows[i].Value = ""
+			rows[i].Sealed = base64.StdEncoding.EncodeToString(sealed)
 		}
 	}
 	return nil
@@ -96,8 +107,8 @@ var presets = map[string]Parameters{
 	},
 }
 
-// obey adds or removes rows, if that is what the button asks.
-func (rows Parameters) obey(do string) Parameters {
+// applyButton adds or removes rows, if that is what the pressed button asks.
+func (rows Parameters) applyButton(do string) Parameters {
 	if do == "add-parameter" {
 		return append(rows, Parameter{})
 	}
@@ -106,6 +117,7 @@ func (rows Parameters) obey(do string) Parameters {
 		if i < 0 {
 			rows = append(rows, preset)
 		} else if preset.Value == "SASL_SSL" && strings.EqualFold(rows[i].Value, "SSL") {
+			// A login is being added to a cluster that already has TLS.
 			rows[i] = preset
 		}
 	}

@@ -9,6 +9,7 @@ import (
 	"tidemark/internal/model"
 	"tidemark/internal/payload"
 	"tidemark/internal/service/directory"
+	"tidemark/internal/service/directory/configfile"
 )
 
 // RuleSet is the rules editor, with the sample message beside it.
@@ -30,13 +31,13 @@ type RuleSet struct {
 
 // RuleSetOf fills the form.
 func RuleSetOf(r model.RuleSet) RuleSet {
-	return RuleSet{Head: Head{ID: int64(r.ID), Version: directory.VersionOf(r)}, Name: r.Name, Timezone: r.Timezone, Objects: directory.FormatObjects(r.Objects)}
+	return RuleSet{Head: Head{ID: int64(r.ID), Version: directory.VersionOf(r)}, Name: r.Name, Timezone: r.Timezone, Objects: configfile.FormatObjects(r.Objects)}
 }
 
 // Model returns the rule set as it was typed.
 func (f *RuleSet) Model() (r model.RuleSet, err error) {
 	r = model.RuleSet{ID: model.RuleSetID(f.ID), Name: strings.TrimSpace(f.Name), Timezone: strings.TrimSpace(f.Timezone)}
-	r.Objects, err = directory.ParseObjects(f.Objects)
+	r.Objects, err = configfile.ParseObjects(f.Objects)
 	return r, model.InField("objects", err)
 }
 
@@ -65,7 +66,7 @@ func (f *RuleSet) Sample() (model.Message, error) {
 
 // AddDraft appends a drafted rule, with comments on what it could not match.
 func (f *RuleSet) AddDraft(draft convert.Draft, say func(model.Phrase) string) {
-	source := strings.TrimLeft(strings.TrimRight(f.Objects, "\n")+"\n", "\n") + directory.FormatObjects([]model.ObjectRule{draft.Rule})
+	source := strings.TrimLeft(strings.TrimRight(f.Objects, "\n")+"\n", "\n") + configfile.FormatObjects([]model.ObjectRule{draft.Rule})
 	if len(draft.Unfilled) > 0 {
 		source += "# " + say(model.Say("Columns with no field: %v", strings.Join(draft.Unfilled, ", "))) + "\n"
 	}

@@ -1,6 +1,7 @@
 package form
 
 import (
+	"math"
 	"strconv"
 	"strings"
 	"time"
@@ -21,32 +22,37 @@ type Settings struct {
 
 // SettingsOf fills the form.
 func SettingsOf(s model.Settings) Settings {
-	days := func(d time.Duration) string { return strconv.FormatFloat(float64(d)/float64(model.Day), 'f', -1, 64) }
 	return Settings{
-		Head{Version: directory.VersionOfSettings(s)}, strconv.FormatInt(s.BacklogLimit, 10), strconv.Itoa(s.PositionHistory),
-		days(s.MessageRetention), days(s.HashRetention), days(s.JournalRetention),
+		Head:             Head{Version: directory.VersionOfSettings(s)},
+		BacklogLimit:     strconv.FormatInt(s.BacklogLimit, 10),
+		PositionHistory:  strconv.Itoa(s.PositionHistory),
+		MessageRetention: model.FormatDays(s.MessageRetention),
+		HashRetention:    model.FormatDays(s.HashRetention),
+		JournalRetention: model.FormatDays(s.JournalRetention),
 	}
 }
 
 // Model returns the settings as they were typed.
-func (f *Settings) Model() (s model.Settings, _ error) {
-	var (
-		errs    [5]error
-		history int64
-	)
-	s.BacklogLimit, errs[0] = Number("backlog_limit", f.BacklogLimit)
-	history, errs[1] = Number("position_history", f.PositionHistory)
-	s.PositionHistory = int(history)
-	s.MessageRetention, errs[2] = days("message_retention", f.MessageRetention)
-	s.HashRetention, errs[3] = days("hash_retention", f.HashRetention)
-	s.JournalRetention, errs[4] = days("journal_retention", f.JournalRetention)
-	return s, model.All(errs[:]...)
+func (f *Settings) Model() (model.Settings, error) {
+	backlog, backlogErr := Number("backlog_limit", f.BacklogLimit)
+	history, historyErr := Number("position_history", f.PositionHistory)
+	messages, messagesErr := days("message_retention", f.MessageRetention)
+	hashes, hashesErr := days("hash_retention", f.HashRetention)
+	journal, journalErr := days("journal_retention", f.JournalRetention)
+	settings := model.Settings{
+		BacklogLimit: backlog, PositionHistory: int(history),
+		MessageRetention: messages, HashRetention: hashes, JournalRetention: journal,
+	}
+	return settings, model.All(backlogErr, historyErr, messagesErr, hashesErr, journalErr)
 }
 
+// days reads a number of days, with a decimal point or comma. It refuses only what a duration cannot hold;
+// the service checks the range.
 func days(field, text string) (time.Duration, error) {
-	const most = 36500
-	if n, err := strconv.ParseFloat(strings.Replace(strings.TrimSpace(text), ",", ".", 1), 64); err == nil && n >= 0 && n <= most {
-		return time.Duration(n * float64(model.Day)).Round(time.Second), nil
+	const longest = float64(math.MaxInt64 / model.Day)
+	n, err := strconv.ParseFloat(strings.Replace(strings.TrimSpace(text), ",", ".", 1), 64)
+	if err != nil || math.IsNaN(n) || math.Abs(n) > longest {
+		return 0, model.RefuseRetention(field, text)
 	}
-	return 0, model.RefuseField(field, "%v is not a number from %v to %v", text, 0, most)
+	return time.Duration(n * float64(model.Day)).Round(time.Second), nil
 }

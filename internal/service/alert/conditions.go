@@ -9,12 +9,13 @@ import (
 	"tidemark/internal/store"
 )
 
+// subject is what an alert is about. Each has at most one open alert.
 type subject struct {
 	bus  model.BusID
 	kind model.AlertKind
 }
 
-// finding is a condition that holds, unless it is unknown, in which case its alert stays as it is.
+// finding is a condition that holds. If unknown is set, it could not be measured, and its alert stays as it is.
 type finding struct {
 	busName string
 	cause   model.Phrase
@@ -45,9 +46,11 @@ func findConditions(ctx context.Context, db *store.DB, limit time.Duration) (map
 			add(model.AlertTimeLag, model.Say("The first unread message is %v old; the limit is %v", lag.Round(time.Second), limit))
 		}
 		if bus.Started && bus.Schedule != "" {
-			if reason, err := lastFailure(ctx, db, bus.ID); err != nil {
+			reason, err := lastFailure(ctx, db, bus.ID)
+			if err != nil {
 				return nil, err
-			} else if !reason.IsZero() {
+			}
+			if !reason.IsZero() {
 				add(model.AlertOutage, reason)
 			}
 		}
@@ -62,7 +65,8 @@ func findConditions(ctx context.Context, db *store.DB, limit time.Duration) (map
 	return found, nil
 }
 
-// lastFailure keeps an outage going between a schedule's runs, which would otherwise each start and end it.
+// lastFailure returns why the bus's last finished run failed, or zero if it did not. It keeps one outage alert open
+// between a schedule's runs, each of which would otherwise start and end its own.
 func lastFailure(ctx context.Context, db *store.DB, bus model.BusID) (model.Phrase, error) {
 	runs, err := store.RecentRuns(ctx, db, bus, 2)
 	for _, run := range runs {

@@ -33,17 +33,24 @@ type notice struct {
 	Text   string          `json:"text"`
 }
 
+// noticeOf words the start of an alert, or its end if the condition has gone.
 func noticeOf(s model.AlertSettings, a model.Alert) notice {
 	const longestCause = 1000 // Telegram takes 4096 characters.
 	language := i18n.Language(s.Language)
-	n := notice{ID: hex.EncodeToString(a.ID[:]), Status: "firing", Kind: a.Kind, Bus: a.BusName, Since: a.Since.UTC()}
-	what, page := a.Kind.Phrase(), "/"
+	what := a.Kind.Phrase()
+	page := "/"
 	if a.Bus != 0 {
-		what, page = model.Say("%v: %v", model.Say("bus %v", a.BusName), what), fmt.Sprint("/buses/", a.Bus)
+		what = model.Say("%v: %v", model.Say("bus %v", a.BusName), what)
+		page = fmt.Sprint("/buses/", a.Bus)
 	}
-	n.Text = language.Render(model.Say("Tidemark alert, %v", what)) + fmt.Sprintf("\n%.*s", longestCause, language.Render(a.Cause))
-	if a.GoneAt != nil {
-		n.Status, n.Until, n.Text = "resolved", new(a.GoneAt.UTC()), language.Render(model.Say("Tidemark alert is over, %v", what))
+	n := notice{ID: hex.EncodeToString(a.ID[:]), Kind: a.Kind, Bus: a.BusName, Since: a.Since.UTC()}
+	if a.GoneAt == nil {
+		n.Status = "firing"
+		n.Text = language.Render(model.Say("Tidemark alert, %v", what)) + fmt.Sprintf("\n%.*s", longestCause, language.Render(a.Cause))
+	} else {
+		n.Status = "resolved"
+		n.Until = new(a.GoneAt.UTC())
+		n.Text = language.Render(model.Say("Tidemark alert is over, %v", what))
 	}
 	if s.ConsoleURL != "" {
 		n.Text += "\n" + strings.TrimSuffix(s.ConsoleURL, "/") + page
@@ -51,32 +58,52 @@ func noticeOf(s model.AlertSettings, a model.Alert) notice {
 	return n
 }
 
-// The time-out is well within the time for which the outbox's transaction may stand idle.
+func testNotice(s model.AlertSettings) notice {
+	n := noticeOf(s, newAlert(subject{kind: "test"}, time.Now()))
+	n.Status = "test"
+	n.Text = i18n.Language(s.Language).Render(model.Say("This is a test of Tidemark's alerts."))
+	return n
+}
+
+// client sends notices and follows no redirect. A notice is sent while a transaction holds its row, so the time-out
+// must stay well below the time for which PostgreSQL lets that transaction stand idle.
 var client = &http.Client{
 	Timeout:       5 * time.Second,
 	Transport:     &http.Transport{Proxy: http.ProxyFromEnvironment, DisableKeepAlives: true},
 	CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 }
 
+// send delivers a notice to one channel. Its error names the channel, and never shows a secret.
 func send(ctx context.Context, keyring secret.Keyring, s model.AlertSettings, channel model.Channel, n notice) error {
 	if channel == model.ChannelWebhook {
-		address, err := keyring.Open(s.WebhookURL)
-		if err == nil {
-			err = post(ctx, address, n)
-		}
-		return unsent(model.Say("Webhook"), err)
+		return deliveryError(model.Say("Webhook"), sendToWebhook(ctx, keyring, s, n))
 	}
-	token, err := keyring.Open(s.TelegramToken)
-	if err == nil {
-		err = post(ctx, strings.TrimSuffix(cmp.Or(s.TelegramAPI, TelegramAPI), "/")+"/bot"+token+"/sendMessage", struct {
-			Chat string `json:"chat_id"`
-			Text string `json:"text"`
-		}{s.TelegramChat, n.Text})
-	}
-	return unsent(model.Verbatim("Telegram"), err)
+	return deliveryError(model.Verbatim("Telegram"), sendToTelegram(ctx, keyring, s, n))
 }
 
-func unsent(channel model.Phrase, err error) error {
+func sendToWebhook(ctx context.Context, keyring secret.Keyring, s model.AlertSettings, n notice) error {
+	address, err := keyring.Open(s.WebhookURL)
+	if err != nil {
+		return err
+	}
+	return post(ctx, address, n)
+}
+
+type telegramMessage struct {
+	Chat string `json:"chat_id"`
+	Text string `json:"text"`
+}
+
+func sendToTelegram(ctx context.Context, keyring secret.Keyring, s model.AlertSettings, n notice) error {
+	token, err := keyring.Open(s.TelegramToken)
+	if err != nil {
+		return err
+	}
+	server := strings.TrimSuffix(cmp.Or(s.TelegramAPI, TelegramAPI), "/")
+	return post(ctx, server+"/bot"+token+"/sendMessage", telegramMessage{Chat: s.TelegramChat, Text: n.Text})
+}
+
+func deliveryError(channel model.Phrase, err error) error {
 	if err == nil {
 		return nil
 	}
@@ -108,17 +135,4 @@ func post[Body any](ctx context.Context, address string, body Body) error {
 	var refusal struct{ Description string }
 	_ = json.NewDecoder(io.LimitReader(response.Body, 1024)).Decode(&refusal) // Only Telegram explains itself so.
 	return errors.New(strings.TrimSpace(fmt.Sprint("HTTP ", response.StatusCode, " ", refusal.Description)))
-}
-
-// SendTest sends a message to every channel of settings that need not be saved.
-func SendTest(ctx context.Context, keyring secret.Keyring, s model.AlertSettings) (err error) {
-	if s.Channels() == nil {
-		return model.Refuse(model.Invalid, "there is nowhere to send it; give a webhook's address or a Telegram bot")
-	}
-	n := noticeOf(s, newAlert(subject{kind: "test"}, time.Now()))
-	n.Status, n.Text = "test", i18n.Language(s.Language).Render(model.Say("This is a test of Tidemark's alerts."))
-	for _, channel := range s.Channels() {
-		err = cmp.Or(err, send(ctx, keyring, s, channel, n))
-	}
-	return err
 }

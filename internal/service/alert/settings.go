@@ -2,7 +2,10 @@ package alert
 
 import (
 	"bytes"
+	"cmp"
 	"context"
+	"regexp"
+	"time"
 
 	"github.com/jackc/pgx/v5"
 
@@ -10,32 +13,147 @@ import (
 	"tidemark/internal/store"
 )
 
-// Save replaces the revision of the settings that was seen, and journals the change.
-func Save(ctx context.Context, db *store.DB, s model.AlertSettings, author string) error {
-	return db.Tx(ctx, func(tx pgx.Tx) error {
+// Draft is the settings as someone gives them, before they are checked.
+type Draft struct {
+	// Revision is that of the settings which the edit began from.
+	Revision                  int64
+	WebhookURL, TelegramToken Secret
+	TelegramChat, TelegramAPI string
+	ConsoleURL, Language      string
+	// TimeLagLimitMinutes is zero for no limit.
+	TimeLagLimitMinutes int64
+	DelaySeconds        int64
+}
+
+// Secret is a new value, or else a sealed one that is kept. With neither, its channel is off.
+type Secret struct {
+	New    string
+	Sealed []byte
+}
+
+// Check returns the settings that a draft would be saved as. It returns them with a refusal too, and with each valid
+// new secret sealed, so that a form can be shown again and keep them. Only an administrator may call it.
+func (s *Service) Check(_ context.Context, actor model.Actor, draft Draft) (model.AlertSettings, error) {
+	if err := actor.Require(model.RoleAdmin); err != nil {
+		return model.AlertSettings{}, err
+	}
+	return s.settingsOf(draft)
+}
+
+// Save replaces the settings, unless someone else has since the draft's revision, and journals the change.
+// Only an administrator may call it.
+func (s *Service) Save(ctx context.Context, actor model.Actor, draft Draft) error {
+	if err := actor.Require(model.RoleAdmin); err != nil {
+		return err
+	}
+	settings, err := s.settingsOf(draft)
+	if err != nil {
+		return err
+	}
+	return s.db.Tx(ctx, func(tx pgx.Tx) error {
 		old, err := store.LoadAlertSettings(ctx, tx)
 		if err != nil {
 			return err
 		}
-		if current, err := store.SaveAlertSettings(ctx, tx, s); err != nil {
+		wasCurrent, err := store.SaveAlertSettings(ctx, tx, settings)
+		if err != nil {
 			return err
-		} else if !current {
+		}
+		if !wasCurrent {
 			return model.ErrEditedMeanwhile
 		}
 		return store.Journal(ctx, tx, model.Event{
-			Level: model.LevelInfo, Kind: model.EventChange, Author: author,
-			Phrase: model.Say("Changed: %v", s.Title()), Details: model.Details{Fields: changes(old, s)},
+			Level: model.LevelInfo, Kind: model.EventChange, Author: actor.Name,
+			Phrase: model.Say("Changed: %v", settings.Title()), Details: model.Details{Fields: changes(old, settings)},
 		})
 	})
 }
 
+// SendTest sends a message to every channel of a draft, which it does not save. It tries them all, and returns
+// the first failure. Only an administrator may call it.
+func (s *Service) SendTest(ctx context.Context, actor model.Actor, draft Draft) error {
+	if err := actor.Require(model.RoleAdmin); err != nil {
+		return err
+	}
+	settings, err := s.settingsOf(draft)
+	if err != nil {
+		return err
+	}
+	if settings.Channels() == nil {
+		return model.Refuse(model.Invalid, "there is nowhere to send it; give a webhook's address or a Telegram bot")
+	}
+	var errs []error
+	test := testNotice(settings)
+	for _, channel := range settings.Channels() {
+		errs = append(errs, send(ctx, s.keyring, settings, channel, test))
+	}
+	return cmp.Or(errs...)
+}
+
+// settingsOf seals a draft's new secrets and validates it. The refusal blames every field that is wrong.
+func (s *Service) settingsOf(draft Draft) (model.AlertSettings, error) {
+	webhookURL, webhookErr := s.seal(draft.WebhookURL, checkWebhookURL)
+	telegramToken, tokenErr := s.seal(draft.TelegramToken, checkBotToken)
+	settings := model.AlertSettings{
+		Revision:      draft.Revision,
+		WebhookURL:    webhookURL,
+		TelegramToken: telegramToken,
+		TelegramChat:  draft.TelegramChat,
+		TelegramAPI:   draft.TelegramAPI,
+		ConsoleURL:    draft.ConsoleURL,
+		Language:      draft.Language,
+		TimeLagLimit:  time.Duration(draft.TimeLagLimitMinutes) * time.Minute,
+		Delay:         time.Duration(draft.DelaySeconds) * time.Second,
+	}
+	return settings, model.All(
+		webhookErr,
+		tokenErr,
+		model.RequireBetween("time_lag_limit", draft.TimeLagLimitMinutes, 0, 1e6),
+		model.RequireBetween("delay", draft.DelaySeconds, 0, 86400),
+		model.Require("telegram_chat", telegramToken == nil || draft.TelegramChat != ""),
+		model.RequireOneOf("alert_language", draft.Language, "en", "ru"),
+		model.RequireWebAddress("telegram_api", draft.TelegramAPI),
+		model.RequireWebAddress("console_url", draft.ConsoleURL),
+	)
+}
+
+// seal returns the secret's new value sealed. It returns the kept one if there is no new value, or check refuses it.
+func (s *Service) seal(secret Secret, check func(string) error) ([]byte, error) {
+	if secret.New == "" {
+		return secret.Sealed, nil
+	}
+	if err := check(secret.New); err != nil {
+		return secret.Sealed, err
+	}
+	return s.keyring.Seal(secret.New)
+}
+
+func checkWebhookURL(address string) error {
+	return model.RequireWebAddress("webhook_url.typed", address)
+}
+
+var botToken = regexp.MustCompile(`^\d+:[\w-]+$`)
+
+func checkBotToken(token string) error {
+	if !botToken.MatchString(token) {
+		return model.RefuseField("telegram_token.typed", "a bot's token is digits, a colon and letters, as BotFather gives it")
+	}
+	return nil
+}
+
+// changes lists what differs, for the journal. A secret shows as the mask.
 func changes(old, s model.AlertSettings) (fields []model.FieldChange) {
 	add := func(field, before, after string) {
 		if before != after {
 			fields = append(fields, model.FieldChange{Field: field, Before: before, After: after})
 		}
 	}
-	masked := func(sealed []byte) string { return model.Mask[:min(len(sealed), len(model.Mask))] }
+	masked := func(sealed []byte) string {
+		if len(sealed) == 0 {
+			return ""
+		}
+		return model.Mask
+	}
 	addSecret := func(field string, before, after []byte) {
 		if !bytes.Equal(before, after) {
 			fields = append(fields, model.FieldChange{Field: field, Before: masked(before), After: masked(after)})

@@ -1,5 +1,3 @@
-// Package alert tells people when a bus needs them, and again when it no longer does.
-// Processes that share a database share its alerts, so each is sent by only one of them.
 package alert
 
 import (
@@ -16,41 +14,46 @@ import (
 	"tidemark/internal/store"
 )
 
-// Watcher is one process's part in alerting.
+// Watcher is the background job that raises and sends alerts. Each serving or watching process runs one.
 type Watcher struct {
 	DB      *store.DB
 	Keyring secret.Keyring
 
-	// An alert about the database itself can only be kept here, and goes by the settings that were last read.
+	// settings are the last that could be read, and stay in use while the database is down.
 	settings model.AlertSettings
+	// database is the alert that the database cannot be used, and unsent its notices that wait for each channel.
+	// Unlike other alerts, they have to be kept in memory.
 	database *model.Alert
 	unsent   map[model.Channel][]model.Alert
 }
 
 // Step looks at every bus once, and sends what is due.
 func (w *Watcher) Step(ctx context.Context) error {
-	failure := w.judge(ctx)
+	failure := w.updateAlerts(ctx)
 	if ctx.Err() != nil {
 		return nil
 	}
 	w.followDatabase(failure)
 	errs := []error{failure}
 	for _, channel := range w.settings.Channels() {
-		if errs = append(errs, w.sendOwn(ctx, channel)); failure == nil {
+		errs = append(errs, w.sendDatabaseNotices(ctx, channel))
+		if failure == nil {
 			errs = append(errs, w.sendQueued(ctx, channel))
 		}
 	}
 	return errors.Join(errs...)
 }
 
-func (w *Watcher) judge(ctx context.Context) error {
+// updateAlerts opens and closes the buses' alerts, and queues their notices. It does nothing while another process does.
+func (w *Watcher) updateAlerts(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, model.WorkerLease)
 	defer cancel()
 	settings, err := store.LoadAlertSettings(ctx, w.DB)
 	if err != nil {
 		return err
 	}
-	if w.settings = settings; settings.Channels() == nil {
+	w.settings = settings
+	if settings.Channels() == nil {
 		return nil
 	}
 	return w.DB.Tx(ctx, func(tx pgx.Tx) error {
@@ -58,18 +61,23 @@ func (w *Watcher) judge(ctx context.Context) error {
 		if !alone {
 			return err
 		}
-		// Looked for under the lock, so that an older sight never follows a newer one.
-		found, findErr := findConditions(ctx, w.DB, settings.TimeLagLimit)
+		// Conditions are read under the lock. Otherwise a slow process could overwrite newer findings with older ones.
+		found, err := findConditions(ctx, w.DB, settings.TimeLagLimit)
+		if err != nil {
+			return err
+		}
 		alerts, err := store.Alerts(ctx, tx)
-		if err := cmp.Or(findErr, err); err != nil {
+		if err != nil {
 			return err
 		}
 		for _, a := range withNew(alerts, found, now) {
 			f, holds := found[subject{a.Bus, a.Kind}]
 			if f.unknown {
 				continue
-			} else if holds {
-				a.BusName, a.Cause = f.busName, f.cause
+			}
+			if holds {
+				a.BusName = f.busName
+				a.Cause = f.cause
 			}
 			if err := w.record(ctx, tx, a, holds, now); err != nil {
 				return err
@@ -79,6 +87,7 @@ func (w *Watcher) judge(ctx context.Context) error {
 	})
 }
 
+// withNew adds an alert for each finding that has none yet.
 func withNew(alerts []model.Alert, found map[subject]finding, now time.Time) []model.Alert {
 	known := map[subject]bool{}
 	for _, a := range alerts {
@@ -127,7 +136,7 @@ func (w *Watcher) followDatabase(failure error) {
 	}
 }
 
-func (w *Watcher) sendOwn(ctx context.Context, channel model.Channel) error {
+func (w *Watcher) sendDatabaseNotices(ctx context.Context, channel model.Channel) error {
 	for len(w.unsent[channel]) > 0 {
 		if err := send(ctx, w.Keyring, w.settings, channel, noticeOf(w.settings, w.unsent[channel][0])); err != nil {
 			return err
@@ -137,22 +146,32 @@ func (w *Watcher) sendOwn(ctx context.Context, channel model.Channel) error {
 	return nil
 }
 
-// sendQueued holds each notice's row while it sends it. A crash just after sending repeats the notice, with the same id.
-func (w *Watcher) sendQueued(ctx context.Context, channel model.Channel) (failure error) {
-	for more := true; more && failure == nil; {
-		err := w.DB.Tx(ctx, func(tx pgx.Tx) error {
-			next, found, err := store.LockNextNotice(ctx, tx, channel)
-			if more = found; !found {
-				return err
-			}
-			if failure = send(ctx, w.Keyring, w.settings, channel, noticeOf(w.settings, next.Alert)); failure != nil {
-				return store.DeferNotice(ctx, tx, next.ID, model.PhraseOf(failure))
-			}
-			return store.DeleteNotice(ctx, tx, next.ID)
-		})
-		if err != nil {
+// sendQueued sends a channel's queued notices in order, until none is left or one fails.
+func (w *Watcher) sendQueued(ctx context.Context, channel model.Channel) error {
+	for {
+		found, err := w.sendNext(ctx, channel)
+		if err != nil || !found {
 			return err
 		}
 	}
-	return failure
+}
+
+// sendNext locks the next notice's row while it sends it, so that no other process sends it too.
+// A crash just after sending repeats the notice, with the same id.
+func (w *Watcher) sendNext(ctx context.Context, channel model.Channel) (found bool, err error) {
+	var sendErr error
+	err = w.DB.Tx(ctx, func(tx pgx.Tx) error {
+		next, exists, err := store.LockNextNotice(ctx, tx, channel)
+		found = exists
+		if err != nil || !exists {
+			return err
+		}
+		sendErr = send(ctx, w.Keyring, w.settings, channel, noticeOf(w.settings, next.Alert))
+		if sendErr != nil {
+			// The transaction still commits, to keep the cause for the console.
+			return store.DeferNotice(ctx, tx, next.ID, model.PhraseOf(sendErr))
+		}
+		return store.DeleteNotice(ctx, tx, next.ID)
+	})
+	return found, cmp.Or(err, sendErr)
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"tidemark/internal/model"
+	"tidemark/internal/service/directory/configfile"
 	"tidemark/internal/store"
 )
 
@@ -17,37 +18,76 @@ type Applied struct {
 	Spared []model.Phrase
 }
 
-// Apply makes each entry of the file exist as written. With prune it also deletes what the file does not have.
-func (e Editor) Apply(ctx context.Context, file *File, prune bool) (applied Applied, err error) {
-	applied.Changes, err = e.edit(ctx, func(tx pgx.Tx, d *model.Directory) error {
-		wanted, err := e.resolve(file, d)
+// ApplyOptions change what Apply does.
+type ApplyOptions struct {
+	// Prune also deletes what the file does not have, except buses that are started or have positions.
+	Prune bool
+	// DryRun makes every check and reports the changes, but keeps none.
+	DryRun bool
+}
+
+// Apply makes each entry of the file exist as written, or changes nothing. Only an administrator may call it.
+func (s *Service) Apply(ctx context.Context, actor model.Actor, file *configfile.File, options ApplyOptions) (Applied, error) {
+	if err := actor.Require(model.RoleAdmin); err != nil {
+		return Applied{}, err
+	}
+	var spared []model.Phrase
+	changes, err := s.edit(ctx, actor, options.DryRun, func(tx pgx.Tx, d *model.Directory) error {
+		wanted, err := file.Resolve(d, s.keyring)
 		if err != nil {
 			return err
 		}
-		if prune {
-			if applied.Spared, err = spare(ctx, tx, d, wanted); err != nil {
-				return err
-			}
-			*d = *wanted
+		if !options.Prune {
+			mergeInto(d, wanted)
 			return nil
 		}
-		d.Clusters, d.Dispatchers = merge(d.Clusters, wanted.Clusters), merge(d.Dispatchers, wanted.Dispatchers)
-		d.Consumers, d.RuleSets = merge(d.Consumers, wanted.Consumers), merge(d.RuleSets, wanted.RuleSets)
-		d.Modules = merge(d.Modules, wanted.Modules)
-		d.Buses = append(slices.DeleteFunc(d.Buses, func(b model.Bus) bool { return wanted.BusByID(b.ID) != nil }), wanted.Buses...)
+		spared, err = spare(ctx, tx, d, wanted)
+		if err != nil {
+			return err
+		}
+		*d = *wanted
 		return nil
 	})
-	return applied, err
+	if err != nil {
+		return Applied{}, err
+	}
+	return Applied{Changes: changes, Spared: spared}, nil
+}
+
+// Export describes the directory as a file without secrets. Applying that file changes nothing.
+// Only an administrator may call it.
+func (s *Service) Export(ctx context.Context, actor model.Actor) (*configfile.File, error) {
+	if err := actor.Require(model.RoleAdmin); err != nil {
+		return nil, err
+	}
+	d, err := s.db.Directory(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return configfile.Export(d), nil
+}
+
+// mergeInto adds the wanted entries to the directory, in place of those that they stand for.
+func mergeInto(d, wanted *model.Directory) {
+	d.Clusters = merge(d.Clusters, wanted.Clusters)
+	d.Dispatchers = merge(d.Dispatchers, wanted.Dispatchers)
+	d.Consumers = merge(d.Consumers, wanted.Consumers)
+	d.RuleSets = merge(d.RuleSets, wanted.RuleSets)
+	d.Modules = merge(d.Modules, wanted.Modules)
+
+	// Buses are matched by id, because a file can rename one.
+	d.Buses = slices.DeleteFunc(d.Buses, func(b model.Bus) bool { return wanted.BusByID(b.ID) != nil })
+	d.Buses = append(d.Buses, wanted.Buses...)
 }
 
 // merge puts the wanted entries in place of those with their names.
 func merge[E model.Entry](present, wanted []E) []E {
-	return append(slices.DeleteFunc(present, func(entry E) bool {
-		return slices.ContainsFunc(wanted, func(other E) bool { return other.Title().String() == entry.Title().String() })
-	}), wanted...)
+	kept := slices.DeleteFunc(present, func(entry E) bool { return slices.ContainsFunc(wanted, namedLike(entry)) })
+	return append(kept, wanted...)
 }
 
-// spare adds to wanted the buses that pruning must not delete, with their clusters.
+// spare adds to wanted the buses that the file leaves out but pruning must not delete: those of the file's consumers,
+// and those that are started or have positions. It keeps the clusters of the latter too, and returns a note on each.
 func spare(ctx context.Context, tx pgx.Tx, present, wanted *model.Directory) (spared []model.Phrase, err error) {
 	for _, bus := range present.Buses {
 		if wanted.BusByID(bus.ID) != nil {
@@ -57,7 +97,8 @@ func spare(ctx context.Context, tx pgx.Tx, present, wanted *model.Directory) (sp
 			inUse, err := store.BusInUse(ctx, tx, bus.ID)
 			if err != nil {
 				return nil, err
-			} else if !inUse {
+			}
+			if !inUse {
 				continue
 			}
 			spared = append(spared, model.Say("Kept: %v, which has positions or is started", bus.Title()))

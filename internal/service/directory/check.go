@@ -16,80 +16,110 @@ import (
 
 // check refuses a directory that could not run, and seals its new secrets. Only what the edit touches is
 // checked against the catalog, so that one dropped table does not prevent every other edit.
-func (e Editor) check(ctx context.Context, tx pgx.Tx, before, after *model.Directory) error {
-	return firstError(
-		after.Validate,
-		func() error { return e.prepareParameters(after) },
-		func() error { return e.checkClusters(before, after) },
-		func() error { return checkRules(ctx, tx, before, after) },
-		func() error { return e.checkConsumers(ctx, tx, before, after) },
-		func() error { return protectMessages(ctx, tx, before, after) },
-	)
+func (s *Service) check(ctx context.Context, tx pgx.Tx, before, after *model.Directory) error {
+	if err := after.Validate(); err != nil {
+		return err
+	}
+	if err := s.prepareParameters(after); err != nil {
+		return err
+	}
+	if err := s.checkClusters(before, after); err != nil {
+		return err
+	}
+	if err := checkRules(ctx, tx, before, after); err != nil {
+		return err
+	}
+	if err := s.checkConsumers(ctx, tx, before, after); err != nil {
+		return err
+	}
+	return protectMessages(ctx, tx, before, after)
 }
 
-func (e Editor) prepareParameters(d *model.Directory) error {
+// prepareParameters checks each parameter and header by itself, and seals the secrets that are still plain.
+func (s *Service) prepareParameters(d *model.Directory) error {
 	for _, cluster := range d.Clusters {
-		if err := e.checkAndSeal(cluster.Parameters); err != nil {
+		if err := s.checkAndSeal(cluster.Parameters); err != nil {
 			return model.Within(cluster.Title(), err)
 		}
 	}
 	for _, bus := range d.Buses {
-		if err := e.checkAndSeal(bus.Parameters); err != nil {
+		if err := s.checkAndSeal(bus.Parameters); err != nil {
 			return model.Within(bus.Title(), err)
 		}
 	}
 	for _, module := range d.Modules {
-		if err := e.checkAndSeal(module.Headers); err != nil {
+		if err := s.checkAndSeal(module.Headers); err != nil {
 			return model.Within(module.Title(), err)
 		}
 	}
 	for _, consumer := range d.Consumers {
-		if err := e.checkAndSeal(consumer.Parameters); err != nil {
+		if err := s.checkAndSeal(consumer.Parameters); err != nil {
 			return model.Within(consumer.Title(), err)
 		}
 	}
 	return nil
 }
 
-func (e Editor) checkAndSeal(parameters model.Parameters) error {
+func (s *Service) checkAndSeal(parameters model.Parameters) error {
 	var errs []error
-	for i, parameter := range parameters {
-		var err error
-		if parameter.Sealed != nil {
-			// A form may have sealed it unchecked. Without the key it is left for whoever has that.
-			if parameter.Value, err = e.Keyring.Open(parameter.Sealed); err != nil {
-				continue
-			}
-		}
-		if parameter.Header {
-			err = handler.CheckHeader(parameter)
-		} else {
-			err = kafka.CheckParameter(parameter)
-		}
-		if err == nil && parameter.IsSecret() && parameter.Sealed == nil {
-			parameters[i].Value = ""
-			parameters[i].Sealed, err = e.Keyring.Seal(parameter.Value)
-		}
-		errs = append(errs, model.Under("parameters", err))
+	for i := range parameters {
+		errs = append(errs, model.Under("parameters", s.checkAndSealOne(&parameters[i])))
 	}
 	return model.All(errs...)
 }
 
-// checkClusters looks at a cluster's files. Its parameters need not be complete: a login may be set on a consumer.
-func (e Editor) checkClusters(before, after *model.Directory) error {
+func (s *Service) checkAndSealOne(parameter *model.Parameter) error {
+	if parameter.Sealed != nil {
+		// SealSecret seals without checking, so a sealed value is checked too. A process that lacks the key
+		// lets it pass, or it could edit nothing at all.
+		revealed := *parameter
+		var err error
+		revealed.Value, err = s.keyring.Open(parameter.Sealed)
+		if err != nil {
+			return nil
+		}
+		return checkParameter(revealed)
+	}
+	if err := checkParameter(*parameter); err != nil {
+		return err
+	}
+	if !parameter.IsSecret() {
+		return nil
+	}
+	sealed, err := s.keyring.Seal(parameter.Value)
+	parameter.Value = ""
+	parameter.Sealed = sealed
+	return err
+}
+
+func checkParameter(parameter model.Parameter) error {
+	if parameter.Header {
+		return handler.CheckHeader(parameter)
+	}
+	return kafka.CheckParameter(parameter)
+}
+
+// checkClusters checks the certificates and keys of each cluster whose parameters have changed. Parameters that do not
+// parse together are let through, because the rest of a login may be set on a consumer, where checkConsumers sees it.
+func (s *Service) checkClusters(before, after *model.Directory) error {
 	for _, cluster := range after.Clusters {
-		if old := before.ClusterByID(cluster.ID); old != nil && reflect.DeepEqual(old.Parameters.With(nil), cluster.Parameters.With(nil)) {
+		old := before.ClusterByID(cluster.ID)
+		// With(nil) sorts a copy, so that neither order nor a nil list counts as a change.
+		if old != nil && reflect.DeepEqual(old.Parameters.With(nil), cluster.Parameters.With(nil)) {
 			continue
 		}
-		if settings, err := kafka.Unseal(e.Keyring, cluster.Nodes, cluster.Parameters); err == nil {
-			if err := settings.Check(); err != nil {
-				return model.Within(cluster.Title(), model.InField("parameters", err))
-			}
+		settings, err := kafka.Unseal(s.keyring, cluster.Nodes, cluster.Parameters)
+		if err != nil {
+			continue
+		}
+		if err := settings.Check(); err != nil {
+			return model.Within(cluster.Title(), model.InField("parameters", err))
 		}
 	}
 	return nil
 }
 
+// checkRules compiles each new or changed rule set against the tables.
 func checkRules(ctx context.Context, tx pgx.Tx, before, after *model.Directory) error {
 	for _, rules := range after.RuleSets {
 		if old := before.RuleSet(rules.Name); old != nil && len(compare(ruleSetFields(*old), ruleSetFields(rules))) == 0 {
@@ -102,11 +132,13 @@ func checkRules(ctx context.Context, tx pgx.Tx, before, after *model.Directory) 
 	return nil
 }
 
-func (e Editor) checkConsumers(ctx context.Context, tx pgx.Tx, before, after *model.Directory) error {
+// checkConsumers checks the effective parameters and the topics of each consumer, where they have changed.
+func (s *Service) checkConsumers(ctx context.Context, tx pgx.Tx, before, after *model.Directory) error {
 	for _, consumer := range after.Consumers {
 		old := before.ConsumerByID(consumer.ID)
-		if parameters := after.ParametersOf(&consumer); old == nil || !reflect.DeepEqual(parameters, before.ParametersOf(old)) {
-			settings, err := kafka.Unseal(e.Keyring, after.Cluster(consumer.Cluster).Nodes, parameters)
+		parameters := after.ParametersOf(&consumer)
+		if old == nil || !reflect.DeepEqual(parameters, before.ParametersOf(old)) {
+			settings, err := kafka.Unseal(s.keyring, after.Cluster(consumer.Cluster).Nodes, parameters)
 			if err == nil {
 				err = settings.Check()
 			}
@@ -115,10 +147,14 @@ func (e Editor) checkConsumers(ctx context.Context, tx pgx.Tx, before, after *mo
 			}
 		}
 		for i, subscription := range consumer.Topics {
-			if module := subscription.Handler.Module; old != nil && slices.Contains(old.Topics, subscription) && (before.Module(module) == nil) == (after.Module(module) == nil) {
+			unchanged := old != nil && slices.Contains(old.Topics, subscription)
+			// Adding or deleting an HTTP module changes what a handler with that module's name means.
+			wasHTTP := before.Module(subscription.Handler.Module) != nil
+			isHTTP := after.Module(subscription.Handler.Module) != nil
+			if unchanged && wasHTTP == isHTTP {
 				continue
 			}
-			if _, err := handler.Compile(ctx, tx, e.Keyring, after, handler.RouteSpec{Subscription: subscription, Binary: consumer.Binary}); err != nil {
+			if _, err := handler.Compile(ctx, tx, s.keyring, after, handler.RouteSpec{Subscription: subscription, Binary: consumer.Binary}); err != nil {
 				return model.Within(consumer.Title(), consumer.InTopic(i, err))
 			}
 		}
@@ -147,6 +183,8 @@ func protectMessages(ctx context.Context, tx pgx.Tx, before, after *model.Direct
 	return nil
 }
 
+// requireFinished refuses while the consumer has unfinished messages from the topic. It revokes the claims on the
+// topic first, so that no worker stores more between the check and the commit.
 func requireFinished(ctx context.Context, tx pgx.Tx, consumer model.ConsumerID, topic string) error {
 	if err := store.RevokeClaims(ctx, tx, consumer, topic); err != nil {
 		return err

@@ -2,6 +2,7 @@ package directory
 
 import (
 	"context"
+	"fmt"
 
 	"github.com/jackc/pgx/v5"
 
@@ -9,11 +10,20 @@ import (
 	"tidemark/internal/store"
 )
 
-// Delete removes an entry that nothing depends on.
-func (e Editor) Delete(ctx context.Context, entry model.Entry) error {
-	_, err := e.edit(ctx, func(tx pgx.Tx, d *model.Directory) error {
-		if user := userOf(d, entry); user != nil {
-			return model.Refuse(model.Conflict, "%v depends on it; change or delete that first", user.Title())
+// DeleteOptions change what Delete does.
+type DeleteOptions struct {
+	// DryRun tells whether the deletion would be refused, and deletes nothing.
+	DryRun bool
+}
+
+// Delete removes an entry that nothing depends on. Only an administrator may call it.
+func (s *Service) Delete(ctx context.Context, actor model.Actor, entry model.Entry, options DeleteOptions) error {
+	if err := actor.Require(model.RoleAdmin); err != nil {
+		return err
+	}
+	_, err := s.edit(ctx, actor, options.DryRun, func(tx pgx.Tx, d *model.Directory) error {
+		if dependent := dependentOf(d, entry); dependent != nil {
+			return model.Refuse(model.Conflict, "%v depends on it; change or delete that first", dependent.Title())
 		}
 		switch entry := entry.(type) {
 		case model.Cluster:
@@ -27,20 +37,24 @@ func (e Editor) Delete(ctx context.Context, entry model.Entry) error {
 		case model.Module:
 			remove(&d.Modules, entry)
 		case model.Bus:
-			if inUse, err := store.BusInUse(ctx, tx, entry.ID); err != nil {
+			inUse, err := store.BusInUse(ctx, tx, entry.ID)
+			if err != nil {
 				return err
-			} else if inUse {
+			}
+			if inUse {
 				return model.Refuse(model.Conflict, "the bus is started or has positions; stop it, and delete its rows in the register first")
 			}
 			remove(&d.Buses, entry)
+		default:
+			return fmt.Errorf("a %T is not an entry of the directory", entry)
 		}
 		return nil
 	})
 	return err
 }
 
-// userOf returns an entry that refers to this one, or nil.
-func userOf(d *model.Directory, entry model.Entry) model.Entry {
+// dependentOf returns an entry that refers to this one, or nil.
+func dependentOf(d *model.Directory, entry model.Entry) model.Entry {
 	for _, consumer := range d.Consumers {
 		if consumer.Uses(entry) {
 			return consumer

@@ -6,10 +6,9 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/goccy/go-yaml"
-
 	"tidemark/internal/kafka"
 	"tidemark/internal/model"
+	"tidemark/internal/service/directory/configfile"
 )
 
 // field is one value of an entry, under the configuration file's name for it.
@@ -50,7 +49,8 @@ func withParameters(parameters model.Parameters, fields ...field) []field {
 			f.name = "header " + parameter.Key
 		}
 		if parameter.IsSecret() {
-			f.value, f.sealed = model.Mask, string(parameter.Sealed)
+			f.value = model.Mask
+			f.sealed = string(parameter.Sealed)
 		} else if kafka.HasNoEffect(parameter.Key) {
 			f.name += " (no effect)"
 		}
@@ -97,8 +97,7 @@ func consumerFields(c model.Consumer) []field {
 func ruleSetFields(r model.RuleSet) []field {
 	fields := []field{plain("name", r.Name), plain("timezone", r.Timezone)}
 	for i, object := range r.Objects {
-		source, _ := yaml.MarshalWithOptions(exportObjects([]model.ObjectRule{object})[0], yaml.Flow(true)) // These types always encode.
-		fields = append(fields, plain(fmt.Sprint("object ", i+1), strings.TrimSpace(string(source))))
+		fields = append(fields, plain(fmt.Sprint("object ", i+1), configfile.FormatObjectInline(object)))
 	}
 	return fields
 }

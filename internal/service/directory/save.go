@@ -47,6 +47,7 @@ type kind[E model.Entry] struct {
 	save, delete  func(context.Context, store.Querier, E) error
 }
 
+// entrySaver lets kinds of different entry types share one list.
 type entrySaver interface {
 	saveChanged(ctx context.Context, tx pgx.Tx) ([]Change, error)
 	deleteGone(ctx context.Context, tx pgx.Tx) ([]Change, error)
@@ -54,14 +55,38 @@ type entrySaver interface {
 
 // save writes the difference between two directories.
 func save(ctx context.Context, tx pgx.Tx, before, after *model.Directory) ([]Change, error) {
-	// An entry refers only to kinds before its own.
+	// An entry refers only to kinds before its own, so kinds are saved in this order and deleted in the reverse one.
 	kinds := []entrySaver{
-		kind[model.Cluster]{before.Clusters, after.Clusters, func(c model.Cluster) int64 { return int64(c.ID) }, clusterFields, store.SaveCluster, store.DeleteCluster},
-		kind[model.Bus]{before.Buses, after.Buses, func(b model.Bus) int64 { return int64(b.ID) }, busFields, store.SaveBus, store.DeleteBus},
-		kind[model.RuleSet]{before.RuleSets, after.RuleSets, func(r model.RuleSet) int64 { return int64(r.ID) }, ruleSetFields, store.SaveRuleSet, store.DeleteRuleSet},
-		kind[model.Module]{before.Modules, after.Modules, func(m model.Module) int64 { return int64(m.ID) }, moduleFields, store.SaveModule, store.DeleteModule},
-		kind[model.Dispatcher]{before.Dispatchers, after.Dispatchers, func(d model.Dispatcher) int64 { return int64(d.ID) }, dispatcherFields, store.SaveDispatcher, store.DeleteDispatcher},
-		kind[model.Consumer]{before.Consumers, after.Consumers, func(c model.Consumer) int64 { return int64(c.ID) }, consumerFields, store.SaveConsumer, store.DeleteConsumer},
+		kind[model.Cluster]{
+			before: before.Clusters, after: after.Clusters, fields: clusterFields,
+			id:   func(e model.Cluster) int64 { return int64(e.ID) },
+			save: store.SaveCluster, delete: store.DeleteCluster,
+		},
+		kind[model.Bus]{
+			before: before.Buses, after: after.Buses, fields: busFields,
+			id:   func(e model.Bus) int64 { return int64(e.ID) },
+			save: store.SaveBus, delete: store.DeleteBus,
+		},
+		kind[model.RuleSet]{
+			before: before.RuleSets, after: after.RuleSets, fields: ruleSetFields,
+			id:   func(e model.RuleSet) int64 { return int64(e.ID) },
+			save: store.SaveRuleSet, delete: store.DeleteRuleSet,
+		},
+		kind[model.Module]{
+			before: before.Modules, after: after.Modules, fields: moduleFields,
+			id:   func(e model.Module) int64 { return int64(e.ID) },
+			save: store.SaveModule, delete: store.DeleteModule,
+		},
+		kind[model.Dispatcher]{
+			before: before.Dispatchers, after: after.Dispatchers, fields: dispatcherFields,
+			id:   func(e model.Dispatcher) int64 { return int64(e.ID) },
+			save: store.SaveDispatcher, delete: store.DeleteDispatcher,
+		},
+		kind[model.Consumer]{
+			before: before.Consumers, after: after.Consumers, fields: consumerFields,
+			id:   func(e model.Consumer) int64 { return int64(e.ID) },
+			save: store.SaveConsumer, delete: store.DeleteConsumer,
+		},
 	}
 	var changes []Change
 	for _, k := range kinds {
@@ -91,9 +116,11 @@ func (k kind[E]) saveChanged(ctx context.Context, tx pgx.Tx) ([]Change, error) {
 		change := Change{Action: Created, Subject: entry.Title()}
 		var old []field
 		if i := k.indexOf(k.before, entry); i >= 0 {
-			change.Action, old = Changed, k.fields(k.before[i])
+			change.Action = Changed
+			old = k.fields(k.before[i])
 		}
-		if change.Fields = compare(old, k.fields(entry)); len(change.Fields) == 0 {
+		change.Fields = compare(old, k.fields(entry))
+		if len(change.Fields) == 0 {
 			continue
 		}
 		if err := k.save(ctx, tx, entry); err != nil {

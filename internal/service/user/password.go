@@ -26,17 +26,17 @@ func checkPassword(password string) error {
 	return nil
 }
 
-// cost is argon2id's. Each hash carries its own, so that it can be raised later.
+// cost is how much work argon2id does. Each hash records its own cost, so raising currentCost keeps old hashes valid.
 type cost struct {
 	memoryKiB, passes uint32
 	threads           uint8
 }
 
-var currentCost = cost{19 * 1024, 2, 1}
+var currentCost = cost{memoryKiB: 19 * 1024, passes: 2, threads: 1}
 
 const costFormat = "m=%d,t=%d,p=%d"
 
-// hashing keeps a flood of sign-ins from taking the exchange's memory and cores.
+// hashing lets one password be hashed at a time, so that a flood of sign-ins cannot take the exchange's memory and cores.
 var hashing = semaphore.NewWeighted(1)
 
 func (c cost) hash(ctx context.Context, password string, salt []byte) (string, error) {
@@ -55,14 +55,19 @@ func hashPassword(ctx context.Context, password string) (string, error) {
 	return currentCost.hash(ctx, password, salt)
 }
 
-// matches takes as long for a user who does not exist, whose hash is empty.
+// matches reports whether the password has the stored hash. For a user who does not exist the hash is empty, and it
+// does the same work, so that the time of the answer does not tell which names exist.
 func matches(ctx context.Context, password, stored string) (bool, error) {
-	used, salt := currentCost, []byte("no such user")
+	used := currentCost
+	salt := []byte("no such user")
 	if parts := strings.Split(stored, "$"); len(parts) == 6 {
 		// A damaged hash simply matches nothing.
 		_, _ = fmt.Sscanf(parts[3], costFormat, &used.memoryKiB, &used.passes, &used.threads)
 		salt, _ = base64.RawStdEncoding.DecodeString(parts[4])
 	}
 	computed, err := used.hash(ctx, password, salt)
-	return err == nil && subtle.ConstantTimeCompare([]byte(computed), []byte(stored)) == 1, err
+	if err != nil {
+		return false, err
+	}
+	return subtle.ConstantTimeCompare([]byte(computed), []byte(stored)) == 1, nil
 }

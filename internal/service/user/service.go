@@ -1,3 +1,7 @@
+// Package user keeps the console's users, and signs them in.
+//
+// Signing in and creating the first administrator happen before there is an actor, so those methods take none.
+// A password or a token is what admits their caller.
 package user
 
 import (

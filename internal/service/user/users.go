@@ -2,7 +2,6 @@ package user
 
 import (
 	"context"
-	"crypto/rand"
 	"slices"
 	"strings"
 
@@ -12,32 +11,61 @@ import (
 	"tidemark/internal/store"
 )
 
-// Editor edits users in one person's name.
-type Editor struct {
-	DB     *store.DB
-	Author string
-}
+var errLastAdmin = model.Refuse(model.Conflict, "this is the only administrator; make another one first")
 
 func isAdmin(u model.User) bool { return u.Role == model.RoleAdmin }
 
-// Save creates a user, or edits one whose Revision is current. For an existing user, an empty password keeps
-// the old one, and a new one ends their sessions.
-func (e Editor) Save(ctx context.Context, user model.User, password string) error {
-	return e.save(ctx, user, password, func(pgx.Tx) error { return nil })
+// List lists the users by name. Only an administrator may call it.
+func (s *Service) List(ctx context.Context, actor model.Actor) ([]model.User, error) {
+	if err := actor.Require(model.RoleAdmin); err != nil {
+		return nil, err
+	}
+	return store.ListUsers(ctx, s.db)
 }
 
-func (e Editor) save(ctx context.Context, user model.User, password string, allow func(pgx.Tx) error) error {
-	account, err := store.Account{User: user}, user.Validate()
-	if password != "" || user.ID == 0 {
-		if err = model.All(err, checkPassword(password)); err == nil {
-			account.PasswordHash, err = hashPassword(ctx, password)
+// Get returns the user with that id. Only an administrator may call it.
+func (s *Service) Get(ctx context.Context, actor model.Actor, id model.UserID) (model.User, error) {
+	if err := actor.Require(model.RoleAdmin); err != nil {
+		return model.User{}, err
+	}
+	users, err := store.ListUsers(ctx, s.db)
+	if err != nil {
+		return model.User{}, err
+	}
+	for _, user := range users {
+		if user.ID == id {
+			return user, nil
 		}
 	}
+	return model.User{}, model.ErrDeletedMeanwhile
+}
+
+// Find looks a user up by name, in any case, and reports whether there is one. Only an administrator may call it.
+func (s *Service) Find(ctx context.Context, actor model.Actor, name string) (model.User, bool, error) {
+	if err := actor.Require(model.RoleAdmin); err != nil {
+		return model.User{}, false, err
+	}
+	account, found, err := store.FindAccount(ctx, s.db, name)
+	return account.User, found, err
+}
+
+// Save creates a user, or edits one whose Revision is current. For an existing user, an empty password keeps
+// the old one, and a new one ends their sessions. Only an administrator may call it.
+func (s *Service) Save(ctx context.Context, actor model.Actor, user model.User, password string) error {
+	if err := actor.Require(model.RoleAdmin); err != nil {
+		return err
+	}
+	return s.save(ctx, actor.Name, user, password, nil)
+}
+
+// save is Save without the role check. If beforeWrite is not nil, it runs while the users are locked and can refuse the edit.
+func (s *Service) save(ctx context.Context, author string, user model.User, password string, beforeWrite func(pgx.Tx) error) error {
+	account, err := newAccount(ctx, user, password)
 	if err != nil {
 		return err
 	}
-	return e.DB.Tx(ctx, func(tx pgx.Tx) error {
-		old, others, err := lockUser(ctx, tx, user.ID)
+	return s.db.Tx(ctx, func(tx pgx.Tx) error {
+		old, others, err := lockUsers(ctx, tx, user.ID)
 		switch {
 		case err != nil:
 			return err
@@ -48,8 +76,10 @@ func (e Editor) save(ctx context.Context, user model.User, password string, allo
 		case isAdmin(old) && !isAdmin(user) && !slices.ContainsFunc(others, isAdmin):
 			return model.InField("role", errLastAdmin)
 		}
-		if err := allow(tx); err != nil {
-			return err
+		if beforeWrite != nil {
+			if err := beforeWrite(tx); err != nil {
+				return err
+			}
 		}
 		if user.ID != 0 && password != "" {
 			if err := store.DeleteSessions(ctx, tx, user.ID); err != nil {
@@ -59,88 +89,84 @@ func (e Editor) save(ctx context.Context, user model.User, password string, allo
 		if err := store.SaveAccount(ctx, tx, account); err != nil {
 			return err
 		}
-		return e.journal(ctx, tx, old, user, password != "")
+		return journal(ctx, tx, author, old, user, password != "")
 	})
 }
 
-var errLastAdmin = model.Refuse(model.Conflict, "this is the only administrator; make another one first")
-
-// lockUser returns a user, who is zero for a new one, and everyone else.
-func lockUser(ctx context.Context, tx pgx.Tx, id model.UserID) (user model.User, others []model.User, err error) {
-	users, err := store.LockUsers(ctx, tx)
-	if i := slices.IndexFunc(users, func(u model.User) bool { return u.ID == id }); i >= 0 {
-		user, users = users[i], slices.Delete(slices.Clone(users), i, i+1)
-	} else if err == nil && id != 0 {
-		err = model.ErrDeletedMeanwhile
+// newAccount validates a user and hashes their password. The hash is empty if an existing user keeps theirs.
+func newAccount(ctx context.Context, user model.User, password string) (store.Account, error) {
+	if user.ID != 0 && password == "" {
+		return store.Account{User: user}, user.Validate()
 	}
-	return user, users, err
+	if err := model.All(user.Validate(), checkPassword(password)); err != nil {
+		return store.Account{}, err
+	}
+	hash, err := hashPassword(ctx, password)
+	return store.Account{User: user, PasswordHash: hash}, err
 }
 
-// Delete removes a user, unless they are the only administrator.
-func (e Editor) Delete(ctx context.Context, id model.UserID) error {
-	return e.DB.Tx(ctx, func(tx pgx.Tx) error {
-		old, others, err := lockUser(ctx, tx, id)
+// lockUsers keeps other editors out until the transaction ends. It returns the user with that id, and everyone else.
+// The id of a new user is zero, and gives the zero User.
+func lockUsers(ctx context.Context, tx pgx.Tx, id model.UserID) (user model.User, others []model.User, err error) {
+	users, err := store.LockUsers(ctx, tx)
+	if err != nil {
+		return model.User{}, nil, err
+	}
+	for _, candidate := range users {
+		if candidate.ID == id {
+			user = candidate
+		} else {
+			others = append(others, candidate)
+		}
+	}
+	if user.ID != id {
+		return model.User{}, nil, model.ErrDeletedMeanwhile
+	}
+	return user, others, nil
+}
+
+// Delete removes a user and their sessions, unless they are the only administrator. Only an administrator may call it.
+func (s *Service) Delete(ctx context.Context, actor model.Actor, id model.UserID) error {
+	if err := actor.Require(model.RoleAdmin); err != nil {
+		return err
+	}
+	if id == 0 {
+		return model.ErrDeletedMeanwhile
+	}
+	return s.db.Tx(ctx, func(tx pgx.Tx) error {
+		old, others, err := lockUsers(ctx, tx, id)
 		if err != nil {
 			return err
-		} else if isAdmin(old) && !slices.ContainsFunc(others, isAdmin) {
+		}
+		if isAdmin(old) && !slices.ContainsFunc(others, isAdmin) {
 			return errLastAdmin
 		}
 		if err := store.DeleteUser(ctx, tx, id); err != nil {
 			return err
 		}
-		return e.journal(ctx, tx, old, model.User{}, false)
+		return journal(ctx, tx, actor.Name, old, model.User{}, false)
 	})
 }
 
-func (e Editor) journal(ctx context.Context, tx pgx.Tx, before, after model.User, newPassword bool) error {
-	event := model.Event{Level: model.LevelInfo, Kind: model.EventAccess, Author: e.Author, Phrase: model.Say("Changed: %v", after.Title())}
-	if before.Name == "" {
+// journal records an edit. A new user has a zero before, and a deleted one a zero after.
+func journal(ctx context.Context, tx pgx.Tx, author string, before, after model.User, newPassword bool) error {
+	event := model.Event{Level: model.LevelInfo, Kind: model.EventAccess, Author: author}
+	switch {
+	case before.Name == "":
 		event.Phrase = model.Say("Created: %v", after.Title())
-	} else if after.Name == "" {
+	case after.Name == "":
 		event.Phrase = model.Say("Deleted: %v", before.Title())
+	default:
+		event.Phrase = model.Say("Changed: %v", after.Title())
 	}
-	event.Details.Fields = slices.DeleteFunc([]model.FieldChange{
-		{Field: "name", Before: before.Name, After: after.Name}, {Field: "role", Before: string(before.Role), After: string(after.Role)},
-	}, func(c model.FieldChange) bool { return c.Before == c.After })
+	fields := []model.FieldChange{
+		{Field: "name", Before: before.Name, After: after.Name},
+		{Field: "role", Before: string(before.Role), After: string(after.Role)},
+	}
+	fields = slices.DeleteFunc(fields, func(c model.FieldChange) bool { return c.Before == c.After })
 	if newPassword {
-		event.Details.Fields = append(event.Details.Fields, model.FieldChange{Field: "password", After: model.Mask})
+		fields = append(fields, model.FieldChange{Field: "password", After: model.Mask})
 	}
+	event.Details.Fields = fields
 	return store.Journal(ctx, tx, event)
-}
-
-// HasAdmin reports whether the first administrator has been created.
-func HasAdmin(ctx context.Context, db *store.DB) (bool, error) {
-	users, err := store.ListUsers(ctx, db)
-	return slices.ContainsFunc(users, isAdmin), err
-}
-
-// NewSetupToken returns a token that creates the first administrator, or nothing if there is one.
-func NewSetupToken(ctx context.Context, db *store.DB) (string, error) {
-	if exists, err := HasAdmin(ctx, db); exists || err != nil {
-		return "", err
-	}
-	token := rand.Text()
-	return token, store.AddSession(ctx, db, digest(token), 0, model.Day)
-}
-
-// CheckSetupToken refuses a token that is wrong, old or used.
-func CheckSetupToken(ctx context.Context, q store.Querier, token string) error {
-	valid, err := store.IsSetupToken(ctx, q, digest(token))
-	if err == nil && !valid {
-		return model.Refuse(model.Forbidden, "this link has been used or has expired; sign in, or restart tidemark serve for a new one")
-	}
-	return err
-}
-
-// CreateFirstAdmin uses a setup token up.
-func CreateFirstAdmin(ctx context.Context, db *store.DB, token, name, password string) error {
-	if err := CheckSetupToken(ctx, db, token); err != nil {
-		return err
-	}
-	return Editor{db, name}.save(ctx, model.User{Name: name, Role: model.RoleAdmin}, password, func(tx pgx.Tx) error {
-		if err := CheckSetupToken(ctx, tx, token); err != nil {
-			return err
-		}
-		return store.DeleteSessions(ctx, tx, 0)
-	})
 }

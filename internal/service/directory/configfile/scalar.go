@@ -1,8 +1,7 @@
-package directory
+package configfile
 
 import (
 	"context"
-	"os"
 	"regexp"
 	"strconv"
 	"strings"
@@ -22,13 +21,14 @@ type (
 // reference matches ${NAME}, and $${ which stands for ${ itself.
 var reference = regexp.MustCompile(`\$\$\{|\$\{([^}]*)\}`)
 
-// noEnvironment marks text from the console, whose users must not see the server's environment.
-type noEnvironment struct{}
+// optionsKey finds the Options in a context, which is the only thing that the YAML library hands to UnmarshalYAML.
+type optionsKey struct{}
 
 func refuseAt(node ast.Node, cause model.Phrase) error {
 	return model.Refuse(model.Invalid, "line %v: %v", node.GetToken().Position.Line, cause)
 }
 
+// scalar returns the text of a single value, with its references expanded.
 func scalar(ctx context.Context, node ast.Node) (string, error) {
 	var written string
 	switch node := node.(type) {
@@ -45,25 +45,34 @@ func scalar(ctx context.Context, node ast.Node) (string, error) {
 	default:
 		return "", refuseAt(node, model.Say("a single value is expected here"))
 	}
-	var err error
-	expanded := reference.ReplaceAllStringFunc(written, func(match string) string {
+	options, _ := ctx.Value(optionsKey{}).(Options) // Without any, nothing is expanded.
+	expanded, problem := expand(written, options)
+	if !problem.IsZero() {
+		return "", refuseAt(node, problem)
+	}
+	if !model.IsText([]byte(expanded)) {
+		return "", refuseAt(node, model.Say("the value holds a character that is not text"))
+	}
+	return expanded, nil
+}
+
+// expand turns $${ into ${, and fills in ${NAME} if the options ask for that. A variable that is not set is a problem.
+func expand(written string, options Options) (expanded string, problem model.Phrase) {
+	expanded = reference.ReplaceAllStringFunc(written, func(match string) string {
 		if match == "$${" {
 			return "${"
 		}
-		if ctx.Value(noEnvironment{}) != nil {
+		if options.LookupEnv == nil {
 			return match
 		}
-		name := match[len("${") : len(match)-1]
-		value, set := os.LookupEnv(name)
+		name := match[len("${") : len(match)-len("}")]
+		value, set := options.LookupEnv(name)
 		if !set {
-			err = refuseAt(node, model.Say("the environment variable %v is not set", name))
+			problem = model.Say("the environment variable %v is not set", name)
 		}
 		return value
 	})
-	if err == nil && !model.IsText([]byte(expanded)) {
-		err = refuseAt(node, model.Say("the value holds a character that is not text"))
-	}
-	return expanded, err
+	return expanded, problem
 }
 
 // UnmarshalYAML implements yaml.NodeUnmarshalerContext.

@@ -1,7 +1,11 @@
-package directory
+// Package configfile reads and writes the directory as YAML: the file of `tidemark apply` and `tidemark export`,
+// and the syntax of rules, which the console's editor shares. It stores nothing and does not validate entries;
+// package directory does both.
+package configfile
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"io"
 	"unicode/utf8"
@@ -13,8 +17,8 @@ import (
 	"tidemark/internal/model"
 )
 
-// MaxFileBytes is the largest configuration file that is read.
-const MaxFileBytes = 10 << 20
+// maxFileBytes is the largest configuration file that is read.
+const maxFileBytes = 10 << 20
 
 // File is a configuration file.
 type File struct {
@@ -91,34 +95,53 @@ type moduleEntry struct {
 // mapping is a YAML mapping whose keys the user chooses.
 type mapping map[string]text
 
-// ReadFile parses a configuration file, filling in ${NAME} from the environment.
-func ReadFile(r io.Reader) (*File, error) {
-	data, err := io.ReadAll(io.LimitReader(transform.NewReader(r, unicode.BOMOverride(transform.Nop)), MaxFileBytes+1))
-	switch {
-	case err != nil:
+// Options change how a file is read.
+type Options struct {
+	// LookupEnv fills in each ${NAME}, as os.LookupEnv would. By default it is nil, and ${NAME} stays as written.
+	// Set it only for a file from the person who started this process: anyone else could read the server's secrets.
+	LookupEnv func(name string) (value string, set bool)
+}
+
+// Read parses a configuration file in UTF-8, or in UTF-16 with a byte order mark. An unknown field is refused.
+func Read(r io.Reader, options Options) (*File, error) {
+	data, err := readText(r)
+	if err != nil {
 		return nil, err
-	case len(data) > MaxFileBytes:
-		return nil, model.Refuse(model.Invalid, "the file is larger than 10 MiB; split it, and apply each part")
-	case !utf8.Valid(data) || bytes.IndexByte(data, 0) >= 0:
-		return nil, model.Refuse(model.Invalid, "the file is not UTF-8 text; save it as UTF-8")
 	}
-	// The parser counts a CRLF in a comment as two lines.
-	data = bytes.ReplaceAll(data, []byte("\r\n"), []byte("\n"))
+	ctx := context.WithValue(context.Background(), optionsKey{}, options)
 	decoder := yaml.NewDecoder(bytes.NewReader(data), yaml.Strict())
 	var file File
-	if err := decoder.Decode(&file); errors.Is(err, io.EOF) {
+	err = decoder.DecodeContext(ctx, &file)
+	if errors.Is(err, io.EOF) {
 		return nil, model.Refuse(model.Invalid, "the file is empty; it should list clusters, dispatchers or rules")
-	} else if err != nil {
-		return nil, located(err)
 	}
-	if err := decoder.Decode(&File{}); !errors.Is(err, io.EOF) {
+	if err != nil {
+		return nil, withLineNumber(err)
+	}
+	if err := decoder.DecodeContext(ctx, &File{}); !errors.Is(err, io.EOF) {
 		return nil, model.Refuse(model.Invalid, "the file holds several YAML documents; join them into one")
 	}
 	return &file, nil
 }
 
-// located keeps an error's line and drops the parser's excerpt of the file, which could show a password.
-func located(err error) error {
+// readText returns the whole input as UTF-8, with CRLF turned into LF.
+func readText(r io.Reader) ([]byte, error) {
+	decoded := transform.NewReader(r, unicode.BOMOverride(transform.Nop))
+	data, err := io.ReadAll(io.LimitReader(decoded, maxFileBytes+1))
+	switch {
+	case err != nil:
+		return nil, err
+	case len(data) > maxFileBytes:
+		return nil, model.Refuse(model.Invalid, "the file is larger than 10 MiB; split it, and apply each part")
+	case !utf8.Valid(data) || bytes.IndexByte(data, 0) >= 0:
+		return nil, model.Refuse(model.Invalid, "the file is not UTF-8 text; save it as UTF-8")
+	}
+	// The parser counts a CRLF in a comment as two lines, which would put wrong line numbers in errors.
+	return bytes.ReplaceAll(data, []byte("\r\n"), []byte("\n")), nil
+}
+
+// withLineNumber keeps an error's line and drops the parser's excerpt of the file, which could show a password.
+func withLineNumber(err error) error {
 	if parsing, ok := errors.AsType[yaml.Error](err); ok && parsing.GetToken() != nil {
 		message := model.Verbatim(parsing.GetMessage())
 		if _, mismatched := errors.AsType[*yaml.UnexpectedNodeTypeError](err); mismatched {

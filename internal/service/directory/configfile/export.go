@@ -1,4 +1,4 @@
-package directory
+package configfile
 
 import "tidemark/internal/model"
 
@@ -29,10 +29,12 @@ func Export(d *model.Directory) *File {
 		file.Dispatchers = append(file.Dispatchers, entry)
 	}
 	for _, r := range d.RuleSets {
-		file.Rules = append(file.Rules, rulesEntry{text(r.Name), text(r.Timezone), exportObjects(r.Objects)})
+		file.Rules = append(file.Rules, rulesEntry{Name: text(r.Name), Timezone: text(r.Timezone), Objects: exportObjects(r.Objects)})
 	}
 	for _, m := range d.Modules {
-		file.Modules = append(file.Modules, moduleEntry{text(m.Name), text(m.URL), text(m.Timeout.String()), exportParameters(m.Headers)})
+		file.Modules = append(file.Modules, moduleEntry{
+			Name: text(m.Name), URL: text(m.URL), Timeout: text(m.Timeout.String()), Headers: exportParameters(m.Headers),
+		})
 	}
 	return file
 }

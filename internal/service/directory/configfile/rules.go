@@ -1,4 +1,4 @@
-package directory
+package configfile
 
 import (
 	"bytes"
@@ -41,7 +41,7 @@ type sectionEntry struct {
 
 type columnEntries map[string]columnEntry
 
-// columnEntry is a path, or the long form.
+// columnEntry is written either as a bare path, or as a mapping of these fields.
 type columnEntry struct {
 	Path    text     `yaml:"path,omitempty"`
 	Epoch   text     `yaml:"epoch,omitempty"`
@@ -89,25 +89,31 @@ func (c columnEntry) MarshalYAML() ([]byte, error) {
 type valueMap map[string]string
 
 // UnmarshalYAML implements yaml.NodeUnmarshalerContext.
-func (m *valueMap) UnmarshalYAML(ctx context.Context, node ast.Node) (err error) {
+func (m *valueMap) UnmarshalYAML(ctx context.Context, node ast.Node) error {
 	pairs, ok := node.(ast.MapNode)
 	if !ok {
 		return refuseAt(node, model.Say("a map is written as {from: to, from: to}"))
 	}
 	*m = valueMap{}
-	for pair := pairs.MapRange(); err == nil && pair.Next(); {
-		var from string
-		from, err = scalar(ctx, pair.Key())
-		if from = composed(text(from)); pair.Value().Type() == ast.NullType {
-			(*m)[from] = ""
-		} else if err == nil {
-			(*m)[from], err = scalar(ctx, pair.Value())
+	for pair := pairs.MapRange(); pair.Next(); {
+		from, err := scalar(ctx, pair.Key())
+		if err != nil {
+			return err
 		}
+		to := ""
+		if pair.Value().Type() != ast.NullType {
+			to, err = scalar(ctx, pair.Value())
+			if err != nil {
+				return err
+			}
+		}
+		(*m)[composed(text(from))] = to
 	}
-	return err
+	return nil
 }
 
-// composed spells a name as messages do. Text copied on a Mac can have й as two characters, which would silently match nothing.
+// composed puts a name in Unicode's composed form (NFC), which messages use. Text copied on a Mac can have й as
+// two characters, which would silently match nothing.
 func composed(name text) string { return norm.NFC.String(string(name)) }
 
 func (entries columnEntries) resolve() (rules []model.ColumnRule) {
@@ -121,7 +127,7 @@ func (entries columnEntries) resolve() (rules []model.ColumnRule) {
 func exportColumns(rules []model.ColumnRule) columnEntries {
 	entries := columnEntries{}
 	for _, c := range rules {
-		entries[c.Column] = columnEntry{text(c.Path), text(c.Epoch), (*text)(c.Default), c.Map}
+		entries[c.Column] = columnEntry{Path: text(c.Path), Epoch: text(c.Epoch), Default: (*text)(c.Default), Map: c.Map}
 	}
 	return entries
 }
@@ -146,27 +152,30 @@ func resolveObjects(entries []objectEntry) (rules []model.ObjectRule) {
 
 func exportObjects(rules []model.ObjectRule) (entries []objectEntry) {
 	for _, o := range rules {
-		entry := objectEntry{text(o.Type), text(o.Table), convertAll[text](o.Key), text(o.Mode), text(o.DeleteWhen), text(o.DeletionType), exportColumns(o.Columns), nil}
+		entry := objectEntry{
+			Type: text(o.Type), Table: text(o.Table), Key: convertAll[text](o.Key), Mode: text(o.Mode),
+			DeleteWhen: text(o.DeleteWhen), DeletionType: text(o.DeletionType), Columns: exportColumns(o.Columns),
+		}
 		for _, s := range o.Rows {
 			parent := mapping{}
 			for _, link := range s.Parent {
 				parent[link.Column] = text(link.Parent)
 			}
-			entry.Rows = append(entry.Rows, sectionEntry{text(s.Path), text(s.Table), parent, exportColumns(s.Columns)})
+			entry.Rows = append(entry.Rows, sectionEntry{Path: text(s.Path), Table: text(s.Table), Parent: parent, Columns: exportColumns(s.Columns)})
 		}
 		entries = append(entries, entry)
 	}
 	return entries
 }
 
-// ParseObjects reads a rule set's objects as the console's editor has them. Unlike a file, they cannot read the environment.
+// ParseObjects reads a rule set's objects as the console's editor has them. ${NAME} stays as written.
 func ParseObjects(source string) ([]model.ObjectRule, error) {
 	var entries []objectEntry
 	if strings.TrimSpace(source) == "" {
 		return nil, nil
 	}
-	if err := yaml.UnmarshalContext(context.WithValue(context.Background(), noEnvironment{}, true), []byte(source), &entries, yaml.Strict()); err != nil {
-		return nil, model.Refuse(model.Invalid, "%v", located(err))
+	if err := yaml.UnmarshalWithOptions([]byte(source), &entries, yaml.Strict()); err != nil {
+		return nil, model.Refuse(model.Invalid, "%v", withLineNumber(err))
 	}
 	return resolveObjects(entries), nil
 }
@@ -178,4 +187,11 @@ func FormatObjects(rules []model.ObjectRule) string {
 	}
 	source, _ := yaml.Marshal(exportObjects(rules)) // These types always encode.
 	return string(source)
+}
+
+// FormatObjectInline writes one object on a single line, as the journal shows it.
+func FormatObjectInline(rule model.ObjectRule) string {
+	entry := exportObjects([]model.ObjectRule{rule})[0]
+	source, _ := yaml.MarshalWithOptions(entry, yaml.Flow(true)) // These types always encode.
+	return strings.TrimSpace(string(source))
 }

@@ -1,0 +1,81 @@
+package directory
+
+import (
+	"context"
+	"errors"
+
+	"github.com/jackc/pgx/v5"
+
+	"tidemark/internal/model"
+	"tidemark/internal/store"
+)
+
+// errRollBack ends the transaction of a dry run, or of an edit that changes nothing. Committing the latter would
+// raise the directory's revision, and make every worker reload.
+var errRollBack = errors.New("the edit is rolled back")
+
+// edit lets change alter a copy of the directory, then checks, saves and journals the difference, all or nothing.
+// A dry run does all of that and reports the changes, but keeps none. The caller has checked the actor's role.
+func (s *Service) edit(ctx context.Context, actor model.Actor, dryRun bool, change func(tx pgx.Tx, d *model.Directory) error) ([]Change, error) {
+	var changes []Change
+	err := s.db.Tx(ctx, func(tx pgx.Tx) error {
+		if err := store.BeginDirectoryEdit(ctx, tx); err != nil {
+			return err
+		}
+		before, err := store.LoadDirectory(ctx, tx)
+		if err != nil {
+			return err
+		}
+		// Loading again gives a copy that shares no slice with the first.
+		after, err := store.LoadDirectory(ctx, tx)
+		if err != nil {
+			return err
+		}
+		if err := change(tx, after); err != nil {
+			return err
+		}
+		addMissingBuses(after)
+		if err := s.check(ctx, tx, before, after); err != nil {
+			return err
+		}
+		changes, err = save(ctx, tx, before, after)
+		if err != nil {
+			return err
+		}
+		if dryRun || len(changes) == 0 {
+			return errRollBack
+		}
+		return journal(ctx, tx, actor, changes)
+	})
+	if err != nil && !errors.Is(err, errRollBack) {
+		return nil, err
+	}
+	return changes, nil
+}
+
+func journal(ctx context.Context, tx pgx.Tx, actor model.Actor, changes []Change) error {
+	for _, change := range changes {
+		err := store.Journal(ctx, tx, model.Event{
+			Level: model.LevelInfo, Kind: model.EventChange, Author: actor.Name,
+			Phrase: change.Phrase(), Details: model.Details{Fields: change.Fields},
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// addMissingBuses gives each new pair of cluster and group id a bus, named after the group id where that name is free.
+func addMissingBuses(d *model.Directory) {
+	for _, consumer := range d.Consumers {
+		if d.BusOf(consumer.Group) != nil {
+			continue
+		}
+		name := consumer.GroupID
+		if d.Bus(name) != nil {
+			name += "@" + consumer.Cluster
+		}
+		d.Buses = append(d.Buses, model.Bus{Name: name, Group: consumer.Group, PastEnd: model.PastEndToEnd})
+	}
+}
