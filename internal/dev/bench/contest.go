@@ -39,7 +39,8 @@ func (b *bench) contest(ctx context.Context, title string, contenders ...contend
 		return nil
 	}
 	fmt.Printf("\n%s\n", title)
-	rates, peaks := make([]series, len(contenders)), make([]float64, len(contenders))
+	rates := make([]series, len(contenders))
+	peaks := make([]float64, len(contenders))
 	for round := range b.rounds {
 		for i, c := range contenders {
 			measured, err := b.measure(ctx, c)
@@ -47,7 +48,8 @@ func (b *bench) contest(ctx context.Context, title string, contenders ...contend
 				return fmt.Errorf("%s: %w", c.name, err)
 			}
 			fmt.Printf("round %d: %5.1f s, %4.0f MB  %s\n", round+1, measured.took.Seconds(), measured.peakMB, c.name)
-			rates[i], peaks[i] = append(rates[i], float64(c.messages)/1000/measured.took.Seconds()), max(peaks[i], measured.peakMB)
+			rates[i] = append(rates[i], float64(c.messages)/1000/measured.took.Seconds())
+			peaks[i] = max(peaks[i], measured.peakMB)
 		}
 	}
 	table := tabwriter.NewWriter(os.Stdout, 0, 0, 3, ' ', 0)

@@ -24,9 +24,11 @@ const bareBatch, bareConnections = 5000, 2
 type columns [][][]byte
 
 func (c columns) queue(statements *pgconn.Batch, sql string) {
-	arrays, types := make([][]byte, len(c)), make([]uint32, len(c))
+	arrays := make([][]byte, len(c))
+	types := make([]uint32, len(c))
 	for i, values := range c {
-		arrays[i], types[i] = store.BytesArray(pgtype.TextOID, len(values), func(n int) []byte { return values[n] }), pgtype.TextArrayOID
+		arrays[i] = store.BytesArray(pgtype.TextOID, len(values), func(n int) []byte { return values[n] })
+		types[i] = pgtype.TextArrayOID
 	}
 	statements.ExecParams(sql, arrays, types, []int16{pgx.BinaryFormatCode}, nil)
 }
@@ -36,7 +38,9 @@ func upsertSQL(table string, columns ...string) (insert, onConflict string) {
 	var names, values, updates []string
 	for i, column := range columns {
 		name, kind, _ := strings.Cut(column, " ")
-		names, values, updates = append(names, name), append(values, fmt.Sprintf("unnest($%d)::%s", i+1, kind)), append(updates, name+" = excluded."+name)
+		names = append(names, name)
+		values = append(values, fmt.Sprintf("unnest($%d)::%s", i+1, kind))
+		updates = append(updates, name+" = excluded."+name)
 	}
 	return fmt.Sprintf("insert into %s (%s) select %s", table, strings.Join(names, ", "), strings.Join(values, ", ")),
 		fmt.Sprintf(" on conflict (%s) do update set %s", names[0], strings.Join(updates[1:], ", "))
@@ -44,7 +48,8 @@ func upsertSQL(table string, columns ...string) (insert, onConflict string) {
 
 // writeBare runs each batch that feed makes as one transaction, and returns how long all took.
 func writeBare(ctx context.Context, db database, feed func(context.Context, chan<- *pgconn.Batch) error) (measurement, error) {
-	began, batches := time.Now(), make(chan *pgconn.Batch, bareConnections)
+	began := time.Now()
+	batches := make(chan *pgconn.Batch, bareConnections)
 	parts, ctx := errgroup.WithContext(ctx)
 	for range bareConnections {
 		parts.Go(func() error {
@@ -61,7 +66,10 @@ func writeBare(ctx context.Context, db database, feed func(context.Context, chan
 			return err
 		})
 	}
-	parts.Go(func() error { defer close(batches); return feed(ctx, batches) })
+	parts.Go(func() error {
+		defer close(batches)
+		return feed(ctx, batches)
+	})
 	err := parts.Wait()
 	return measurement{took: time.Since(began)}, err
 }
@@ -76,8 +84,10 @@ func (b *bench) floor(o orders) load {
 			return err
 		}
 		defer client.Close()
-		for read, decoder := 0, new(jx.Decoder); read < o.count && err == nil; {
-			fetches, rows := client.PollRecords(ctx, bareBatch), make(columns, len(fields))
+		decoder := new(jx.Decoder)
+		for read := 0; read < o.count && err == nil; {
+			fetches := client.PollRecords(ctx, bareBatch)
+			rows := make(columns, len(fields))
 			err = fetches.Err()
 			for record := range fetches.RecordsAll() {
 				read++

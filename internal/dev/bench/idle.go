@@ -20,7 +20,8 @@ func (b *bench) timeIdling(ctx context.Context) error {
 		if _, err := b.produceOrders(ctx, ordersTopic{name: topic, partitions: partitions, count: 10}); err != nil {
 			return err
 		}
-		if others.WriteString(byRules(topic)); i+1 < consumers {
+		others.WriteString(byRules(topic))
+		if i+1 < consumers {
 			fmt.Fprintf(&others, "}, {name: %s, cluster: main, group_id: %[1]s, ", topic)
 		}
 	}

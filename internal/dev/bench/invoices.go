@@ -67,14 +67,19 @@ func (rows invoiceRows) add(random *rand.Rand, n int) (_ *kgo.Record, cents int)
 		return fmt.Sprintf("%08x-%04x-11f0-8a1b-%012x", n*2654435761%(1<<32), kind, n)
 	}
 	money := func(cents int) string { return fmt.Sprintf("%d.%02d", cents/100, cents%100) }
-	ref, number, partner := guid(1, uint64(n)), fmt.Sprintf("0000-%06d", n), guid(2, random.Uint64N(500))
+	ref := guid(1, uint64(n))
+	number := fmt.Sprintf("0000-%06d", n)
+	partner := guid(2, random.Uint64N(500))
 	issued := time.Date(2026, 1, 20, 10, 0, n, 0, time.UTC).Format("2006-01-02T15:04:05")
 	var lines []byte
 	for line := range linesEach {
-		product, quantity, price := random.Uint64N(5000), 1+random.IntN(20), 1+random.IntN(100_000)
+		product := random.Uint64N(5000)
+		quantity := 1 + random.IntN(20)
+		price := 1 + random.IntN(100_000)
 		name := fmt.Sprint("Товар с артикулом ", product)
 		rows.lines.add(ref, fmt.Sprint(line+1), guid(3, product), name, fmt.Sprint(quantity), money(price))
-		lines, cents = fmt.Appendf(lines, lineXML, guid(3, product), name, fmt.Sprint(quantity), money(price)), cents+quantity*price
+		lines = fmt.Appendf(lines, lineXML, guid(3, product), name, fmt.Sprint(quantity), money(price))
+		cents = cents + quantity*price
 	}
 	rows.heads.add(ref, number, issued+"+03", partner, money(cents))
 	return &kgo.Record{Key: []byte(ref), Value: fmt.Appendf(nil, invoiceXML, ref, number, issued, partner, money(cents), lines)}, cents
@@ -96,7 +101,8 @@ func (b *bench) compareInvoices(ctx context.Context) error {
 			batches = append(batches, invoiceRows{make(columns, 5), make(columns, 6)})
 		}
 		record, worth := batches[len(batches)-1].add(random, n)
-		cents, bytes = cents+worth, bytes+len(record.Value)
+		cents = cents + worth
+		bytes = bytes + len(record.Value)
 		client.Produce(ctx, record, outcome.Promise())
 	}
 	if err := outcome.Err(); err != nil {
@@ -104,7 +110,8 @@ func (b *bench) compareInvoices(ctx context.Context) error {
 	}
 	unparsed := contender{"the same rows with no parsing", createInvoices, sumInvoices, fmt.Sprint(count, count*linesEach, cents), count, writeInvoices(batches)}
 	converted := unparsed
-	converted.name, converted.load = "Tidemark", func(ctx context.Context, db database) (measurement, error) {
+	converted.name = "Tidemark"
+	converted.load = func(ctx context.Context, db database) (measurement, error) {
 		return b.runTidemark(ctx, db, fmt.Sprintf(invoicesExchange, b.kafka.Address, db.Name))
 	}
 	return b.contest(ctx, fmt.Sprintf("invoices: %d of %d lines and %d bytes", count, linesEach, bytes/count), unparsed, converted)

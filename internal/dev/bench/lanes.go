@@ -46,10 +46,12 @@ func (s *slowService) ServeHTTP(_ http.ResponseWriter, r *http.Request) {
 	if previous, seen := s.offsets[key]; err != nil || seen && offset <= previous {
 		s.disorder = fmt.Errorf("key %s: offset %d came after %d", key, offset, previous)
 	}
-	if s.calls++; s.calls == 1 {
+	s.calls++
+	if s.calls == 1 {
 		s.first = arrived
 	}
-	s.offsets[key], s.last = offset, time.Now()
+	s.offsets[key] = offset
+	s.last = time.Now()
 }
 
 // compareThreads sends one partition through a slow HTTP handler under key order, with one thread and with sixteen.

@@ -56,7 +56,8 @@ func (b *bench) measureDelays(ctx context.Context, topic string, perSecond int, 
 	if err := awaitCount(ctx, db, countClaims, partitions); err != nil {
 		return nil, err
 	}
-	acknowledged, committed := make([]time.Time, perSecond*int(span.Seconds())), map[int64]time.Time{}
+	acknowledged := make([]time.Time, perSecond*int(span.Seconds()))
+	committed := map[int64]time.Time{}
 	listening, stop := context.WithTimeout(ctx, span+2*time.Second)
 	defer stop()
 	var listener errgroup.Group

@@ -129,7 +129,10 @@ func (o orders) untilLastUpdate(load load) load {
 			}
 		}
 		var first, last time.Time
-		parts.Go(func() (err error) { m, err = load(ctx, db); return err })
+		parts.Go(func() (err error) {
+			m, err = load(ctx, db)
+			return err
+		})
 		parts.Go(func() (err error) {
 			if first, err = await(0, 1); err == nil {
 				last, err = await(o.count-watched, watched)

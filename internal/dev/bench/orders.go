@@ -60,7 +60,8 @@ func newOrderSource(noteBytes int) *orderSource {
 }
 
 func (s *orderSource) next(id int, bad bool) (_ *kgo.Record, cents int64) {
-	statuses, began := []string{"new", "paid", "shipped", "closed"}, time.Date(2026, 1, 20, 10, 0, 0, 0, time.UTC)
+	statuses := []string{"new", "paid", "shipped", "closed"}
+	began := time.Date(2026, 1, 20, 10, 0, 0, 0, time.UTC)
 	_, _ = s.bytes.Read(s.note) // It never fails.
 	cents = s.random.Int64N(500_000)
 	units := cents / 100
@@ -83,13 +84,16 @@ func (b *bench) produceOrders(ctx context.Context, topic ordersTopic) (orders, e
 		return orders{}, err
 	}
 	defer client.Close()
-	source, outcome := newOrderSource(topic.noteBytes), kgo.AbortingFirstErrPromise(client)
+	source := newOrderSource(topic.noteBytes)
+	outcome := kgo.AbortingFirstErrPromise(client)
 	var good, sum int64
 	for id := range topic.count {
 		bad := topic.badEvery > 0 && id%topic.badEvery == topic.badEvery/2
 		record, cents := source.next(id, bad)
-		if client.Produce(ctx, record, outcome.Promise()); !bad {
-			good, sum = good+1, sum+cents
+		client.Produce(ctx, record, outcome.Promise())
+		if !bad {
+			good = good + 1
+			sum = sum + cents
 		}
 	}
 	b.filled[topic] = orders{topic, fmt.Sprint(good, sum)}

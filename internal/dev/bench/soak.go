@@ -61,8 +61,10 @@ func (b *bench) soak(ctx context.Context) error {
 	}
 	for _, g := range gauges {
 		third := len(g.samples) / 3
-		middle, last := g.samples[third:2*third], g.samples[2*third:]
-		if fmt.Printf("%-12s by thirds: %v; %v; %v\n", g.name, g.samples[:third], middle, last); last.median() > 1.1*middle.median()+g.slack {
+		middle := g.samples[third : 2*third]
+		last := g.samples[2*third:]
+		fmt.Printf("%-12s by thirds: %v; %v; %v\n", g.name, g.samples[:third], middle, last)
+		if last.median() > 1.1*middle.median()+g.slack {
 			err = errors.Join(err, fmt.Errorf("%s grows", g.name))
 		}
 	}

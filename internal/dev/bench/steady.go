@@ -10,12 +10,17 @@ import (
 
 // offer writes orders at a steady rate for a time. Their ids run up to keys, and then begin again.
 func offer(ctx context.Context, client *kgo.Client, perSecond, keys int, span time.Duration, acknowledged func(id int)) (sent int, _ error) {
-	source, outcome := newOrderSource(0), kgo.AbortingFirstErrPromise(client)
+	source := newOrderSource(0)
+	outcome := kgo.AbortingFirstErrPromise(client)
 	for began := time.Now(); time.Since(began) < span && ctx.Err() == nil; time.Sleep(time.Millisecond) {
 		for due := int(min(time.Since(began), span).Seconds() * float64(perSecond)); sent < due; sent++ {
-			id, promise := sent%keys, outcome.Promise()
+			id := sent % keys
+			promise := outcome.Promise()
 			record, _ := source.next(id, false)
-			client.Produce(ctx, record, func(r *kgo.Record, err error) { acknowledged(id); promise(r, err) })
+			client.Produce(ctx, record, func(r *kgo.Record, err error) {
+				acknowledged(id)
+				promise(r, err)
+			})
 		}
 	}
 	return sent, outcome.Err()

@@ -44,7 +44,8 @@ func (b *bench) runTidemark(ctx context.Context, db database, file string) (m me
 	if err != nil {
 		return m, err
 	}
-	if m.peakMB = watchMemory(process); !process.ProcessState.Success() {
+	m.peakMB = watchMemory(process)
+	if !process.ProcessState.Success() {
 		err = fmt.Errorf("run: %v\n%s", process.ProcessState, process.Output())
 	}
 	m.took = time.Since(m.began)

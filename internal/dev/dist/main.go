@@ -5,7 +5,6 @@ import (
 	"archive/tar"
 	"archive/zip"
 	"bytes"
-	"cmp"
 	"compress/gzip"
 	"crypto/sha256"
 	"errors"
@@ -62,11 +61,15 @@ func build(version, system, architecture string) (name string, archive []byte, _
 	name = fmt.Sprintf("tidemark-%s-%s-%s", version, system, architecture)
 	root := filepath.Join(stage, name)
 	compile := exec.Command("go", "build", "-trimpath", "-ldflags", "-s -w -X tidemark/internal/cli.release="+version, "-o", root+"/", "./cmd/tidemark")
-	compile.Env, compile.Stderr = append(os.Environ(), "CGO_ENABLED=0", "GOOS="+system, "GOARCH="+architecture), os.Stderr
+	compile.Env = append(os.Environ(), "CGO_ENABLED=0", "GOOS="+system, "GOARCH="+architecture)
+	compile.Stderr = os.Stderr
 	if err := compile.Run(); err != nil {
 		return "", nil, err
 	}
-	if err := cmp.Or(addLicences(root), addDocuments(root)); err != nil {
+	if err := addLicences(root); err != nil {
+		return "", nil, err
+	}
+	if err := addDocuments(root); err != nil {
 		return "", nil, err
 	}
 	var packed bytes.Buffer

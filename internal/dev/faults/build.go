@@ -35,7 +35,8 @@ func removeFence(ctx context.Context, dir string) (overlay string, _ error) {
 	if err != nil {
 		return "", err
 	}
-	original, changed := filepath.Join(strings.TrimSpace(string(folder)), "partitions.go"), filepath.Join(dir, "partitions.go")
+	original := filepath.Join(strings.TrimSpace(string(folder)), "partitions.go")
+	changed := filepath.Join(dir, "partitions.go")
 	source, err := os.ReadFile(original)
 	if err != nil {
 		return "", err

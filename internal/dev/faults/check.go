@@ -105,7 +105,8 @@ func (h history) check() (v verdict) {
 	for _, r := range h.log {
 		committed[r.place] = r
 	}
-	applied, last := make(map[place]int, len(h.log)), map[sequence]int64{}
+	applied := make(map[place]int, len(h.log))
+	last := map[sequence]int64{}
 	for _, call := range h.calls {
 		applied[call.place]++
 		switch original, isCommitted := committed[call.place]; {
@@ -139,7 +140,8 @@ func (h history) checkLog(v *verdict, applied map[place]int) {
 		if applied[r.place] == 0 {
 			v.add(lost, 1, r)
 		}
-		if readings[r.TopicPartition] += h.readings(r.place); h.inbox != nil {
+		readings[r.TopicPartition] += h.readings(r.place)
+		if h.inbox != nil {
 			compare(h.inbox[r.place], h.readings(r.place), r)
 		}
 	}

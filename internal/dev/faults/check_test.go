@@ -26,19 +26,26 @@ func TestTheCheckerFindsEachKindOfViolationAndNoOther(t *testing.T) {
 		"another body":        {func(h *history) { h.calls[1].body = "other" }, counts{altered: 1}},
 		"a hole in the inbox": {func(h *history) { delete(h.inbox, at(1).place) }, counts{aheadOfInbox: 1}},
 		"a second entry":      {func(h *history) { h.inbox[at(1).place]++ }, counts{storedTwice: 1}},
-		"a short total":       {func(h *history) { h.inbox, h.stored[tp] = nil, 1 }, counts{aheadOfInbox: 2}},
-		"an ignored rewind":   {func(h *history) { h.rewinds = []rewind{{tp, 1, 3}} }, counts{aheadOfInbox: 1}},
+		"a short total": {func(h *history) {
+			h.inbox = nil
+			h.stored[tp] = 1
+		}, counts{aheadOfInbox: 2}},
+		"an ignored rewind": {func(h *history) { h.rewinds = []rewind{{tp, 1, 3}} }, counts{aheadOfInbox: 1}},
 		"a replay": {func(h *history) {
-			h.rewinds, h.inbox[at(1).place], h.calls = []rewind{{tp, 1, 3}}, 2, append(h.calls, at(1))
+			h.rewinds = []rewind{{tp, 1, 3}}
+			h.inbox[at(1).place] = 2
+			h.calls = append(h.calls, at(1))
 		}, counts{}},
 		"a held key": {func(h *history) {
-			h.log[0].key, h.calls[0].key = heldKeyPrefix, heldKeyPrefix
+			h.log[0].key = heldKeyPrefix
+			h.calls[0].key = heldKeyPrefix
 			h.calls = append(h.calls[1:], h.calls[0])
 		}, counts{}},
 	} {
 		h := history{log: []record{at(0), at(1), at(3)}, stored: map[model.TopicPartition]int{tp: 3}, inbox: map[place]int{at(0).place: 1, at(1).place: 1, at(3).place: 1}}
 		h.calls = slices.Clone(h.log)
-		if c.spoil(&h); h.check().counts != c.want {
+		c.spoil(&h)
+		if h.check().counts != c.want {
 			t.Errorf("%s: %v", name, h.check())
 		}
 	}

@@ -74,7 +74,8 @@ func (w *world) restartNode(ctx context.Context, random *rand.Rand) error {
 	if err := n.process.Process.Signal(syscall.SIGTERM); err != nil {
 		return err
 	}
-	if <-n.process.Exited(); !n.process.ProcessState.Success() {
+	<-n.process.Exited()
+	if !n.process.ProcessState.Success() {
 		return fmt.Errorf("serve did not stop cleanly: %v", n.process.ProcessState)
 	}
 	n.kill()
@@ -131,7 +132,10 @@ func (w *world) insist(ctx context.Context, command func() error) error {
 }
 
 func (w *world) command(ctx context.Context, line string) error {
-	return w.insist(ctx, func() error { _, err := w.tidemark(ctx, "", line); return err })
+	return w.insist(ctx, func() error {
+		_, err := w.tidemark(ctx, "", line)
+		return err
+	})
 }
 
 func (w *world) blockConsumer(ctx context.Context, random *rand.Rand) error {

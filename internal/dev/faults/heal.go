@@ -61,7 +61,10 @@ func (t *trial) collect(ctx context.Context, conn *pgx.Conn, h *history) error {
 	)
 	each := func(sql string, visit func(), fields ...any) error {
 		rows, _ := conn.Query(ctx, sql) // The rows carry the error.
-		_, err := pgx.ForEachRow(rows, append([]any{&r.Topic, &r.Partition}, fields...), func() error { visit(); return nil })
+		_, err := pgx.ForEachRow(rows, append([]any{&r.Topic, &r.Partition}, fields...), func() error {
+			visit()
+			return nil
+		})
 		return err
 	}
 	h.stored = map[model.TopicPartition]int{}

@@ -60,7 +60,8 @@ func (p plan) run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	injected, messages := map[string]int{}, 0
+	injected := map[string]int{}
+	messages := 0
 	for seed := p.firstSeed; seed < p.firstSeed+p.seeds; seed++ {
 		t := &trial{world: &world{dir: filepath.Join(dir, fmt.Sprint(seed)), binary: binary, traffic: traffic{perSecond: p.rate}}, plan: p, seed: seed, injected: injected}
 		checked, err := t.judge(ctx)
@@ -89,7 +90,8 @@ func (t *trial) judge(ctx context.Context) (int, error) {
 	if err := os.Mkdir(t.dir, 0o700); err != nil {
 		return 0, err
 	}
-	began, before := time.Now(), total(t.injected)
+	began := time.Now()
+	before := total(t.injected)
 	h, err := t.run(ctx)
 	if err != nil {
 		return 0, err

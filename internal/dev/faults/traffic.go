@@ -36,10 +36,12 @@ func (t *traffic) burst(random *rand.Rand, serial *int, name string) []*kgo.Reco
 	records := make([]*kgo.Record, t.perSecond/2/int(time.Second/burstInterval))
 	for i := range records {
 		*serial++
-		key, state := fmt.Sprint("k", random.IntN(500)), "good"
+		key := fmt.Sprint("k", random.IntN(500))
+		state := "good"
 		switch draw := random.IntN(2000); {
 		case draw == 0:
-			key, state = fmt.Sprint(heldKeyPrefix, random.IntN(20)), "bad"
+			key = fmt.Sprint(heldKeyPrefix, random.IntN(20))
+			state = "bad"
 		case draw < 4:
 			key = fmt.Sprint(heldKeyPrefix, random.IntN(20))
 		}
@@ -60,7 +62,9 @@ func (t *traffic) writePlainly(ctx context.Context, stop <-chan struct{}, random
 		return err
 	}
 	defer client.Close()
-	for serial, ticks := 0, time.Tick(burstInterval); ; {
+	serial := 0
+	ticks := time.Tick(burstInterval)
+	for {
 		select {
 		case <-stop:
 			return client.Flush(ctx)
@@ -103,7 +107,8 @@ func (t *traffic) writeTransaction(ctx context.Context, client *kgo.Client, rand
 	if err := client.BeginTransaction(); err != nil {
 		return err
 	}
-	outcome, written := kgo.AbortingFirstErrPromise(client), 0
+	outcome := kgo.AbortingFirstErrPromise(client)
+	written := 0
 	for range 1 + random.IntN(8) {
 		for _, r := range t.burst(random, serial, "transactional") {
 			client.Produce(ctx, r, outcome.Promise())

@@ -96,7 +96,8 @@ func (t *trial) injectAll(ctx, lasting context.Context, random *rand.Rand, kinds
 		if n%len(kinds) == 0 {
 			random.Shuffle(len(kinds), func(i, j int) { kinds[i], kinds[j] = kinds[j], kinds[i] })
 		}
-		began, f := time.Now(), kinds[n%len(kinds)]
+		began := time.Now()
+		f := kinds[n%len(kinds)]
 		if err := t.awaitFlow(ctx); err != nil {
 			return err
 		}
@@ -129,7 +130,8 @@ func (t *trial) timeResumption(ctx context.Context) error {
 	if err := t.awaitFlow(ctx); err != nil {
 		return err
 	}
-	n, killed := &t.nodes[t.seed%uint64(len(t.nodes))], time.Now()
+	n := &t.nodes[t.seed%uint64(len(t.nodes))]
+	killed := time.Now()
 	n.kill()
 	time.Sleep(time.Second) // A COMMIT that was already sent may still land.
 	if err := t.awaitFlow(ctx); err != nil {

@@ -122,7 +122,8 @@ func (w *world) startPostgres(ctx context.Context) error {
 func (w *world) stop() {
 	for i := range w.nodes {
 		n := &w.nodes[i]
-		if n.kill(); n.wire != nil {
+		n.kill()
+		if n.wire != nil {
 			n.wire.listener.Close()
 		}
 		_ = os.WriteFile(filepath.Join(w.dir, fmt.Sprint("serve-", i, ".log")), []byte(n.log.String()), 0o600) // It only helps to explain a failure.
@@ -191,7 +192,10 @@ func (w *world) withDatabase(ctx context.Context, use func(*pgx.Conn) error) err
 }
 
 func (w *world) exec(ctx context.Context, sql string) error {
-	return w.withDatabase(ctx, func(conn *pgx.Conn) error { _, err := conn.Exec(ctx, sql); return err })
+	return w.withDatabase(ctx, func(conn *pgx.Conn) error {
+		_, err := conn.Exec(ctx, sql)
+		return err
+	})
 }
 
 // awaitTrue waits until a query selects true.

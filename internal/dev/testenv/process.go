@@ -38,14 +38,16 @@ type Process struct {
 // StartProcess starts a command and collects what it prints.
 func StartProcess(command *exec.Cmd) (*Process, error) {
 	p := &Process{Cmd: command, exited: make(chan struct{})}
-	command.Stdout, command.Stderr = &p.output, &p.output
+	command.Stdout = &p.output
+	command.Stderr = &p.output
 	killWithParent(command)
 	started := make(chan error)
 	go func() {
 		runtime.LockOSThread() // The parent whose death counts is the starting thread.
 		defer close(p.exited)
 		err := command.Start()
-		if started <- err; err == nil {
+		started <- err
+		if err == nil {
 			_ = command.Wait() // ProcessState has the result.
 		}
 	}()
