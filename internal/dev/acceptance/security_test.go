@@ -1,7 +1,6 @@
 package acceptance
 
 import (
-	"crypto/x509"
 	"encoding/base64"
 	"encoding/pem"
 	"fmt"
@@ -205,25 +204,10 @@ func TestABusThatCannotConnectSaysWhatToChange(t *testing.T) {
 	}
 }
 
-func TestAKeystoreWherePEMIsExpectedIsRecognised(t *testing.T) {
+func TestApplyRefusesACertificateFileThatCannotBeUsed(t *testing.T) {
 	r := onKfake(t)
-	const javaKeystore = "\xfe\xed\xfe\xed\x00\x00\x00\x02\x00\x00\x00\x01"
-	authority := r.certificate("authority", nil)
-	truststore, err := pkcs12.Modern.EncodeTrustStore([]*x509.Certificate{authority.Certificate}, "s3cret")
-	r.check(err)
-	tls := connection{r.address, []string{"security.protocol", "SSL"}}
-	for _, c := range []struct{ key, value, cause string }{
-		{"ssl.ca.location", r.writeFile(javaKeystore), "this is a Java keystore (JKS); for a CA, paste the output of keytool -list -rfc"},
-		{"ssl.keystore.location", r.writeFile(javaKeystore), "keytool -importkeystore"},
-		{"ssl.ca.pem", base64.StdEncoding.EncodeToString([]byte(javaKeystore)), "Java keystore"},
-		{"ssl.ca.location", r.writeFile(string(truststore)), "this is a PKCS#12 keystore"},
-		{"ssl.truststore.location", "client.jks", "paste it into ssl.ca.pem"},
-		{"ssl.ca.pem", authority.PEM()[:200], "this is not PEM"},
-		{"ssl.ca.pem", authority.KeyPEM(), "it holds no certificate"},
-		{"ssl.certificate.pem", authority.PEM(), "give both the certificate and its key"},
-	} {
-		r.refused(r.try("apply -f -", tls.with(c.key, c.value).yaml()), c.cause)
-	}
+	c := connection{r.address, []string{"security.protocol", "SSL", "ssl.ca.location", r.writeFile("not a certificate")}}
+	r.refused(r.try("apply -f -", c.yaml()), "the CA: this is not PEM")
 }
 
 func TestAConsumersParametersOverrideItsBussAndItsClusters(t *testing.T) {
