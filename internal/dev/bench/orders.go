@@ -92,8 +92,8 @@ func (b *bench) produceOrders(ctx context.Context, topic ordersTopic) (orders, e
 		record, cents := source.next(id, bad)
 		client.Produce(ctx, record, outcome.Promise())
 		if !bad {
-			good = good + 1
-			sum = sum + cents
+			good++
+			sum += cents
 		}
 	}
 	b.filled[topic] = orders{topic, fmt.Sprint(good, sum)}
