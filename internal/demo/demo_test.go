@@ -13,7 +13,8 @@ import (
 	"tidemark/internal/dev/testenv"
 	"tidemark/internal/kafka"
 	"tidemark/internal/model"
-	"tidemark/internal/service/directory"
+	"tidemark/internal/secret"
+	"tidemark/internal/service"
 	"tidemark/internal/store"
 )
 
@@ -71,7 +72,9 @@ func write(t *testing.T, db *store.DB, rules *model.RuleSet, records []*kgo.Reco
 
 func TestTheDemosMessagesFitItsRulesAndTables(t *testing.T) {
 	db := testenv.NewStore(t)
-	d, err := Start(t.Context(), directory.Editor{DB: db, Author: "demo"})
+	var clients kafka.Clients
+	defer clients.Close()
+	d, err := Start(t.Context(), db, service.New(db, &clients, secret.Keyring{}))
 	check(t, err)
 	defer d.Stop()
 	applied, err := db.Directory(t.Context())

@@ -23,8 +23,7 @@
 // option replaces an earlier one, which is how a parameter overrides a default. Certificate files are read each time
 // a client is made.
 //
-// To support another parameter, add a line to effects, a case to the tests in parameters_test.go, and the key to the
-// manual.
+// To support another parameter, add a line to effects, a case to parameters_test.go, and the key to the manual.
 //
 // # Who owns a client
 //

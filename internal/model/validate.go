@@ -38,7 +38,8 @@ func (d *Directory) Validate() error {
 	)
 }
 
-// validateEach reports the first entry that is wrong. Put the edited one first, so that a shared rule blames it.
+// validateEach reports the first entry that is wrong. When two entries conflict, the error names the earlier one, so a
+// caller that has edited an entry should put it first.
 func validateEach[E Entry](entries []E, validate func(E) error) error {
 	seen := make(map[string]bool, len(entries))
 	for _, entry := range entries {
@@ -191,9 +192,13 @@ func (d *Directory) validateTopic(c Consumer, index int) error {
 	case c.Subscription(s.Topic) != s:
 		return Refuse(Invalid, "%v appears twice; remove or rename one", s.Title())
 	}
-	// Order, hashes and start belong to the bus and topic, whichever consumer has a partition.
+	// Kafka may give a partition to any consumer of the bus that reads the topic, so they must all treat it alike.
 	for _, other := range d.ConsumersOf(c.Group) {
-		if shared := other.Subscription(s.Topic); shared != nil && other.Name != c.Name && (other.Order != c.Order || other.Idempotent != c.Idempotent || shared.Start != s.Start) {
+		shared := other.Subscription(s.Topic)
+		if shared == nil || other.Name == c.Name {
+			continue
+		}
+		if other.Order != c.Order || other.Idempotent != c.Idempotent || shared.Start != s.Start {
 			return Refuse(Invalid, "consumer %v shares this topic on the same bus; give both the same order, idempotence and start, or use another group id", other.Name)
 		}
 	}
@@ -212,6 +217,7 @@ func (d *Directory) validateTarget(s Subscription) error {
 	return nil
 }
 
+// choices lists the first ten names, for an error that says what may be given instead.
 func choices[T any](items []T, name func(T) string) Phrase {
 	const shown = 10
 	if len(items) == 0 {
