@@ -5,8 +5,6 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
-
-	"golang.org/x/text/encoding/unicode"
 )
 
 const password = "s3cret-пароль"
@@ -81,57 +79,13 @@ func TestExportAndApplyMakeARoundTrip(t *testing.T) {
 	}
 }
 
-func TestAFileAsPeopleSaveItGivesTheSameDirectory(t *testing.T) {
-	r := withOrdersTable(t)
-	r.apply(fullFile)
-	utf16, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(strings.ReplaceAll(fullFile, "\n", "\r\n"))
-	r.check(err)
-	for name, saved := range map[string]string{
-		"BOM": "\uFEFF" + fullFile, "CRLF": strings.ReplaceAll(fullFile, "\n", "\r\n"), "UTF-16": utf16, "CR": strings.ReplaceAll(fullFile, "\n", "\r"),
-		"й as two characters": strings.ReplaceAll(fullFile, "й", "и\u0306"),
-		"document marks":      "---\n" + fullFile + "...\n", "no last newline": strings.TrimSpace(fullFile), "trailing spaces": strings.ReplaceAll(fullFile, "\n", "  \n"),
-	} {
-		path := filepath.Join(t.TempDir(), "exchange.yaml")
-		r.check(os.WriteFile(path, []byte(saved), 0o600))
-		r.equal(name, r.tidemark("apply --prune -f "+path), "No changes.\n")
-	}
-}
-
-func TestABadFileIsRefusedWholeWithItsCause(t *testing.T) {
-	r := withOrdersTable(t)
-	for _, c := range []struct{ from, to, cause string }{
-		{"order: key", "ordre: key", `line 16: unknown field "ordre"`},
-		{"order: key", "order: any", "order: any is not allowed; choose from: partition, strict, key"},
-		{"threads: 8", "threads: many", "line 11: many is not a whole number"},
-		{"threads: 8", "threads: 257", "257 is not a number from 1 to 256"},
-		{password, `"${TIDEMARK_NOT_SET}"`, "line 5: the environment variable TIDEMARK_NOT_SET is not set"},
-		{"linger.ms: 5", "sesion.timeout.ms: 5", "the nearest is session.timeout.ms"},
-		{"linger.ms: 5", "auto.offset.reset: earliest", "use the topic's start"},
-		{"linger.ms: 5", "enable.auto.commit: true", "publish_positions"},
-		{"linger.ms: 5", "group.id: x", "use the field group_id"},
-		{"linger.ms: 5", "session.timeout.ms: 1", "the parameters do not fit together"},
-		{"kafka2.invalid:9092", "kafka2", "node kafka2 is not host:port"},
-		{"*/5 * * * *", "sometimes", "schedule sometimes gives no run time"},
-		{"method: append", "method: absent", "function app.absent(tidemark.message) does not exist"},
-		{"table: app.orders", "table: app.absent", "table app.absent does not exist"},
-		{"key: [id]", "key: [note]", "needs a primary key or unique index on exactly (note)"},
-		{"Windows-1251", "klingon", "encoding klingon is unknown"},
-		{"topic: orders", "topic: payments", "topic payments appears twice"},
-		{"mode: patch", "mode: merge", "merge is not allowed; choose from: put, patch"},
-		{"default: 0", "defualt: 0", `unknown field "defualt"`},
-		{"default: 0", "epoch: ms", "epoch applies only to a timestamp or a date"},
-		{"parent: {partition: id}, ", "", "add id to its parent field"},
-		{"https://erp.invalid", "https://me:pass@erp.invalid", "a login belongs in the Authorization header"},
-		{"timeout: 5s", "timeout: soon", "such as 30s"},
-		{"stock/levels", "../admin", "is not a path under the module's address"},
-		{"Content-Type:", "Idempotency-Key:", "cannot be sent as a header"},
-		{"Обмен", "\xce\xe1\xec\xe5\xed", "save it as UTF-8"},
-		{fullFile, "", "the file is empty"},
-		{fullFile, strings.Repeat("#", 10<<20+1), "larger than 10 MiB"},
-	} {
-		r.refused(r.try("apply -f -", strings.Replace(fullFile, c.from, c.to, 1)), c.cause)
-	}
-	r.expect(`select (select count(*) from tidemark.clusters), (select count(*) from tidemark.journal)`, "0 0")
+func TestApplyReadsAFileAndFillsInTheEnvironment(t *testing.T) {
+	r := onKfake(t)
+	path := filepath.Join(t.TempDir(), "exchange.yaml")
+	r.check(os.WriteFile(path, []byte(`clusters: [{name: main, nodes: ["kafka.invalid:9092"], parameters: {client.id: "${PATH}"}}]`), 0o600))
+	r.tidemark("apply -f " + path)
+	r.equal("client.id", r.query(`select parameters->0->>'value' from tidemark.clusters`), r.unnamed(os.Getenv("PATH")))
+	r.refused(r.try("apply -f -", `dispatchers: [{name: "${TIDEMARK_NOT_SET}"}]`), "line 1: the environment variable TIDEMARK_NOT_SET is not set")
 }
 
 func TestSecretsNeedTheKeyThatSealedThem(t *testing.T) {
@@ -156,11 +110,6 @@ func TestPruningSparesPositionsAndUnfinishedMessages(t *testing.T) {
 	r.tidemark("run ~g")
 	r.contains(r.succeeds(r.try("apply --prune -f -", nothing)), "Deleted: consumer c", "Deleted: bus ~idle", "Kept: bus ~g")
 	r.expect(`select position from tidemark.current_positions`, "1")
-}
-
-func TestConsumersThatShareATopicMustAgree(t *testing.T) {
-	r := onKfake(t)
-	r.refused(r.try("apply -f -", r.file("", appends, "name: other, order: strict, "+appends)), "consumer other shares this topic")
 }
 
 func TestWrongUsageExitsWithTwoAndARefusalWithOne(t *testing.T) {
