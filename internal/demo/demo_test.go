@@ -3,6 +3,8 @@ package demo
 import (
 	"bytes"
 	"context"
+	"fmt"
+	"strings"
 	"testing"
 	"time"
 
@@ -48,26 +50,26 @@ func read(t *testing.T, d *Demo, topic string, isLast func(*kgo.Record) bool) []
 	}
 }
 
-// write converts records with a rule set and writes the rows. It returns the records that did not convert.
-func write(t *testing.T, db *store.DB, rules *model.RuleSet, records []*kgo.Record) (failed []*kgo.Record) {
-	t.Helper()
-	plan, err := convert.Compile(t.Context(), db, *rules)
-	check(t, err)
+// write converts records with a rule set and writes the rows in one transaction.
+func write(ctx context.Context, db *store.DB, rules *model.RuleSet, records []*kgo.Record) error {
+	plan, err := convert.Compile(ctx, db, *rules)
+	if err != nil {
+		return err
+	}
 	rows := plan.Begin(model.Origin{}, len(records))
 	for _, record := range records {
 		message := kafka.MessageOf(record)
-		if rows.Add(&message) != nil {
-			failed = append(failed, record)
+		if err := rows.Add(&message); err != nil {
+			return err
 		}
 	}
-	check(t, db.Tx(t.Context(), func(tx pgx.Tx) error {
-		refusals, err := rows.Apply(t.Context(), tx)
+	return db.Tx(ctx, func(tx pgx.Tx) error {
+		refusals, err := rows.Apply(ctx, tx)
 		if len(refusals) > 0 {
-			t.Errorf("rule set %s: %v", rules.Name, refusals)
+			return fmt.Errorf("refused: %v", refusals)
 		}
 		return err
-	}))
-	return failed
+	})
 }
 
 func TestTheDemosMessagesFitItsRulesAndTables(t *testing.T) {
@@ -89,9 +91,7 @@ func TestTheDemosMessagesFitItsRulesAndTables(t *testing.T) {
 		t.Run(rules, func(t *testing.T) {
 			ruleSet := applied.RuleSet(rules)
 			records := read(t, d, topic, func(r *kgo.Record) bool { return r.Offset == 50 })
-			if failed := write(t, db, ruleSet, records); len(failed) > 0 {
-				t.Errorf("%s did not convert", failed[0].Value)
-			}
+			check(t, write(t.Context(), db, ruleSet, records))
 			if count(t, ruleSet.Objects[0].Table) == 0 {
 				t.Error("no row was written")
 			}
@@ -103,15 +103,17 @@ func TestTheDemosMessagesFitItsRulesAndTables(t *testing.T) {
 			return bytes.Contains(r.Value, []byte("ПередачаНаКомиссию"))
 		}
 		records := read(t, d, topicDocuments, isUnmapped)
-		failed := write(t, db, applied.RuleSet("enterprise-data"), records)
-		if len(failed) != 1 || !isUnmapped(failed[0]) {
-			t.Errorf("%d of %d invoices failed, want only the last", len(failed), len(records))
+		last := len(records) - 1
+		rules := applied.RuleSet("enterprise-data")
+		check(t, write(t.Context(), db, rules, records[:last]))
+		if err := write(t.Context(), db, rules, records[last:]); err == nil || !strings.Contains(err.Error(), "ПередачаНаКомиссию") {
+			t.Errorf("got %v, want an error that names the operation", err)
 		}
 		balanced := count(t, `accounting.invoices i
 			where total = (select sum(quantity * price) from accounting.invoice_lines where invoice = i.ref)
 			and date between now() - interval '1 hour' and now()`)
-		if balanced == 0 || balanced != len(records)-1 {
-			t.Errorf("%d of %d invoices have a recent date and lines that add up to the total", balanced, len(records)-1)
+		if balanced == 0 || balanced != last {
+			t.Errorf("%d of %d invoices have a recent date and lines that add up to the total", balanced, last)
 		}
 	})
 }
