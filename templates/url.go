@@ -71,13 +71,13 @@ func inboxActionURL(action inbox.Action, f form.InboxFilter, back string) string
 
 func messageURL(id model.MessageID) string { return "/inbox/messages/" + id.String() }
 
-// TopicURL is the address of a topic's message viewer. A topic's name is safe in a path.
+// TopicURL is the address of the page that shows a topic's messages. A topic's name is safe in a path.
 func TopicURL(cluster model.ClusterID, topic string) string {
 	return fmt.Sprint("/topics/", cluster, "/", topic)
 }
 
-// RecordURL is the address of one message in Kafka.
-func RecordURL(cluster model.ClusterID, tp model.TopicPartition, offset int64) string {
+// topicMessageURL is the address of one message in Kafka.
+func topicMessageURL(cluster model.ClusterID, tp model.TopicPartition, offset int64) string {
 	return fmt.Sprint(TopicURL(cluster, tp.Topic), "/", tp.Partition, "/", offset)
 }
 

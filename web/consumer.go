@@ -36,7 +36,7 @@ func (c *Console) consumerPage(r *http.Request, f form.Consumer) (templ.Componen
 	view := templates.ConsumerView{Form: f, Directory: d, Handlers: slices.Concat(handlers.SQL, handlers.Go)}
 	if index, confirmed, pressed := f.Tried(); pressed {
 		typed, _ := f.Model() // Other rows may be half typed.
-		view.Trial, err = c.tryTopic(r.Context(), d, typed, index, confirmed)
+		view.Trial, err = c.tryTopic(r, typed, index, confirmed)
 	}
 	return templates.Consumer(view), err
 }
@@ -90,28 +90,6 @@ func (c *Console) consumer(w http.ResponseWriter, r *http.Request) error {
 func (c *Console) saveConsumer(w http.ResponseWriter, r *http.Request) error {
 	f := form.Consumer{Zone: viewerOf(r).Zone}
 	return submit(c, w, r, &f, c.Services.Directory.SaveConsumer, "/consumers", func() (templ.Component, error) { return c.consumerPage(r, f) })
-}
-
-// suggestTopics answers with the reason if the cluster is down, since the form works without it.
-func (c *Console) suggestTopics(w http.ResponseWriter, r *http.Request) error {
-	d, err := c.DB.Directory(r.Context())
-	if err != nil {
-		return err
-	}
-	group := model.Group{Cluster: r.URL.Query().Get("cluster"), GroupID: r.URL.Query().Get("group_id")}
-	cluster := d.Cluster(group.Cluster)
-	if cluster == nil {
-		return render(w, r, templates.TopicSuggestions(nil, model.Say("choose a cluster first")))
-	}
-	client, err := c.Clients.ForGroup(d, group)
-	var topics []string
-	if err == nil {
-		topics, err = client.Topics(r.Context())
-	}
-	if err != nil {
-		return render(w, r, templates.TopicSuggestions(nil, model.PhraseOf(err)))
-	}
-	return render(w, r, templates.TopicSuggestions(topics, model.Phrase{}))
 }
 
 func (c *Console) blockConsumer(w http.ResponseWriter, r *http.Request) error {

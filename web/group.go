@@ -1,88 +1,95 @@
 package web
 
 import (
-	"cmp"
 	"fmt"
 	"net/http"
 
-	"tidemark/internal/kafka"
 	"tidemark/internal/model"
-	"tidemark/internal/service/reset"
-	browse "tidemark/internal/service/topic"
 	"tidemark/templates"
-	"tidemark/web/form"
 )
 
+// groups shows a failure in place of the list, so that another cluster can be chosen while this one is down.
 func (c *Console) groups(w http.ResponseWriter, r *http.Request) error {
-	var (
-		list  templates.ClusterList
-		shown []kafka.Group
-	)
-	err := c.listOf(r, &list, func(cluster browse.Cluster) error {
-		groups, err := cluster.Client.Groups(r.Context())
-		shown = form.Chosen(list.Filter, groups, func(g kafka.Group) string { return g.Name })
-		return err
-	})
+	list, err := c.clusterList(r)
 	if err != nil {
 		return err
 	}
-	return render(w, r, templates.Groups(list, shown))
+	if list.Cluster.ID == 0 {
+		return render(w, r, templates.Groups(list, nil))
+	}
+	groups, err := c.Services.Topics.Groups(r.Context(), actorOf(r), list.Cluster.ID, list.Filter.Model())
+	if err != nil {
+		list.Failure = model.PhraseOf(err)
+	}
+	return render(w, r, templates.Groups(list, groups))
 }
 
-func (c *Console) groupAt(r *http.Request) (admin browse.Admin, group browse.Group, err error) {
-	if admin, err = c.kafkaAt(r); err == nil {
-		err = model.Require("name", r.FormValue("name") != "")
+// groupAt describes the group that the request names, on the cluster whose id is in the address.
+func (c *Console) groupAt(r *http.Request) (templates.GroupView, error) {
+	d, cluster, err := entryAt(c, r, (*model.Directory).ClusterByID)
+	if err != nil {
+		return templates.GroupView{}, err
 	}
-	if err == nil {
-		group, err = admin.Group(r.Context(), r.FormValue("name"))
-	}
-	return admin, group, err
+	group, err := c.Services.Topics.Group(r.Context(), actorOf(r), cluster.ID, r.FormValue("name"))
+	return templates.GroupView{Group: group, Directory: d, Cluster: *cluster}, err
 }
 
 func (c *Console) group(w http.ResponseWriter, r *http.Request) error {
-	admin, group, err := c.groupAt(r)
+	group, err := c.groupAt(r)
 	if err != nil {
 		return err
 	}
-	return render(w, r, templates.Group(admin.Cluster, group))
+	return render(w, r, templates.Group(group))
 }
 
+// groupReset shows the reset form for a group's offsets, with a preview once the form asks for one.
 func (c *Console) groupReset(w http.ResponseWriter, r *http.Request) error {
-	admin, group, err := c.groupAt(r)
-	if err := cmp.Or(err, group.RequireInactive()); err != nil {
+	group, err := c.groupAt(r)
+	if err != nil {
+		return err
+	}
+	if err := group.RequireInactive(); err != nil {
 		return err
 	}
 	view := &templates.ResetView{
-		Title: viewerOf(r).Language.Render(model.Say("Reset Kafka's offsets of group %v", group.Name)), Group: group.Name,
-		URL: fmt.Sprint("/groups/", admin.ID, "/reset"), Back: templates.GroupURL(admin.ID, "", group.Name), Positions: group.Offsets.PositionTable,
+		Title:     viewerOf(r).Language.Render(model.Say("Reset Kafka's offsets of group %v", group.Name)),
+		Group:     group.Name,
+		URL:       fmt.Sprint("/groups/", group.Cluster.ID, "/reset"),
+		Back:      templates.GroupURL(group.Cluster.ID, "", group.Name),
+		Positions: group.Offsets,
 	}
 	request, err := askedReset(r, &view.Form, group.Name)
 	if err == nil && request != nil {
-		view.Plan, err = reset.PlanFor(r.Context(), group.Offsets, admin.Client, model.KafkaGroup(group.Name).Title(), *request)
+		view.Plan, err = c.Services.Topics.PreviewGroupReset(r.Context(), actorOf(r), group.Cluster.ID, group.Name, *request)
 	}
 	return showReset(w, r, view, err)
 }
 
 func (c *Console) applyGroupReset(w http.ResponseWriter, r *http.Request) error {
-	admin, adminErr := c.kafkaAt(r)
-	plan, err := previewedPlan(r)
-	name := r.PostFormValue("name")
-	if err = cmp.Or(adminErr, err); err == nil {
-		err = admin.ResetGroup(r.Context(), name, plan)
-	}
+	cluster, err := pathID[model.ClusterID](r, "id")
 	if err != nil {
 		return err
 	}
-	return finish(w, r, templates.GroupURL(admin.ID, "", name), model.Say("Kafka's offsets reset: %v", model.KafkaGroup(name).Title()))
+	plan, err := previewedPlan(r)
+	if err != nil {
+		return err
+	}
+	name := r.PostFormValue("name")
+	if err := c.Services.Topics.ResetGroup(r.Context(), actorOf(r), cluster, name, plan); err != nil {
+		return err
+	}
+	return finish(w, r, templates.GroupURL(cluster, "", name), model.Say("Kafka's offsets reset: %v", model.KafkaGroup(name).Title()))
 }
 
+// deleteGroup asks before it deletes a group, and says beforehand if that would be refused.
 func (c *Console) deleteGroup(w http.ResponseWriter, r *http.Request) error {
-	admin, group, err := c.groupAt(r)
+	group, err := c.groupAt(r)
 	if err != nil {
 		return err
 	}
-	if err = group.RequireInactive(); err == nil && r.Method == http.MethodPost {
-		err = admin.DeleteGroup(r.Context(), group.Name)
+	outcome := group.RequireInactive()
+	if r.Method == http.MethodPost {
+		outcome = c.Services.Topics.DeleteGroup(r.Context(), actorOf(r), group.Cluster.ID, group.Name)
 	}
-	return confirmDeletion(w, r, model.KafkaGroup(group.Name), fmt.Sprint("/groups?cluster=", admin.ID), err)
+	return confirmDeletion(w, r, model.KafkaGroup(group.Name), fmt.Sprint("/groups?cluster=", group.Cluster.ID), outcome)
 }

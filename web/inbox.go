@@ -1,9 +1,7 @@
 package web
 
 import (
-	"cmp"
 	"context"
-	"errors"
 	"net/http"
 	"time"
 
@@ -11,88 +9,89 @@ import (
 
 	"tidemark/internal/model"
 	"tidemark/internal/service/inbox"
-	"tidemark/internal/store"
 	"tidemark/templates"
 	"tidemark/web/form"
 )
 
-func inboxFilter(r *http.Request) (typed form.InboxFilter, _ store.InboxFilter, _ error) {
+// inboxFilter reads the filter in the address, both as it was typed and as the service takes it.
+func inboxFilter(r *http.Request) (form.InboxFilter, inbox.Filter, error) {
+	var typed form.InboxFilter
 	if err := form.Decode(&typed, r.URL.Query()); err != nil {
-		return typed, store.InboxFilter{}, err
+		return typed, inbox.Filter{}, err
 	}
 	filter, err := typed.Model(viewerOf(r).Zone)
 	return typed, filter, err
 }
 
 func (c *Console) inbox(w http.ResponseWriter, r *http.Request) error {
-	const mostCauses = 20
-	ctx := r.Context()
 	typed, filter, err := inboxFilter(r)
 	if err != nil {
 		return err
 	}
 	view := templates.InboxView{Filter: typed}
-	if view.Directory, err = c.DB.Directory(ctx); err != nil {
+	view.Directory, err = c.Services.Directory.Load(r.Context(), actorOf(r))
+	if err != nil {
 		return err
 	}
-	if view.Counts, err = store.CountByStatus(ctx, c.DB, filter); err != nil {
+	view.Summary, err = c.Services.Inbox.Summary(r.Context(), actorOf(r), filter)
+	if err != nil {
 		return err
 	}
-	if view.Failures, err = store.FailuresByCause(ctx, c.DB, filter, mostCauses); err != nil {
-		return err
-	}
-	// Any other list stays still while it is read.
+	// A refresh always renews the counts, but renews the list only if it is one that follows the inbox.
+	// Any other list stays still while it is being read.
 	if !wantsFragment(r) || typed.Follows() {
 		filter.Offset, filter.Limit = typed.Window()
-		if view.Entries, err = store.NewestEntries(ctx, c.DB, filter); err != nil {
-			return slowSearch(ctx, err)
+		view.Entries, err = c.Services.Inbox.Newest(r.Context(), actorOf(r), filter)
+		if err != nil {
+			return err
 		}
 	}
 	return render(w, r, either(r, templates.Inbox(view), templates.InboxPage(view)))
 }
 
-func slowSearch(ctx context.Context, err error) error {
-	if errors.Is(ctx.Err(), context.DeadlineExceeded) {
-		return model.Refuse(model.Unavailable, "the search takes too long; narrow it by bus, topic or time")
-	}
-	return err
-}
-
 func inboxAction(r *http.Request) (inbox.Action, error) {
 	action := inbox.Action(chi.URLParam(r, "action"))
-	if model.RequireOneOf("action", action, inbox.Retry, inbox.Skip, inbox.Again) != nil {
+	if action.Validate() != nil {
 		return "", errNoPage
 	}
 	return action, nil
 }
 
-// confirmInboxAction says how many messages an action would touch. It leaves out those that arrive after that.
+// confirmInboxAction says how many messages an action would change. The form that it shows ends the filter at the
+// present moment, so that messages which arrive while the person is deciding are left alone.
 func (c *Console) confirmInboxAction(w http.ResponseWriter, r *http.Request) error {
-	action, actionErr := inboxAction(r)
+	action, err := inboxAction(r)
+	if err != nil {
+		return err
+	}
 	typed, filter, err := inboxFilter(r)
-	if err := cmp.Or(actionErr, err); err != nil {
+	if err != nil {
 		return err
 	}
 	if now := time.Now(); filter.Until.IsZero() || filter.Until.After(now) {
-		filter.Until, typed.Until = now, now.UTC().Format(time.RFC3339Nano)
+		filter.Until = now
+		typed.Until = now.UTC().Format(time.RFC3339Nano)
 	}
-	messages, err := action.Count(r.Context(), c.DB, filter)
+	messages, err := c.Services.Inbox.Count(r.Context(), actorOf(r), action, filter)
 	if err != nil {
-		return slowSearch(r.Context(), err)
+		return err
 	}
 	return render(w, r, templates.InboxAction(action, typed, messages, local(r.URL.Query().Get("back"))))
 }
 
 func (c *Console) doInboxAction(w http.ResponseWriter, r *http.Request) error {
-	action, actionErr := inboxAction(r)
-	_, filter, err := inboxFilter(r)
-	if err := cmp.Or(actionErr, err); err != nil {
+	action, err := inboxAction(r)
+	if err != nil {
 		return err
 	}
-	// A million messages take longer than a page may.
+	_, filter, err := inboxFilter(r)
+	if err != nil {
+		return err
+	}
+	// An action on a million messages takes longer than a page may, so it has a deadline of its own.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(r.Context()), 10*time.Minute)
 	defer cancel()
-	messages, err := action.Do(ctx, c.DB, filter, author(r))
+	messages, err := c.Services.Inbox.Do(ctx, actorOf(r), action, filter)
 	if err != nil {
 		return err
 	}
@@ -104,19 +103,19 @@ func (c *Console) hashes(w http.ResponseWriter, r *http.Request) error {
 	if err := form.Decode(&filter, r.URL.Query()); err != nil {
 		return err
 	}
-	hashes, err := store.ListHashes(r.Context(), c.DB, filter.Model())
+	hashes, err := c.Services.Inbox.Hashes(r.Context(), actorOf(r), filter.Model())
 	if err != nil {
-		return slowSearch(r.Context(), err)
+		return err
 	}
 	return render(w, r, templates.Hashes(filter, hashes))
 }
 
 func (c *Console) forgetHash(w http.ResponseWriter, r *http.Request) error {
 	var filter form.HashFilter
-	if err := cmp.Or(form.Decode(&filter, r.PostForm), model.Require("record", filter.Record != "")); err != nil {
+	if err := form.Decode(&filter, r.PostForm); err != nil {
 		return err
 	}
-	if err := inbox.ForgetHash(r.Context(), c.DB, filter.Model(), author(r)); err != nil {
+	if err := c.Services.Inbox.ForgetHash(r.Context(), actorOf(r), filter.Model()); err != nil {
 		return err
 	}
 	return finish(w, r, local(r.PostFormValue("back")), model.Say("The hash is forgotten, so the next message with its key is processed."))

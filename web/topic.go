@@ -9,114 +9,132 @@ import (
 	"github.com/a-h/templ"
 	"github.com/go-chi/chi/v5"
 
-	"tidemark/internal/kafka"
 	"tidemark/internal/model"
-	browse "tidemark/internal/service/topic"
 	"tidemark/templates"
 	"tidemark/web/form"
 )
 
-// kafkaAt connects to the cluster whose id is in the address.
-func (c *Console) kafkaAt(r *http.Request) (browse.Admin, error) {
-	d, entry, err := entryAt(c, r, (*model.Directory).ClusterByID)
+// topicAt reads the cluster and the topic in the address. It does not ask Kafka whether the topic exists.
+func (c *Console) topicAt(r *http.Request) (templates.TopicHead, error) {
+	d, cluster, err := entryAt(c, r, (*model.Directory).ClusterByID)
 	if err != nil {
-		return browse.Admin{}, err
+		return templates.TopicHead{}, err
 	}
-	cluster, err := browse.Open(c.Clients, d, entry)
-	return browse.Admin{Cluster: cluster, DB: c.DB, Author: author(r)}, err
+	name := chi.URLParam(r, "topic")
+	return templates.TopicHead{Cluster: *cluster, Topic: name, Buses: d.BusesReading(cluster.Name, name)}, nil
 }
 
-// listOf fills a list of one cluster's topics or groups. A cluster that is down leaves the page's form usable.
-func (c *Console) listOf(r *http.Request, view *templates.ClusterList, fill func(browse.Cluster) error) error {
-	d, err := c.DB.Directory(r.Context())
-	if err := cmp.Or(err, form.Decode(&view.Filter, r.URL.Query())); err != nil || len(d.Clusters) == 0 {
-		return err
-	}
-	view.Cluster, err = browse.Open(c.Clients, d, cmp.Or(d.ClusterByID(view.Filter.Cluster), &d.Clusters[0]))
-	if err == nil {
-		err = fill(view.Cluster)
-	}
+func topicsURL(cluster model.ClusterID) string { return fmt.Sprint("/topics?cluster=", cluster) }
+
+// clusterList reads the filter of a list of topics or groups, and chooses the cluster: the filter's, or else the first.
+func (c *Console) clusterList(r *http.Request) (templates.ClusterList, error) {
+	d, err := c.Services.Directory.Load(r.Context(), actorOf(r))
 	if err != nil {
-		view.Failure = model.PhraseOf(err)
+		return templates.ClusterList{}, err
 	}
-	return nil
+	list := templates.ClusterList{Directory: d}
+	if err := form.Decode(&list.Filter, r.URL.Query()); err != nil {
+		return list, err
+	}
+	if len(d.Clusters) > 0 {
+		list.Cluster = *cmp.Or(d.ClusterByID(list.Filter.Cluster), &d.Clusters[0])
+	}
+	return list, nil
 }
 
+// topics shows a failure in place of the list, so that another cluster can be chosen while this one is down.
 func (c *Console) topics(w http.ResponseWriter, r *http.Request) error {
-	var view templates.TopicsView
-	err := c.listOf(r, &view.ClusterList, func(cluster browse.Cluster) error {
-		names, err := cluster.Client.Topics(r.Context())
-		if view.Names = form.Chosen(view.Filter, names, func(name string) string { return name }); len(view.Names) == 0 {
-			return err
-		}
-		view.TopicOffsets, err = cluster.Client.TopicOffsets(r.Context(), view.Names)
-		view.Settings, _ = cluster.Client.TopicSettings(r.Context(), view.Names...) // The list is useful without the right to see them.
-		return err
-	})
+	list, err := c.clusterList(r)
 	if err != nil {
 		return err
 	}
-	return render(w, r, templates.Topics(view))
+	if list.Cluster.ID == 0 {
+		return render(w, r, templates.Topics(list, nil))
+	}
+	topics, err := c.Services.Topics.List(r.Context(), actorOf(r), list.Cluster.ID, list.Filter.Model())
+	if err != nil {
+		list.Failure = model.PhraseOf(err)
+	}
+	return render(w, r, templates.Topics(list, topics))
 }
 
+// newTopic shows the form of a new topic, and on POST creates it.
 func (c *Console) newTopic(w http.ResponseWriter, r *http.Request) error {
-	admin, err := c.kafkaAt(r)
+	_, cluster, err := entryAt(c, r, (*model.Directory).ClusterByID)
 	if err != nil {
 		return err
 	}
 	f := form.KafkaTopic{Partitions: "1"}
-	show := func() templ.Component { return templates.NewTopic(admin.Cluster.Cluster, f) }
+	show := func() templ.Component { return templates.NewTopic(*cluster, f) }
 	if r.Method != http.MethodPost {
 		return render(w, r, show())
 	}
-	decodeErr := form.Decode(&f, r.PostForm)
-	partitions, countErr := f.PartitionCount()
-	replicas, settings, err := f.New()
-	if err = model.All(decodeErr, err, countErr); err == nil {
-		err = admin.CreateTopic(r.Context(), f.Name, partitions, replicas, settings)
-	}
-	if err != nil {
+	if err := form.Decode(&f, r.PostForm); err != nil {
 		return refuse(w, r, &f, err, show)
 	}
-	return finish(w, r, fmt.Sprint("/topics?cluster=", admin.ID), model.Say("Created: %v", model.Say("topic %v", f.Name)))
+	spec, err := f.Spec()
+	if err != nil {
+		// The fields that could be read are checked too, so that all that is wrong shows at once.
+		return refuse(w, r, &f, model.All(err, spec.Validate()), show)
+	}
+	if err := c.Services.Topics.Create(r.Context(), actorOf(r), cluster.ID, spec); err != nil {
+		return refuse(w, r, &f, err, show)
+	}
+	return finish(w, r, topicsURL(cluster.ID), model.Say("Created: %v", model.Say("topic %v", spec.Name)))
 }
 
 // topicSettings shows a topic's partitions and settings, and on POST changes or deletes it.
 func (c *Console) topicSettings(w http.ResponseWriter, r *http.Request) error {
-	admin, err := c.kafkaAt(r)
+	head, err := c.topicAt(r)
 	if err != nil {
 		return err
 	}
-	view := templates.TopicView{TopicHead: templates.TopicHead{Cluster: admin.Cluster, Topic: chi.URLParam(r, "topic")}}
-	if view.TopicOffsets, err = admin.TopicOffsets(r.Context(), view.Topic); err != nil {
+	described, err := c.Services.Topics.Describe(r.Context(), actorOf(r), head.Cluster.ID, head.Topic)
+	if err != nil {
 		return err
 	}
-	settings, _ := admin.Client.TopicSettings(r.Context(), view.Topic) // The page is useful without the right to see them.
-	view.Settings = settings[view.Topic]
+	var f form.KafkaTopic
+	show := func() templ.Component { return templates.TopicSettings(head, described, f) }
 	if r.Method != http.MethodPost {
-		return render(w, r, templates.TopicSettings(view))
+		return render(w, r, show())
 	}
+	if err := form.Decode(&f, r.PostForm); err != nil {
+		return refuse(w, r, &f, err, show)
+	}
+	if err := c.changeTopic(r, head, f); err != nil {
+		return refuse(w, r, &f, err, show)
+	}
+	title := model.Say("topic %v", head.Topic)
+	if f.Do == "delete" {
+		return finish(w, r, topicsURL(head.Cluster.ID), model.Say("Deleted: %v", title))
+	}
+	return finish(w, r, r.URL.Path, model.Say("Saved: %v", title))
+}
 
-	f, title := &view.Form, model.Say("topic %v", view.Topic)
-	next, done := r.URL.Path, model.Say("Saved: %v", title)
-	switch err = form.Decode(f, r.PostForm); {
-	case err != nil:
-	case f.Do == "grow":
-		var partitions int32
-		if partitions, err = f.PartitionCount(); err == nil {
-			err = model.InField("partitions", admin.GrowTopic(r.Context(), view.Topic, int(partitions)))
+// changeTopic does what the pressed button of the settings page asks.
+func (c *Console) changeTopic(r *http.Request, head templates.TopicHead, f form.KafkaTopic) error {
+	topics := c.Services.Topics
+	switch f.Do {
+	case "grow":
+		partitions, err := form.Number("partitions", f.Partitions)
+		if err != nil {
+			return err
 		}
-	case f.Do != "delete":
-		if err = model.Require("setting", f.Setting != ""); err == nil {
-			err = model.InField("value", admin.SetTopicSetting(r.Context(), view.Topic, kafka.Setting{Name: strings.TrimSpace(f.Setting), Value: strings.TrimSpace(f.Value)}))
-		}
-	case f.Name != view.Topic:
-		err = model.RefuseField("name", "type the topic's name exactly")
+		return topics.Grow(r.Context(), actorOf(r), head.Cluster.ID, head.Topic, partitions)
+	case "delete":
+		return topics.Delete(r.Context(), actorOf(r), head.Cluster.ID, head.Topic, f.Name)
 	default:
-		next, done, err = fmt.Sprint("/topics?cluster=", admin.ID), model.Say("Deleted: %v", title), admin.DeleteTopic(r.Context(), view.Topic)
+		return topics.ChangeSetting(r.Context(), actorOf(r), head.Cluster.ID, head.Topic, strings.TrimSpace(f.Setting), strings.TrimSpace(f.Value))
 	}
+}
+
+// suggestTopics lists topics for the consumer form. It answers with the reason if the cluster is down, since the form
+// works without suggestions.
+func (c *Console) suggestTopics(w http.ResponseWriter, r *http.Request) error {
+	group := model.Group{Cluster: r.URL.Query().Get("cluster"), GroupID: r.URL.Query().Get("group_id")}
+	names, err := c.Services.Topics.NamesFor(r.Context(), actorOf(r), group)
 	if err != nil {
-		return refuse(w, r, f, err, func() templ.Component { return templates.TopicSettings(view) })
+		return render(w, r, templates.TopicSuggestions(nil, model.PhraseOf(err)))
 	}
-	return finish(w, r, next, done)
+	return render(w, r, templates.TopicSuggestions(names, model.Phrase{}))
 }

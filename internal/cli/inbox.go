@@ -10,9 +10,7 @@ import (
 
 	"tidemark/internal/app"
 	"tidemark/internal/model"
-	"tidemark/internal/payload"
 	"tidemark/internal/service/inbox"
-	"tidemark/internal/store"
 )
 
 type entryLine struct {
@@ -40,35 +38,35 @@ func (t *terminal) inboxCommand() *cobra.Command {
 		RunE: func(*cobra.Command, []string) error { return errors.New("name what to do: list, retry or skip") },
 	}
 	command.AddCommand(t.inboxListCommand(),
-		t.inboxActionCommand(inbox.Retry, "Make a consumer's failed messages new", model.StatusFailed, model.StatusRetrying),
-		t.inboxActionCommand(inbox.Skip, "Cancel a consumer's failed messages, or others that are unfinished",
-			model.StatusFailed, model.StatusRetrying, model.StatusHeld, model.StatusNew))
+		t.inboxActionCommand(inbox.Retry, "Make a consumer's failed messages new"),
+		t.inboxActionCommand(inbox.Skip, "Cancel a consumer's failed messages, or others that are unfinished"))
 	return command
 }
 
 // withInbox gives a command the flags that choose messages, and a body that gets the filter which they make.
-func (t *terminal) withInbox(command *cobra.Command, statuses []model.Status, body func(context.Context, *app.App, store.InboxFilter) error) *cobra.Command {
+func (t *terminal) withInbox(command *cobra.Command, statuses []model.Status, body func(context.Context, *app.App, inbox.Filter) error) *cobra.Command {
 	var (
-		consumerName, key, id, contains string
-		filter                          store.InboxFilter
+		consumerName, key, id string
+		filter                inbox.Filter
 	)
 	command.Args = cobra.NoArgs
 	command.PreRunE = func(command *cobra.Command, _ []string) (err error) {
 		if command.Flags().Changed("key") {
 			filter.Key = []byte(key)
 		}
-		if command.Flags().Changed("contains") {
-			if filter.Text = payload.Spellings(contains); contains == "" {
-				return errors.New("--contains needs some text")
-			}
+		if command.Flags().Changed("contains") && filter.Contains == "" {
+			return errors.New("--contains needs some text")
 		}
 		if command.Flags().Changed("id") {
 			filter.ID, err = model.ParseMessageID(id)
+			if err != nil {
+				return err
+			}
 		}
-		if err == nil && filter.Status != "" {
-			err = model.RequireOneOf("--status", filter.Status, statuses...)
+		if filter.Status == "" {
+			return nil
 		}
-		return err
+		return model.RequireOneOf("--status", filter.Status, statuses...)
 	}
 	command.RunE = t.withDirectory(func(ctx context.Context, a *app.App, d *model.Directory, _ []string) error {
 		consumer, err := d.RequireConsumer(consumerName)
@@ -83,7 +81,7 @@ func (t *terminal) withInbox(command *cobra.Command, statuses []model.Status, bo
 	flags.StringVar((*string)(&filter.Status), "status", "", fmt.Sprint("only this `STATUS`, one of ", statuses))
 	flags.StringVar(&filter.Topic, "topic", "", "only this `TOPIC`")
 	flags.StringVar(&key, "key", "", "only this `KEY`")
-	flags.StringVar(&contains, "contains", "", "only messages with this `TEXT` in the key or the body; case matters")
+	flags.StringVar(&filter.Contains, "contains", "", "only messages with this `TEXT` in the key or the body; case matters")
 	flags.StringVar(&id, "id", "", "only the message with this `ID`")
 	cobra.CheckErr(command.MarkFlagRequired("consumer"))
 	return command
@@ -97,10 +95,10 @@ func (t *terminal) inboxListCommand() *cobra.Command {
 	command := &cobra.Command{Use: "list --consumer CONSUMER", Short: "List a consumer's messages and what became of them"}
 	command.Flags().Uint32Var(&limit, "limit", 0, "at most `N` messages")
 	jsonFlag(command, &asJSON)
-	return t.withInbox(command, model.Statuses(), func(ctx context.Context, a *app.App, filter store.InboxFilter) error {
+	return t.withInbox(command, model.Statuses(), func(ctx context.Context, a *app.App, filter inbox.Filter) error {
 		filter.Limit = int(limit)
 		return list(t.Out, asJSON, []string{"ID", "TOPIC", "PARTITION", "OFFSET", "KEY", "STATUS", "REASON"}, func(l *listing) error {
-			return store.EachInboxEntry(ctx, a.DB, filter, func(e model.InboxEntry) error {
+			return a.Services.Inbox.Each(ctx, actor(), filter, func(e model.InboxEntry) error {
 				row := entryLine{ID: e.ID.String(), Topic: e.Topic, Partition: e.Partition, Offset: e.Offset, Status: e.Status, Reason: orNull(e.Reason.String())}
 				row.Key, row.KeyBase64 = model.TextOrBytes(e.Key)
 				return l.add(row)
@@ -109,16 +107,18 @@ func (t *terminal) inboxListCommand() *cobra.Command {
 	})
 }
 
-func (t *terminal) inboxActionCommand(action inbox.Action, short string, statuses ...model.Status) *cobra.Command {
+func (t *terminal) inboxActionCommand(action inbox.Action, short string) *cobra.Command {
 	command := &cobra.Command{Use: string(action) + " --consumer CONSUMER", Short: short}
-	return t.withInbox(command, statuses, func(ctx context.Context, a *app.App, filter store.InboxFilter) error {
+	return t.withInbox(command, action.Statuses(), func(ctx context.Context, a *app.App, filter inbox.Filter) error {
+		// Only failed messages are taken by default, so that a bare "skip" cannot cancel the whole backlog.
 		if filter.ID == (model.MessageID{}) {
 			filter.Status = cmp.Or(filter.Status, model.StatusFailed)
 		}
-		messages, err := action.Do(ctx, a.DB, filter, author())
-		if err == nil {
-			fmt.Fprintln(t.Out, action.Summary(messages))
+		messages, err := a.Services.Inbox.Do(ctx, actor(), action, filter)
+		if err != nil {
+			return err
 		}
-		return err
+		fmt.Fprintln(t.Out, action.Summary(messages))
+		return nil
 	})
 }

@@ -12,10 +12,10 @@ import (
 
 	"tidemark/internal/app"
 	"tidemark/internal/model"
-	browse "tidemark/internal/service/topic"
+	"tidemark/internal/service/topic"
 )
 
-type messageLine struct{ browse.Line }
+type messageLine struct{ topic.Line }
 
 func (l messageLine) cells() []string {
 	const longest = 200
@@ -30,39 +30,31 @@ func (l messageLine) cells() []string {
 
 func (t *terminal) messagesCommand() *cobra.Command {
 	var (
-		query          = browse.Query{Whole: true}
-		from, contains string
-		partition      int32
-		limit          uint32
-		asJSON         bool
+		query     = topic.Query{Whole: true}
+		from      string
+		partition int32
+		limit     uint32
+		asJSON    bool
 	)
 	command := &cobra.Command{
 		Use: "messages CLUSTER TOPIC", Short: "Show a topic's messages, without moving any position", Args: argumentsInUse,
 		PreRunE: func(command *cobra.Command, args []string) error {
-			query.Topic, query.Limit, query.Filter = args[1], int(limit), browse.NewFilter(contains, "", "")
+			query.Topic = args[1]
+			query.Limit = int(limit)
 			if command.Flags().Changed("partition") {
 				query.Partition = &partition
 			}
-			var isTime bool
-			query.From, isTime = model.ParseTime(from, time.UTC)
-			if offset, err := strconv.ParseUint(from, 10, 63); err == nil {
-				query.Offset = new(int64(offset))
-			} else if query.Backward = from == "newest"; !query.Backward && from != "oldest" && !isTime {
-				return errors.New("--from takes oldest, newest, an offset, or a time such as 2026-03-02T14:00")
-			}
-			return nil
+			return startFrom(&query, from)
 		},
 		RunE: t.withDirectory(func(ctx context.Context, a *app.App, d *model.Directory, args []string) error {
-			entry, err := d.RequireCluster(args[0])
-			if err != nil {
-				return err
-			}
-			cluster, err := browse.Open(a.Clients, d, entry)
+			cluster, err := d.RequireCluster(args[0])
 			if err != nil {
 				return err
 			}
 			return list(t.Out, asJSON, []string{"PARTITION", "OFFSET", "TIMESTAMP", "KEY", "VALUE"}, func(l *listing) error {
-				progress, err := cluster.Scan(ctx, query, func(r browse.Record) error { return l.add(messageLine{r.Line()}) })
+				progress, err := a.Services.Topics.Scan(ctx, actor(), cluster.ID, query, func(m topic.Message) error {
+					return l.add(messageLine{m.Line()})
+				})
 				for _, note := range progress.Notes {
 					t.tell(note.String())
 				}
@@ -73,8 +65,26 @@ func (t *terminal) messagesCommand() *cobra.Command {
 	flags := command.Flags()
 	flags.StringVar(&from, "from", "newest", "the `PLACE` to begin: oldest, newest, an offset or a time")
 	flags.Int32Var(&partition, "partition", 0, "only partition `N`")
-	flags.StringVar(&contains, "contains", "", "only messages with this `TEXT` in the key, the body or a header; case matters")
+	flags.StringVar(&query.Filter.Contains, "contains", "", "only messages with this `TEXT` in the key, the body or a header; case matters")
 	flags.Uint32Var(&limit, "limit", 50, "at most `N` messages; 0 for all")
 	jsonFlag(command, &asJSON)
 	return command
+}
+
+// startFrom applies the value of --from. A time with no zone is in UTC.
+func startFrom(query *topic.Query, from string) error {
+	if from == "oldest" || from == "newest" {
+		query.Backward = from == "newest"
+		return nil
+	}
+	if offset, err := strconv.ParseUint(from, 10, 63); err == nil {
+		query.Offset = new(int64(offset))
+		return nil
+	}
+	at, isTime := model.ParseTime(from, time.UTC)
+	if !isTime {
+		return errors.New("--from takes oldest, newest, an offset, or a time such as 2026-03-02T14:00")
+	}
+	query.From = at
+	return nil
 }

@@ -3,6 +3,7 @@ package model
 import (
 	"crypto/sha256"
 	"encoding/binary"
+	"time"
 )
 
 // Record is what idempotent processing keeps a hash for: a key or, for a keyless message, its partition and offset.
@@ -28,3 +29,14 @@ type BodyHash [sha256.Size]byte
 
 // HashBody hashes a body as it is stored.
 func HashBody(body []byte) BodyHash { return BodyHash(HashKey(body)) }
+
+// KeptHash is what idempotent processing remembers of one record: the body that it last processed.
+type KeptHash struct {
+	Bus BusID
+	TopicPartition
+	Record Record
+	// Key is nil for a keyless message, whose offset is then in Record.
+	Key         []byte
+	Body        BodyHash
+	ProcessedAt time.Time
+}

@@ -141,3 +141,14 @@ func (c Consumer) Uses(entry Entry) bool {
 func (d *Directory) ReaderOf(cluster, topic string) *Consumer {
 	return find(d.Consumers, func(c Consumer) bool { return c.Cluster == cluster && c.Subscription(topic) != nil })
 }
+
+// BusesReading lists the buses that have a consumer for a topic of a cluster.
+func (d *Directory) BusesReading(cluster, topic string) []Bus {
+	var buses []Bus
+	for _, bus := range d.Buses {
+		if bus.Cluster == cluster && slices.Contains(d.TopicsOf(bus.Group), topic) {
+			buses = append(buses, bus)
+		}
+	}
+	return buses
+}

@@ -157,3 +157,14 @@ type InboxEntry struct {
 	Attempts int
 	RetryAt  *time.Time
 }
+
+// FailureGroup is the failed messages of one topic that have one cause.
+type FailureGroup struct {
+	Bus   BusID
+	Topic string
+	// Cause chooses the group's messages in a filter of the inbox, and Example is the reason of one of them.
+	Cause    string
+	Example  Reason
+	Messages int64
+	LastAt   time.Time
+}

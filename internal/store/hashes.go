@@ -5,7 +5,6 @@ import (
 	"context"
 	"encoding/binary"
 	"slices"
-	"time"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgtype"
@@ -123,18 +122,10 @@ func (f HashFilter) where(where *conditions) string {
 	return where.sql()
 }
 
-// ListedHash is a hash in a list.
-type ListedHash struct {
-	Hash
-	Bus model.BusID
-	model.TopicPartition
-	ProcessedAt time.Time
-}
-
 // ListHashes lists the hashes that count, the last processed first.
-func ListHashes(ctx context.Context, q Querier, f HashFilter) ([]ListedHash, error) {
+func ListHashes(ctx context.Context, q Querier, f HashFilter) ([]model.KeptHash, error) {
 	var where conditions
-	return list(ctx, q, func(h *ListedHash) []any {
+	return list(ctx, q, func(h *model.KeptHash) []any {
 		return []any{(*[16]byte)(&h.Record), (*keyHashScanner)(&h.Body), &h.Key, &h.Bus, &h.Topic, &h.Partition, &h.ProcessedAt}
 	}, `select h.record, h.body_hash, h.key, t.bus_id, t.topic, h.partition, h.processed_at from tidemark.hashes h, tidemark.bus_topics t`+
 		f.where(&where)+` and h.era = t.hash_era order by h.processed_at desc, h.record`+page(f.Offset, f.Limit), where.args...)

@@ -12,6 +12,8 @@ type InboxFilter struct {
 	Bus      model.BusID
 	Consumer model.ConsumerID
 	Status   model.Status
+	// Among, unless it is nil, lists the statuses that a message may have. Unlike Status it rules out no batch early.
+	Among []model.Status
 	// Unfinished leaves out processed and cancelled messages.
 	Unfinished bool
 	Topic      string
@@ -43,6 +45,10 @@ const amongUnfinished = `(b.partition_id, b.number) in (
 	select id, generate_series((select min(next_batch) from tidemark.lanes where partition_id = id), last_batch) from tidemark.partitions
 	union all
 	select partition_id, batch from tidemark.exceptions where status <> 'cancelled')`
+
+func (f InboxFilter) among() []string {
+	return column(f.Among, func(status *model.Status) string { return string(*status) })
+}
 
 // partitions adds the conditions that concern a row p of partitions.
 func (f InboxFilter) partitions(where *conditions) {
@@ -82,6 +88,7 @@ func (f InboxFilter) entries(where *conditions, batchOrder string) string {
 	}
 	where.addIf(f.Text != nil, found)
 	where.addIf(f.Status != "", `s.status = ?`, f.Status)
+	where.addIf(f.Among != nil, `s.status = any (?::text[])`, f.among())
 	where.addIf(f.Unfinished, `s.status not in ('processed', 'cancelled')`)
 	if f.Range != nil {
 		where.addIf(true, `m.kafka_offset >= ? and m.kafka_offset < ?`, f.Range.From, f.Range.Until)

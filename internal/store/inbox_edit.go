@@ -61,17 +61,18 @@ func CancelMessages(ctx context.Context, tx pgx.Tx, f InboxFilter, code model.Re
 	return touched, err
 }
 
-// RetryMessages makes those of the chosen messages that have failed, or wait for a retry, new.
+// RetryMessages makes the chosen messages new. The filter's Among says which statuses may be retried; it is checked
+// again on each row as it is locked, since a thread may have processed the message meanwhile.
 func RetryMessages(ctx context.Context, tx pgx.Tx, f InboxFilter) ([]Touched, error) {
 	f.Unfinished = true
 	var where conditions
 	return list(ctx, tx, touchedFields, `
-		with found as materialized (`+chosen+f.entries(&where, "")+`),
+		with found as materialized (`+chosen+f.entries(&where, "")+where.bind(`),
 		chosen as (
 		    update tidemark.exceptions e set status = 'new', attempts = 0, retry_at = null, changed_at = now()
 		    from found f
-		    where (e.partition_id, e.batch, e.index) = (f.partition_id, f.batch, f.index) and e.status in ('failed', 'retrying')
-		    returning f.*)`+selectTouched, where.args...)
+		    where (e.partition_id, e.batch, e.index) = (f.partition_id, f.batch, f.index) and e.status = any (?::text[])
+		    returning f.*)`, f.among())+selectTouched, where.args...)
 }
 
 // ProcessAgain makes those of the chosen messages that are finished new, if their consumer still has their topic.

@@ -2,7 +2,6 @@ package store
 
 import (
 	"context"
-	"time"
 
 	"tidemark/internal/model"
 )
@@ -33,22 +32,11 @@ func CountByStatus(ctx context.Context, q Querier, f InboxFilter) (map[model.Sta
 	return counts, err
 }
 
-// Failures is the failed messages of one topic that have one cause.
-type Failures struct {
-	Bus   model.BusID
-	Topic string
-	// Cause is the group's key in an InboxFilter, and Example the reason of one of its messages.
-	Cause    string
-	Example  model.Reason
-	Messages int64
-	LastAt   time.Time
-}
-
 // FailuresByCause groups the failures of the filter's bus and topic, the commonest first.
-func FailuresByCause(ctx context.Context, q Querier, f InboxFilter, limit int) ([]Failures, error) {
+func FailuresByCause(ctx context.Context, q Querier, f InboxFilter, limit int) ([]model.FailureGroup, error) {
 	var where conditions
 	InboxFilter{Bus: f.Bus, Topic: f.Topic}.partitions(&where)
-	fields := func(g *Failures) []any {
+	fields := func(g *model.FailureGroup) []any {
 		return append([]any{&g.Bus, &g.Topic, &g.Cause, &g.Messages, &g.LastAt}, reasonFields(&g.Example)...)
 	}
 	return list(ctx, q, fields, `

@@ -1,14 +1,11 @@
 package form
 
 import (
-	"encoding/hex"
 	"math"
 	"strings"
 	"time"
 
 	"tidemark/internal/model"
-	"tidemark/internal/payload"
-	"tidemark/internal/store"
 )
 
 // PageSize is how many rows a list shows at once.
@@ -72,69 +69,6 @@ func (f RegisterFilter) Model(zone *time.Location) (model.RegisterFilter, error)
 		filter.Partition, errs[2] = new(int32(partition)), model.All(err, model.RequireBetween("partition", partition, 0, math.MaxInt32))
 	}
 	return filter, model.All(errs[:]...)
-}
-
-// InboxFilter is the inbox page's filter, and what its actions apply to.
-type InboxFilter struct {
-	Paging
-	Bus    model.BusID  `schema:"bus"`
-	Topic  string       `schema:"topic"`
-	Status model.Status `schema:"status"`
-	Key    string       `schema:"key"`
-	Text   string       `schema:"text"`
-	From   string       `schema:"from"`
-	Until  string       `schema:"until"`
-	Cause  string       `schema:"cause"`
-	ID     string       `schema:"id"`
-}
-
-// Model returns the filter for all pages.
-func (f InboxFilter) Model(zone *time.Location) (store.InboxFilter, error) {
-	filter := store.InboxFilter{Bus: f.Bus, Topic: strings.TrimSpace(f.Topic), Status: f.Status, Cause: f.Cause}
-	var errs [4]error
-	filter.From, errs[0] = optionalTime("from", f.From, zone)
-	filter.Until, errs[1] = optionalTime("until", f.Until, zone)
-	if f.Status != "" {
-		errs[2] = model.RequireOneOf("status", f.Status, model.Statuses()...)
-	}
-	if f.ID != "" {
-		filter.ID, errs[3] = model.ParseMessageID(f.ID)
-	}
-	if f.Key != "" {
-		filter.Key = []byte(f.Key)
-	}
-	if f.Text != "" {
-		filter.Text = payload.Spellings(f.Text)
-	}
-	return filter, model.All(errs[:]...)
-}
-
-// Follows reports whether the list is short and urgent enough to refresh by itself.
-func (f InboxFilter) Follows() bool {
-	return f.Text == "" && (f.Cause != "" || f.Status == model.StatusFailed || f.Status == model.StatusRetrying || f.Status == model.StatusHeld)
-}
-
-// HashFilter is the hashes page's filter. Record, in hexadecimal, names one hash.
-type HashFilter struct {
-	Paging
-	Bus    model.BusID `schema:"bus"`
-	Topic  string      `schema:"topic"`
-	Key    string      `schema:"key"`
-	Record string      `schema:"record"`
-}
-
-// Model returns the filter for the current page.
-func (f HashFilter) Model() store.HashFilter {
-	filter := store.HashFilter{Bus: f.Bus, Topic: strings.TrimSpace(f.Topic)}
-	filter.Offset, filter.Limit = f.Window()
-	if f.Key != "" {
-		filter.Record = new(model.RecordOf([]byte(f.Key), 0, 0))
-	} else if f.Record != "" {
-		record, _ := hex.DecodeString(f.Record) // What is not one matches nothing.
-		filter.Record = &model.Record{}
-		copy(filter.Record[:], record)
-	}
-	return filter
 }
 
 // RegisterRow is the form of one row of the register.

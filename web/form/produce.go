@@ -2,13 +2,12 @@ package form
 
 import (
 	"bytes"
-	"cmp"
 	"encoding/base64"
 	"fmt"
 	"strings"
 
-	"tidemark/internal/kafka"
 	"tidemark/internal/model"
+	"tidemark/internal/service/topic"
 )
 
 // Produce is the form of a new message. Key and Body are in base64 if Base64 is set.
@@ -25,39 +24,70 @@ type Produce struct {
 
 // ProduceOf fills the form to send a message again, in whichever way keeps every byte.
 func ProduceOf(partition int32, m model.Message) Produce {
-	f := Produce{Key: string(m.Key), EmptyKey: m.Key != nil && len(m.Key) == 0, Body: string(m.Body), Partition: fmt.Sprint(partition), Tombstone: m.Body == nil}
-	// A browser changes line ends, and drops a text area's first one.
-	if f.Base64 = !model.IsText(m.Key) || !model.IsText(m.Body) || strings.ContainsAny(f.Key, "\r\n") || strings.Contains(f.Body, "\r") || strings.HasPrefix(f.Body, "\n"); f.Base64 {
-		f.Key, f.Body = base64.StdEncoding.EncodeToString(m.Key), base64.StdEncoding.EncodeToString(m.Body)
+	f := Produce{
+		Key:       string(m.Key),
+		EmptyKey:  m.Key != nil && len(m.Key) == 0,
+		Body:      string(m.Body),
+		Tombstone: m.Body == nil,
+		Headers:   formatHeaders(m.Headers),
+		Partition: fmt.Sprint(partition),
 	}
-	for _, header := range m.Headers {
-		f.Headers += header.Key + ": " + string(header.Value) + "\n"
-	}
-	if typed, err := parseHeaders(f.Headers); err != nil || !model.IsText([]byte(f.Headers)) || strings.Contains(f.Headers, "\r") || !bytes.Equal(typed.Pack(), m.Headers.Pack()) {
-		f.Headers = string(m.Headers.Pack())
+	if !survivesInput(f.Key) || !survivesTextArea(f.Body) {
+		f.Base64 = true
+		f.Key = base64.StdEncoding.EncodeToString(m.Key)
+		f.Body = base64.StdEncoding.EncodeToString(m.Body)
 	}
 	return f
 }
 
+// survivesInput reports whether a browser sends the text back unchanged from a one-line field, which drops line ends.
+func survivesInput(text string) bool {
+	return model.IsText([]byte(text)) && !strings.ContainsAny(text, "\r\n")
+}
+
+// survivesTextArea is survivesInput for a text area, which rewrites carriage returns and drops a leading line end.
+func survivesTextArea(text string) bool {
+	return model.IsText([]byte(text)) && !strings.Contains(text, "\r") && !strings.HasPrefix(text, "\n")
+}
+
+// formatHeaders writes lines of name: value if parseHeaders would read them back exactly, and otherwise the JSON list.
+func formatHeaders(headers model.Headers) string {
+	var lines strings.Builder
+	for _, header := range headers {
+		fmt.Fprintf(&lines, "%s: %s\n", header.Key, header.Value)
+	}
+	parsed, err := parseHeaders(lines.String())
+	if err == nil && survivesTextArea(lines.String()) && bytes.Equal(parsed.Pack(), headers.Pack()) {
+		return lines.String()
+	}
+	return string(headers.Pack())
+}
+
 // parseHeaders takes lines of name: value, or the JSON list that can also hold null and bytes.
-func parseHeaders(text string) (headers model.Headers, err error) {
+func parseHeaders(text string) (model.Headers, error) {
 	refusal := model.RefuseField("headers", "write each header on a line of its own, as name: value")
 	if strings.HasPrefix(strings.TrimSpace(text), "[") {
-		if headers, err = model.UnpackHeaders([]byte(text)); err != nil {
+		headers, err := model.UnpackHeaders([]byte(text))
+		if err != nil {
 			return nil, refusal
 		}
 		return headers, nil
 	}
+	var headers model.Headers
 	for line := range strings.Lines(text) {
-		if name, value, ok := strings.Cut(line, ":"); ok {
-			headers = append(headers, model.Header{Key: strings.TrimSpace(name), Value: []byte(strings.TrimSpace(value))})
-		} else if strings.TrimSpace(line) != "" {
+		if strings.TrimSpace(line) == "" {
+			continue
+		}
+		name, value, ok := strings.Cut(line, ":")
+		if !ok {
 			return nil, refusal
 		}
+		headers = append(headers, model.Header{Key: strings.TrimSpace(name), Value: []byte(strings.TrimSpace(value))})
 	}
 	return headers, nil
 }
 
+// bytes reads the key or the body. Empty text gives empty bytes, not nil, which would be null.
 func (f *Produce) bytes(field, text string) ([]byte, error) {
 	if !f.Base64 {
 		return []byte(text), nil
@@ -69,16 +99,17 @@ func (f *Produce) bytes(field, text string) ([]byte, error) {
 	return data, nil
 }
 
-// Message returns the message and the partition that it is for.
-func (f *Produce) Message() (partition int32, m model.Message, _ error) {
-	var errs [4]error
+// Outgoing returns the message. With an error, it still has the fields that could be read.
+func (f *Produce) Outgoing(topicName string) (topic.Outgoing, error) {
+	outgoing := topic.Outgoing{Topic: topicName}
+	var keyErr, bodyErr, headersErr, partitionErr error
 	if f.Key != "" || f.EmptyKey {
-		m.Key, errs[0] = f.bytes("key", f.Key)
+		outgoing.Key, keyErr = f.bytes("key", f.Key)
 	}
 	if !f.Tombstone {
-		m.Body, errs[1] = f.bytes("body", f.Body)
+		outgoing.Body, bodyErr = f.bytes("body", f.Body)
 	}
-	m.Headers, errs[2] = parseHeaders(f.Headers)
-	chosen, err := optionalPartition(f.Partition)
-	return *cmp.Or(chosen, new(int32(kafka.AnyPartition))), m, model.All(append(errs[:], err)...)
+	outgoing.Headers, headersErr = parseHeaders(f.Headers)
+	outgoing.Partition, partitionErr = optionalNumber("partition", f.Partition)
+	return outgoing, model.All(keyErr, bodyErr, headersErr, partitionErr)
 }

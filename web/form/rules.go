@@ -3,13 +3,11 @@ package form
 import (
 	"cmp"
 	"strings"
-	"time"
 
-	"tidemark/internal/convert"
 	"tidemark/internal/model"
-	"tidemark/internal/payload"
 	"tidemark/internal/service/directory"
 	"tidemark/internal/service/directory/configfile"
+	"tidemark/internal/service/trial"
 )
 
 // RuleSet is the rules editor, with the sample message beside it.
@@ -41,40 +39,36 @@ func (f *RuleSet) Model() (r model.RuleSet, err error) {
 	return r, model.InField("objects", err)
 }
 
-// SetSample takes a message, with its body as it is after any schema.
-func (f *RuleSet) SetSample(m model.Message, body []byte, encoding payload.Encoding) error {
-	const largest = 1 << 20
-	text, err := encoding.Text(body)
+// SetSample puts a real message in the sample's fields.
+func (f *RuleSet) SetSample(sample trial.Sample) error {
+	text, err := sample.Text()
 	if err != nil {
-		return model.RefuseField("body", "%v", err)
-	} else if len(text) > largest {
-		return model.RefuseField("body", "this message is too large for the editor; try the rules from the consumer's form")
+		return err
 	}
-	f.Key, f.Body, f.Headers = model.Storable(string(m.Key)), payload.Indented(text), string(m.Headers.Pack())
+	f.Key = text.Key
+	f.Body = text.Body
+	f.Headers = string(text.Headers.Pack())
 	return nil
 }
 
-// Sample is the message as it is typed. Its byte order mark overrides any encoding that its XML still declares.
-func (f *RuleSet) Sample() (model.Message, error) {
-	m := model.Message{ProducedAt: time.Now(), Body: []byte("\uFEFF" + f.Body)}
-	if f.Key != "" {
-		m.Key = []byte(f.Key)
-	}
-	m.Headers, _ = model.UnpackHeaders([]byte(f.Headers)) // A typed message has none.
-	return m, model.Require("body", strings.TrimSpace(f.Body) != "")
+// Sample is the message as it is typed.
+func (f *RuleSet) Sample() trial.TextSample {
+	headers, _ := model.UnpackHeaders([]byte(f.Headers)) // The field is hidden, and empty unless a real message filled it.
+	return trial.TextSample{Topic: f.Topic, Key: f.Key, Body: f.Body, Headers: headers}
 }
 
 // AddDraft appends a drafted rule, with comments on what it could not match.
-func (f *RuleSet) AddDraft(draft convert.Draft, say func(model.Phrase) string) {
-	source := strings.TrimLeft(strings.TrimRight(f.Objects, "\n")+"\n", "\n") + configfile.FormatObjects([]model.ObjectRule{draft.Rule})
+func (f *RuleSet) AddDraft(draft trial.Draft, say func(model.Phrase) string) {
+	objects := strings.TrimLeft(strings.TrimRight(f.Objects, "\n")+"\n", "\n") + configfile.FormatObjects([]model.ObjectRule{draft.Rule})
 	if len(draft.Unfilled) > 0 {
-		source += "# " + say(model.Say("Columns with no field: %v", strings.Join(draft.Unfilled, ", "))) + "\n"
+		objects += "# " + say(model.Say("Columns with no field: %v", strings.Join(draft.Unfilled, ", "))) + "\n"
 	}
 	if len(draft.Unused) > 0 {
-		source += "# " + say(model.Say("Fields with no column:")) + "\n"
+		objects += "# " + say(model.Say("Fields with no column:")) + "\n"
 	}
 	for _, path := range draft.Unused {
-		source += "#   " + strings.ReplaceAll(path, "\n", " ") + "\n"
+		objects += "#   " + strings.ReplaceAll(path, "\n", " ") + "\n"
 	}
-	f.Objects, f.Name = source, cmp.Or(f.Name, f.Topic)
+	f.Objects = objects
+	f.Name = cmp.Or(f.Name, f.Topic)
 }

@@ -1,12 +1,11 @@
 package form
 
 import (
-	"fmt"
-	"slices"
 	"strings"
+	"time"
 
-	"tidemark/internal/kafka"
 	"tidemark/internal/model"
+	"tidemark/internal/service/topic"
 )
 
 // KafkaTopic is the forms that create and change a topic.
@@ -21,30 +20,29 @@ type KafkaTopic struct {
 	Value      string `schema:"value"`
 }
 
-// PartitionCount is how many partitions the topic is to have.
-func (f *KafkaTopic) PartitionCount() (int32, error) {
-	n, err := Number("partitions", f.Partitions)
-	return int32(n), model.All(err, model.RequireBetween("partitions", n, 1, 10_000))
+// Spec returns the new topic. With an error, it still has the fields that could be read.
+func (f *KafkaTopic) Spec() (topic.Spec, error) {
+	spec := topic.Spec{Name: strings.TrimSpace(f.Name), Cleanup: f.Cleanup}
+	var partitionsErr, replicasErr, retentionErr error
+	spec.Partitions, partitionsErr = Number("partitions", f.Partitions)
+	spec.Replicas, replicasErr = optionalNumber("replicas", f.Replicas)
+	if f.Retention != "" {
+		spec.Retention = new(time.Duration)
+		*spec.Retention, retentionErr = days("retention", f.Retention)
+	}
+	return spec, model.All(partitionsErr, replicasErr, retentionErr)
 }
 
-// New returns what a new topic needs besides its partitions. A field left empty takes the broker's default.
-func (f *KafkaTopic) New() (replicas int16, settings []kafka.Setting, _ error) {
-	var errs []error
-	if f.Name = strings.TrimSpace(f.Name); !model.IsTopicName(f.Name) {
-		errs = append(errs, model.RefuseField("name", "a topic's name is 1 to 249 Latin letters, digits, dots, underscores and hyphens"))
+// optionalNumber is Number for a field that may be left empty, which gives nil.
+func optionalNumber(field, text string) (*int64, error) {
+	if strings.TrimSpace(text) == "" {
+		return nil, nil
 	}
-	if replicas = -1; f.Replicas != "" {
-		n, err := Number("replicas", f.Replicas)
-		replicas, errs = int16(n), append(errs, err, model.RequireBetween("replicas", n, 1, 100))
+	n, err := Number(field, text)
+	if err != nil {
+		return nil, err
 	}
-	if f.Cleanup != "" {
-		settings = append(settings, kafka.Setting{Name: "cleanup.policy", Value: f.Cleanup})
-	}
-	if f.Retention != "" {
-		retention, err := days("retention", f.Retention)
-		settings, errs = append(settings, kafka.Setting{Name: "retention.ms", Value: fmt.Sprint(retention.Milliseconds())}), append(errs, err)
-	}
-	return replicas, settings, model.All(errs...)
+	return &n, nil
 }
 
 // NameFilter chooses among a cluster's topics or groups.
@@ -54,11 +52,9 @@ type NameFilter struct {
 	Name    string          `schema:"name"`
 }
 
-// Chosen returns the items whose names hold the filter's text: those of the current page, and one more if there is one.
-func Chosen[T any](f NameFilter, items []T, name func(T) string) []T {
-	items = slices.DeleteFunc(items, func(item T) bool {
-		return !strings.Contains(strings.ToLower(name(item)), strings.ToLower(strings.TrimSpace(f.Name)))
-	})
-	offset, limit := f.Window()
-	return items[min(offset, len(items)):min(offset+limit, len(items))]
+// Model returns the filter for the current page.
+func (f NameFilter) Model() topic.NameFilter {
+	filter := topic.NameFilter{Contains: strings.TrimSpace(f.Name)}
+	filter.Offset, filter.Limit = f.Window()
+	return filter
 }

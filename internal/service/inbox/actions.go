@@ -1,8 +1,8 @@
 package inbox
 
 import (
-	"cmp"
 	"context"
+	"slices"
 
 	"github.com/jackc/pgx/v5"
 
@@ -13,15 +13,38 @@ import (
 // Action is something that a person does to messages.
 type Action string
 
-// The actions. Each passes over the messages that it does not apply to.
+// The actions.
 const (
-	// Retry makes failed and retrying messages new.
+	// Retry gives messages that have failed to their handler again.
 	Retry Action = "retry"
-	// Skip cancels unfinished messages.
+	// Skip cancels messages without processing them, and releases those that they held back.
 	Skip Action = "skip"
-	// Again makes finished messages new.
+	// Again processes finished messages once more.
 	Again Action = "again"
 )
+
+// Statuses lists the statuses of the messages that the action applies to; it passes over all others.
+// Buttons, flags, counts and the action itself all follow this list. It is empty for an unknown action.
+func (a Action) Statuses() []model.Status {
+	switch a {
+	case Retry:
+		return []model.Status{model.StatusFailed, model.StatusRetrying}
+	case Skip:
+		return []model.Status{model.StatusFailed, model.StatusRetrying, model.StatusHeld, model.StatusNew}
+	case Again:
+		return []model.Status{model.StatusProcessed, model.StatusCancelled}
+	}
+	return nil
+}
+
+// AppliesTo reports whether the action changes a message of that status. The empty status stands for messages of
+// every status, as it does in a Filter, and every action applies to some of those.
+func (a Action) AppliesTo(status model.Status) bool {
+	return status == "" || slices.Contains(a.Statuses(), status)
+}
+
+// Validate refuses an action that does not exist.
+func (a Action) Validate() error { return model.RequireOneOf("action", a, Retry, Skip, Again) }
 
 // Summary says what the action did to so many messages.
 func (a Action) Summary(messages int64) model.Phrase {
@@ -35,83 +58,89 @@ func (a Action) Summary(messages int64) model.Phrase {
 	return model.Say("Messages queued for a retry: %v", messages)
 }
 
-func (a Action) apply(ctx context.Context, tx pgx.Tx, filter store.InboxFilter) ([]store.Touched, error) {
-	switch a {
-	case Retry:
-		return store.RetryMessages(ctx, tx, filter)
-	case Skip:
-		return store.CancelMessages(ctx, tx, filter, model.ReasonSkipped)
-	case Again:
-		return store.ProcessAgain(ctx, tx, filter)
+// Count returns how many of the chosen messages the action applies to. It changes nothing, but is a step towards
+// Do, and so needs an operator too.
+func (s *Service) Count(ctx context.Context, actor model.Actor, action Action, filter Filter) (int64, error) {
+	if err := actor.Require(model.RoleOperator); err != nil {
+		return 0, err
 	}
-	return nil, model.RequireOneOf("action", a, Retry, Skip, Again)
+	query, err := filter.checked()
+	if err := model.All(action.Validate(), err); err != nil {
+		return 0, err
+	}
+	// Each status is counted by itself, because the store can then rule out whole batches by an index.
+	var total int64
+	for _, status := range action.Statuses() {
+		if filter.Status != "" && filter.Status != status {
+			continue
+		}
+		query.Status = status
+		messages, err := store.CountInbox(ctx, s.db, query)
+		if err != nil {
+			return 0, explainTimeout(ctx, err)
+		}
+		total += messages
+	}
+	return total, nil
 }
 
-// Do applies the action to the chosen messages, all or nothing, journals their offsets, and returns how many there were.
-func (a Action) Do(ctx context.Context, db *store.DB, filter store.InboxFilter, author string) (total int64, err error) {
-	err = db.Tx(ctx, func(tx pgx.Tx) error {
-		touched, err := a.apply(ctx, tx, filter)
+// Do applies the action to the chosen messages, all or nothing, and returns how many it changed. The journal gets
+// their offsets. It needs an operator.
+func (s *Service) Do(ctx context.Context, actor model.Actor, action Action, filter Filter) (int64, error) {
+	if err := actor.Require(model.RoleOperator); err != nil {
+		return 0, err
+	}
+	query, err := filter.checked()
+	if err := model.All(action.Validate(), err); err != nil {
+		return 0, err
+	}
+	var total int64
+	err = s.db.Tx(ctx, func(tx pgx.Tx) error {
+		touched, err := action.apply(ctx, tx, query)
 		if err != nil {
 			return err
 		}
-		byBus := map[model.BusID][]model.Passage{}
-		for _, t := range touched {
-			byBus[t.Bus] = append(byBus[t.Bus], t.Passage)
-		}
-		for bus, passages := range byBus {
-			var messages int64
-			for _, passage := range passages {
-				messages += passage.Messages
-			}
-			total += messages
-			if err := journal(ctx, tx, bus, author, a.Summary(messages), model.Details{Passages: passages}); err != nil {
-				return err
-			}
+		total, err = journalByBus(ctx, tx, actor, action, touched)
+		if err != nil {
+			return err
 		}
 		return store.Notify(ctx, tx)
 	})
 	if store.IsLockTimeout(err) {
-		err = model.Refuse(model.Conflict, "a slow handler is at work on these messages; try again, or block the consumer's processing first")
+		return 0, model.Refuse(model.Conflict, "a slow handler is at work on these messages; try again, or block the consumer's processing first")
 	}
 	return total, err
 }
 
-func journal(ctx context.Context, tx pgx.Tx, bus model.BusID, author string, phrase model.Phrase, details model.Details) error {
-	return store.Journal(ctx, tx, model.Event{Level: model.LevelInfo, Kind: model.EventInbox, Bus: bus, Author: author, Phrase: phrase, Details: details})
+func (a Action) apply(ctx context.Context, tx pgx.Tx, query store.InboxFilter) ([]store.Touched, error) {
+	query.Among = a.Statuses()
+	switch a {
+	case Retry:
+		return store.RetryMessages(ctx, tx, query)
+	case Skip:
+		return store.CancelMessages(ctx, tx, query, model.ReasonSkipped)
+	case Again:
+		return store.ProcessAgain(ctx, tx, query)
+	}
+	return nil, a.Validate()
 }
 
-// ForgetHash lets the next message of one record be processed whatever its body.
-func ForgetHash(ctx context.Context, db *store.DB, filter store.HashFilter, author string) error {
-	return db.Tx(ctx, func(tx pgx.Tx) error {
-		hashes, err := store.ListHashes(ctx, tx, filter)
-		if err != nil || len(hashes) != 1 {
-			return cmp.Or(err, model.ErrDeletedMeanwhile)
+// journalByBus writes one event for each bus whose messages were changed, and returns the number of messages in all.
+func journalByBus(ctx context.Context, tx pgx.Tx, actor model.Actor, action Action, touched []store.Touched) (int64, error) {
+	byBus := map[model.BusID][]model.Passage{}
+	for _, partition := range touched {
+		byBus[partition.Bus] = append(byBus[partition.Bus], partition.Passage)
+	}
+	var total int64
+	for bus, passages := range byBus {
+		var messages int64
+		for _, passage := range passages {
+			messages += passage.Messages
 		}
-		if _, err := store.DeleteHashes(ctx, tx, filter); err != nil {
-			return err
+		if err := journal(ctx, tx, actor, bus, action.Summary(messages), model.Details{Passages: passages}); err != nil {
+			return 0, err
 		}
-		phrase := model.Say("Hash forgotten: topic %v, key %v", hashes[0].Topic, string(hashes[0].Key))
-		if hashes[0].Key == nil {
-			phrase = model.Say("Hash forgotten: %v, offset %v", hashes[0].Title(), hashes[0].Record.Offset())
-		}
-		return journal(ctx, tx, hashes[0].Bus, author, phrase, model.Details{})
-	})
-}
-
-// Count returns how many of the chosen messages the action applies to.
-func (a Action) Count(ctx context.Context, db *store.DB, filter store.InboxFilter) (total int64, _ error) {
-	for _, status := range map[Action][]model.Status{
-		Retry: {model.StatusFailed, model.StatusRetrying},
-		Skip:  {model.StatusFailed, model.StatusRetrying, model.StatusHeld, model.StatusNew},
-		Again: {model.StatusProcessed, model.StatusCancelled},
-	}[a] {
-		if narrowed := filter; filter.Status == "" || filter.Status == status {
-			narrowed.Status = status
-			messages, err := store.CountInbox(ctx, db, narrowed)
-			if total += messages; err != nil {
-				return 0, err
-			}
-		}
+		total += messages
 	}
 	return total, nil
 }

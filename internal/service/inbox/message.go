@@ -1,28 +1,84 @@
 package inbox
 
 import (
-	"cmp"
 	"context"
 
 	"tidemark/internal/model"
+	"tidemark/internal/payload"
 	"tidemark/internal/store"
 )
 
-// Stored is one inbox entry with its message.
+// Stored is one inbox entry with its message, byte for byte as it came from Kafka.
 type Stored struct {
 	model.InboxEntry
 	Message model.Message
 }
 
-// Load reads one message.
-func Load(ctx context.Context, db *store.DB, id model.MessageID) (Stored, error) {
-	entries, err := store.NewestEntries(ctx, db, store.InboxFilter{ID: id, Limit: 1})
-	var batches []*model.Batch
-	if len(entries) > 0 {
-		batches, err = store.LoadBatches(ctx, db, id.Partition, []int64{id.Batch})
+// Message reads one message. Any role may call it.
+func (s *Service) Message(ctx context.Context, actor model.Actor, id model.MessageID) (Stored, error) {
+	if err := actor.Require(model.RoleViewer); err != nil {
+		return Stored{}, err
 	}
-	if err != nil || len(batches) == 0 {
-		return Stored{}, cmp.Or(err, model.Refuse(model.NotFound, "the inbox has no message %v; it may have been kept long enough", id))
+	notFound := model.Refuse(model.NotFound, "the inbox has no message %v; it may have been kept long enough", id)
+	// In a filter, an id with no partition would choose every message.
+	if id.Partition == 0 {
+		return Stored{}, notFound
 	}
-	return Stored{entries[0], batches[0].Messages[id.Index]}, nil
+	entries, err := store.NewestEntries(ctx, s.db, store.InboxFilter{ID: id, Limit: 1})
+	if err != nil {
+		return Stored{}, err
+	}
+	if len(entries) == 0 {
+		return Stored{}, notFound
+	}
+	batches, err := store.LoadBatches(ctx, s.db, id.Partition, []int64{id.Batch})
+	if err != nil {
+		return Stored{}, err
+	}
+	// Retention may have dropped the batch between the two queries.
+	if len(batches) == 0 {
+		return Stored{}, notFound
+	}
+	return Stored{InboxEntry: entries[0], Message: batches[0].Messages[id.Index]}, nil
+}
+
+// Details is a message with all that helps to understand its status.
+type Details struct {
+	Stored
+	// Body is the message's, decoded by its schema if it has one.
+	Body payload.Decoded
+	// Subscription says how the message is processed. It is nil if its consumer is deleted or has dropped the topic.
+	Subscription *model.Subscription
+	// History lists the latest messages with the same key on the same bus and topic. A keyless message has none.
+	History []model.InboxEntry
+	// Hashes has the hash that idempotent processing keeps for the message's key, if there is one.
+	Hashes []model.KeptHash
+}
+
+// Details reads one message with its surroundings. Any role may call it.
+func (s *Service) Details(ctx context.Context, actor model.Actor, id model.MessageID) (Details, error) {
+	const longestHistory = 20
+	stored, err := s.Message(ctx, actor, id) // This checks the role.
+	if err != nil {
+		return Details{}, err
+	}
+	directory, err := s.db.Directory(ctx)
+	if err != nil {
+		return Details{}, err
+	}
+	consumer := directory.ConsumerByID(stored.Consumer)
+	details := Details{Stored: stored, Body: s.clients.Readable(directory, consumer, stored.Topic, stored.Message.Body)}
+	if consumer != nil {
+		details.Subscription = consumer.Subscription(stored.Topic)
+	}
+	if stored.Key != nil {
+		sameKey := store.InboxFilter{Bus: stored.Bus, Topic: stored.Topic, Key: stored.Key, Limit: longestHistory}
+		details.History, err = store.NewestEntries(ctx, s.db, sameKey)
+		if err != nil {
+			return Details{}, err
+		}
+	}
+	record := model.RecordOf(stored.Key, stored.Partition, stored.Offset)
+	details.Hashes, err = store.ListHashes(ctx, s.db, store.HashFilter{Bus: stored.Bus, Topic: stored.Topic, Record: &record})
+	return details, err
 }

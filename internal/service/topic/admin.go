@@ -1,112 +1,159 @@
 package topic
 
 import (
-	"cmp"
 	"context"
 	"fmt"
-	"slices"
+	"time"
 
 	"tidemark/internal/kafka"
 	"tidemark/internal/model"
-	"tidemark/internal/service/reset"
-	"tidemark/internal/store"
 )
 
-// Admin changes a cluster in one person's name, and journals what Kafka accepts.
-type Admin struct {
-	Cluster
-	DB     *store.DB
-	Author string
+// These limits catch a slip of the keyboard before it reaches Kafka, where partitions cannot be removed again.
+const (
+	mostPartitions = 10_000
+	mostReplicas   = 100
+)
+
+// Spec describes a topic to create. A field that is nil or empty takes the broker's default.
+type Spec struct {
+	Name       string
+	Partitions int64
+	Replicas   *int64
+	// Cleanup is a value of Kafka's cleanup.policy, such as delete or compact.
+	Cleanup   string
+	Retention *time.Duration
 }
 
-func (a Admin) journal(ctx context.Context, err error, phrase model.Phrase, details model.Details) error {
+// Validate blames every field that is wrong. Create calls it too.
+func (s Spec) Validate() error {
+	var errs []error
+	if !model.IsTopicName(s.Name) {
+		errs = append(errs, model.RefuseField("name", "a topic's name is 1 to 249 Latin letters, digits, dots, underscores and hyphens"))
+	}
+	if s.Replicas != nil {
+		errs = append(errs, model.RequireBetween("replicas", *s.Replicas, 1, mostReplicas))
+	}
+	if s.Retention != nil && (*s.Retention < 0 || *s.Retention > model.MaxRetentionDays*model.Day) {
+		errs = append(errs, model.RefuseRetention("retention", model.FormatDays(*s.Retention)))
+	}
+	errs = append(errs, validatePartitionCount(s.Partitions))
+	return model.All(errs...)
+}
+
+func validatePartitionCount(partitions int64) error {
+	return model.RequireBetween("partitions", partitions, 1, mostPartitions)
+}
+
+func (s Spec) settings() []kafka.Setting {
+	var settings []kafka.Setting
+	if s.Cleanup != "" {
+		settings = append(settings, kafka.Setting{Name: "cleanup.policy", Value: s.Cleanup})
+	}
+	if s.Retention != nil {
+		settings = append(settings, kafka.Setting{Name: "retention.ms", Value: fmt.Sprint(s.Retention.Milliseconds())})
+	}
+	return settings
+}
+
+// Create creates a topic. It needs an administrator.
+func (s *Service) Create(ctx context.Context, actor model.Actor, cluster model.ClusterID, spec Spec) error {
+	if err := actor.Require(model.RoleAdmin); err != nil {
+		return err
+	}
+	if err := spec.Validate(); err != nil {
+		return err
+	}
+	c, err := s.connect(ctx, cluster)
 	if err != nil {
 		return err
 	}
-	return store.Journal(context.WithoutCancel(ctx), a.DB, model.Event{
-		Level: model.LevelInfo, Kind: model.EventKafka, Author: a.Author, Phrase: model.Say("%v (%v)", phrase, a.Title()), Details: details,
-	})
+	replicas := int16(-1) // Kafka reads -1 as the broker's default.
+	if spec.Replicas != nil {
+		replicas = int16(*spec.Replicas)
+	}
+	settings := spec.settings()
+	if err := c.client.CreateTopic(ctx, spec.Name, int32(spec.Partitions), replicas, settings); err != nil {
+		return err
+	}
+	details := changed("partitions", "", fmt.Sprint(spec.Partitions))
+	for _, setting := range settings {
+		details.Fields = append(details.Fields, model.FieldChange{Field: setting.Name, After: setting.Value})
+	}
+	return s.journal(ctx, actor, c, model.Say("Created: %v", titleOf(spec.Name)), details)
+}
+
+// Grow gives a topic so many partitions in all. Keys then go to other partitions than before, so a key's old and new
+// messages may be processed out of order. It needs an administrator.
+func (s *Service) Grow(ctx context.Context, actor model.Actor, cluster model.ClusterID, topic string, partitions int64) error {
+	if err := actor.Require(model.RoleAdmin); err != nil {
+		return err
+	}
+	if err := validatePartitionCount(partitions); err != nil {
+		return err
+	}
+	c, err := s.connect(ctx, cluster)
+	if err != nil {
+		return err
+	}
+	offsets, err := c.offsetsOf(ctx, topic)
+	if err != nil {
+		return err
+	}
+	if err := c.client.GrowTopic(ctx, topic, int(partitions)); err != nil {
+		return model.InField("partitions", err)
+	}
+	details := changed("partitions", fmt.Sprint(len(offsets[topic].Partitions)), fmt.Sprint(partitions))
+	return s.journal(ctx, actor, c, model.Say("Changed: %v", titleOf(topic)), details)
+}
+
+// ChangeSetting sets one of a topic's settings. An empty value goes back to the broker's. It needs an administrator.
+func (s *Service) ChangeSetting(ctx context.Context, actor model.Actor, cluster model.ClusterID, topic, name, value string) error {
+	if err := actor.Require(model.RoleAdmin); err != nil {
+		return err
+	}
+	if err := model.Require("setting", name != ""); err != nil {
+		return err
+	}
+	c, err := s.connect(ctx, cluster)
+	if err != nil {
+		return err
+	}
+	settings, err := c.client.TopicSettings(ctx, topic)
+	if err != nil {
+		return model.InField("value", err)
+	}
+	var before string
+	for _, setting := range settings[topic] {
+		if setting.Name == name {
+			before = setting.Value
+		}
+	}
+	if err := c.client.SetTopicSetting(ctx, topic, kafka.Setting{Name: name, Value: value}); err != nil {
+		return model.InField("value", err)
+	}
+	return s.journal(ctx, actor, c, model.Say("Changed: %v", titleOf(topic)), changed(name, before, value))
+}
+
+// Delete deletes a topic with its messages, for good; confirmation must repeat its name. The buses that read it keep
+// their positions. It needs an administrator.
+func (s *Service) Delete(ctx context.Context, actor model.Actor, cluster model.ClusterID, topic, confirmation string) error {
+	if err := actor.Require(model.RoleAdmin); err != nil {
+		return err
+	}
+	if confirmation != topic {
+		return model.RefuseField("name", "type the topic's name exactly")
+	}
+	c, err := s.connect(ctx, cluster)
+	if err != nil {
+		return err
+	}
+	if err := c.client.DeleteTopic(ctx, topic); err != nil {
+		return err
+	}
+	return s.journal(ctx, actor, c, model.Say("Deleted: %v", titleOf(topic)), model.Details{})
 }
 
 func changed(field, before, after string) model.Details {
 	return model.Details{Fields: []model.FieldChange{{Field: field, Before: before, After: after}}}
-}
-
-// CreateTopic creates a topic.
-func (a Admin) CreateTopic(ctx context.Context, name string, partitions int32, replicas int16, settings []kafka.Setting) error {
-	details := changed("partitions", "", fmt.Sprint(partitions))
-	for _, setting := range settings {
-		details.Fields = append(details.Fields, model.FieldChange{Field: setting.Name, After: setting.Value})
-	}
-	return a.journal(ctx, a.Client.CreateTopic(ctx, name, partitions, replicas, settings), model.Say("Created: %v", model.Say("topic %v", name)), details)
-}
-
-// GrowTopic gives a topic so many partitions in all.
-func (a Admin) GrowTopic(ctx context.Context, name string, partitions int) error {
-	topicOffsets, err := a.TopicOffsets(ctx, name)
-	if err == nil {
-		err = a.Client.GrowTopic(ctx, name, partitions)
-	}
-	return a.journal(ctx, err, model.Say("Changed: %v", model.Say("topic %v", name)), changed("partitions", fmt.Sprint(len(topicOffsets[name].Partitions)), fmt.Sprint(partitions)))
-}
-
-// SetTopicSetting changes one setting, or with an empty value resets it.
-func (a Admin) SetTopicSetting(ctx context.Context, topic string, setting kafka.Setting) error {
-	settings, err := a.Client.TopicSettings(ctx, topic)
-	var before string
-	if i := slices.IndexFunc(settings[topic], func(s kafka.Setting) bool { return s.Name == setting.Name }); i >= 0 {
-		before = settings[topic][i].Value
-	}
-	if err == nil {
-		err = a.Client.SetTopicSetting(ctx, topic, setting)
-	}
-	return a.journal(ctx, err, model.Say("Changed: %v", model.Say("topic %v", topic)), changed(setting.Name, before, setting.Value))
-}
-
-// DeleteTopic deletes a topic. The buses that read it keep their positions.
-func (a Admin) DeleteTopic(ctx context.Context, name string) error {
-	return a.journal(ctx, a.Client.DeleteTopic(ctx, name), model.Say("Deleted: %v", model.Say("topic %v", name)), model.Details{})
-}
-
-// Produce writes one message, and returns where it landed.
-func (a Admin) Produce(ctx context.Context, tp model.TopicPartition, m model.Message) (_ model.TopicPartition, offset int64, _ error) {
-	topicOffsets, err := a.TopicOffsets(ctx, tp.Topic)
-	if err == nil && int(tp.Partition) >= len(topicOffsets[tp.Topic].Partitions) {
-		err = model.InField("partition", model.Refuse(model.Invalid, "topic %v has no partition %v", tp.Topic, tp.Partition))
-	}
-	if err == nil {
-		tp.Partition, offset, err = a.Client.Produce(ctx, tp, m)
-	}
-	return tp, offset, a.journal(ctx, err, model.Say("Message produced: %v, offset %v", tp.Title(), offset), model.Details{})
-}
-
-// ResetGroup commits a previewed plan for an inactive group.
-func (a Admin) ResetGroup(ctx context.Context, name string, plan reset.Plan) error {
-	group, err := a.Group(ctx, name)
-	if err := cmp.Or(err, group.RequireInactive()); err != nil {
-		return err
-	}
-	committed, err := a.Client.Committed(ctx, name)
-	var moves []model.Move
-	for _, step := range plan {
-		if offset, found := committed[step.TopicPartition]; err == nil && (found != (step.From != nil) || found && offset != *step.From) {
-			return model.Refuse(model.Conflict, "the position of %v has moved since the preview; look at a new one", step.Title())
-		} else if step.To == nil {
-			return model.Refuse(model.Invalid, "a group's offsets cannot be forgotten one by one; delete the group instead")
-		}
-		moves = append(moves, step.Move)
-	}
-	if err == nil {
-		err = a.Client.CommitFor(ctx, name, moves)
-	}
-	return a.journal(ctx, err, model.Say("Kafka's offsets reset: %v", model.KafkaGroup(name).Title()), model.Details{Moves: moves})
-}
-
-// DeleteGroup deletes an inactive group with its offsets.
-func (a Admin) DeleteGroup(ctx context.Context, name string) error {
-	group, err := a.Group(ctx, name)
-	if err = cmp.Or(err, group.RequireInactive()); err == nil {
-		err = a.Client.DeleteGroup(ctx, name)
-	}
-	return a.journal(ctx, err, model.Say("Deleted: %v", model.KafkaGroup(name).Title()), model.Details{})
 }

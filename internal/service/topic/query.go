@@ -1,43 +1,45 @@
-// Package topic looks into Kafka for people: messages, topics and groups. It joins no group and moves no position.
 package topic
 
 import (
 	"bytes"
 	"encoding/base64"
 	"encoding/binary"
-	"errors"
 	"strings"
 	"time"
 
 	"tidemark/internal/model"
 	"tidemark/internal/payload"
 	"tidemark/internal/payload/envelope"
-	"tidemark/internal/payload/registry"
 )
 
 // Query chooses messages of one topic.
 type Query struct {
 	Topic string
-	// Partition is nil for all, merged by time.
+	// Partition is nil for all partitions, merged by time.
 	Partition *int32
-	// Backward reads from the newest. Offset, if set, is the first to be read in each partition.
+	// Backward reads from the newest message to the oldest.
 	Backward bool
-	Offset   *int64
+	// Offset, if set, leaves out the offsets before it in each partition.
+	Offset *int64
 	// From and Until bound the messages' times, both included.
 	From, Until time.Time
 	Filter      Filter
-	// Cursor is where an earlier page ended, and Floor where a live tail has already been.
-	Cursor, Floor Cursor
+	// Cursor goes on from an earlier scan: it is that scan's Progress.Next.
+	Cursor Cursor
+	// Floor leaves out what a live tail has already shown: it is the Progress.Start of its last backward scan.
+	Floor Cursor
 	// Limit is the most messages to return, and Budget how long to look for them. Zero is no limit.
 	Limit  int
 	Budget time.Duration
-	// Whole keeps bodies whole. Otherwise they are cut, so that a page of large messages takes little memory.
+	// Whole keeps keys, bodies and headers whole. Otherwise each is cut to 4 KiB, so that a page of large messages
+	// takes little memory. The filter always sees the whole message.
 	Whole bool
 }
 
 // Cursor has an offset for each partition, by its number.
 type Cursor []int64
 
+// String packs the cursor for use in an address.
 func (c Cursor) String() string {
 	var packed []byte
 	for _, offset := range c {
@@ -46,89 +48,80 @@ func (c Cursor) String() string {
 	return base64.RawURLEncoding.EncodeToString(packed)
 }
 
-// ParseCursor reverses String.
-func ParseCursor(text string) (cursor Cursor, _ error) {
+// ParseCursor reverses String. The empty text gives a nil cursor.
+func ParseCursor(text string) (Cursor, error) {
+	unreadable := model.Refuse(model.Invalid, "the value of %v cannot be read; correct the address, or open the page again", "cursor")
 	packed, err := base64.RawURLEncoding.DecodeString(text)
-	for reader := bytes.NewReader(packed); err == nil && reader.Len() > 0; {
-		var offset uint64
-		offset, err = binary.ReadUvarint(reader)
-		cursor = append(cursor, max(int64(offset), 0))
-	}
 	if err != nil {
-		return nil, model.Refuse(model.Invalid, "the value of %v cannot be read; correct the address, or open the page again", "cursor")
+		return nil, unreadable
+	}
+	var cursor Cursor
+	for len(packed) > 0 {
+		offset, length := binary.Uvarint(packed)
+		if length <= 0 {
+			return nil, unreadable
+		}
+		cursor = append(cursor, max(int64(offset), 0))
+		packed = packed[length:]
 	}
 	return cursor, nil
 }
 
-// Filter chooses messages by their content. The zero value takes all.
+// Filter chooses messages by their content, after any schema has decoded it. The zero value takes all.
 type Filter struct {
+	// Contains is text that the key, the body or a header must have, in any supported encoding. Case matters.
+	Contains string
+	// Field is a path such as customer/id, which must lead to exactly Value in some object of the body.
+	Field, Value string
+}
+
+// matcher applies a Filter. It reuses its memory from message to message, so each goroutine needs its own.
+type matcher struct {
+	// spellings has the filter's text in each encoding.
 	spellings [][]byte
-	// field keeps scratch space, so each reader has its own copy of the filter.
-	field   payload.Search
-	objects envelope.Reader
+	field     payload.Search
+	objects   envelope.Reader
 }
 
-// NewFilter looks for a text in the key, the body or a header, and for a field with exactly a value. Either may be empty.
-func NewFilter(text, path, value string) Filter {
-	f := Filter{field: payload.Search{Value: []byte(value)}}
-	if text != "" {
-		f.spellings = payload.Spellings(text)
+func newMatcher(filter Filter) *matcher {
+	m := &matcher{field: payload.Search{Value: []byte(filter.Value)}}
+	if filter.Contains != "" {
+		m.spellings = payload.Spellings(filter.Contains)
 	}
-	if path = strings.Trim(path, "/ "); path != "" {
-		f.field.Path = strings.Split(path, "/")
+	if path := strings.Trim(filter.Field, "/ "); path != "" {
+		m.field.Path = strings.Split(path, "/")
 	}
-	return f
+	return m
 }
 
-func (f *Filter) holds(data []byte) bool {
-	for _, spelling := range f.spellings {
-		if bytes.Contains(data, spelling) {
+func (m *matcher) matches(message *Message) bool {
+	if m.spellings != nil && !m.hasText(message) {
+		return false
+	}
+	if m.field.Path == nil {
+		return true
+	}
+	text, err := message.Encoding.Text(message.Body)
+	return err == nil && m.objects.Finds(&m.field, text)
+}
+
+func (m *matcher) hasText(message *Message) bool {
+	if m.isIn(message.Key) || m.isIn(message.Body) {
+		return true
+	}
+	for _, header := range message.Headers {
+		if m.isIn([]byte(header.Key)) || m.isIn(header.Value) {
 			return true
 		}
 	}
 	return false
 }
 
-// takes is given a message whose key and body have been decoded.
-func (f *Filter) takes(m *model.Message, encoding payload.Encoding) bool {
-	found := f.spellings == nil || f.holds(m.Key) || f.holds(m.Body)
-	for i := 0; !found && i < len(m.Headers); i++ {
-		found = f.holds([]byte(m.Headers[i].Key)) || f.holds(m.Headers[i].Value)
+func (m *matcher) isIn(data []byte) bool {
+	for _, spelling := range m.spellings {
+		if bytes.Contains(data, spelling) {
+			return true
+		}
 	}
-	if !found || f.field.Path == nil {
-		return found
-	}
-	text, err := encoding.Text(m.Body)
-	return err == nil && f.objects.Finds(&f.field, text)
-}
-
-// Record is a message as the viewer has it.
-type Record struct {
-	Partition int32
-	// Message has the key and the body decoded by their schemas, if they have any. Size is the body's as it is stored.
-	model.Message
-	Size         int
-	Decoded, Cut bool
-	// Undecoded says why a message with a schema could not be decoded.
-	Undecoded model.Phrase
-}
-
-// decode replaces framed bytes with JSON. It returns an error only if the registry is down.
-func (r *Record) decode(schemas *registry.Registry) error {
-	decoder := payload.Decoder{Registry: schemas}
-	key, err := decoder.Key(r.Key)
-	if err != nil {
-		return err
-	}
-	body, err := decoder.Body(r.Body)
-	r.Key = key.Data
-	r.Body = body.Data
-	r.Decoded = key.BySchema || body.BySchema
-	if err != nil {
-		r.Undecoded = model.PhraseOf(err)
-	}
-	if _, down := errors.AsType[*model.FaultError](err); down {
-		return err
-	}
-	return nil
+	return false
 }

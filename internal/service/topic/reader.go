@@ -10,38 +10,83 @@ import (
 	"tidemark/internal/model"
 )
 
-// PreviewBytes is how much of a key or a body is kept unless the query asks for them whole.
-const PreviewBytes = 4 << 10
+// previewBytes is how much of a key, a body or a header is kept unless the query asks for them whole.
+const previewBytes = 4 << 10
 
-// reader reads one partition a stretch at a time, in the query's direction.
-type reader struct {
-	*scan
-	tp     model.TopicPartition
-	log    kafka.Partition
-	filter Filter
-	// low and high bound the offsets that have not been handed out yet.
+// partitionReader reads one partition for a scan, a window of offsets at a time, in the query's direction.
+type partitionReader struct {
+	scan    *scan
+	query   *Query
+	tp      model.TopicPartition
+	log     kafka.Partition
+	matcher *matcher
+
+	// The offsets from low up to high have not been handed out yet. Reading forward raises low; backward, it lowers high.
 	low, high int64
-	// found has the matches of the stretch in hand, next first. Once they are taken, reading goes on from
-	// edge, and nothing that is left comes before edgeTime.
-	found    []Record
-	edge     int64
-	edgeTime time.Time
-	// stretch is how many offsets to read next when going backward.
-	stretch int64
-	err     error
+	// found has the matches of the window that was read last, in the order in which to hand them out.
+	found []Message
+	// resumeAt is the far end of that window, where reading goes on once found is empty.
+	resumeAt int64
+	// reachedTime is the time of the furthest message seen, match or not. It places a reader that has no match in the merge.
+	reachedTime time.Time
+	// window is how many offsets to read next when going backward.
+	window int64
+	// err ends the reading of this partition, but not the scan.
+	err error
 }
 
-func (r *reader) done() bool { return r.err != nil || r.low >= r.high }
+func newPartitionReader(s *scan, tp model.TopicPartition, log kafka.Partition) *partitionReader {
+	r := &partitionReader{scan: s, query: &s.query, tp: tp, log: log, matcher: newMatcher(s.query.Filter), window: 100, err: log.Err}
+	if s.query.Limit > 0 {
+		r.window = int64(s.query.Limit)
+	}
+	// A reader that has seen no message yet must be the first to look further. Going forward, the zero time does that.
+	if s.query.Backward {
+		r.reachedTime = time.Unix(1<<50, 0)
+	}
+	return r
+}
 
-func (r *reader) position() int64 {
-	if r.Backward {
+// applyCursors narrows the range by the query's offset, floor and cursor. An empty range ends up with low equal to high.
+func (r *partitionReader) applyCursors() {
+	q := r.query
+	partition := int(r.tp.Partition)
+	if partition < len(q.Floor) {
+		r.low = max(r.low, q.Floor[partition])
+	}
+	if q.Offset != nil {
+		r.low = max(r.low, *q.Offset)
+	}
+	switch {
+	case partition < len(q.Cursor) && q.Backward:
+		r.high = min(r.high, q.Cursor[partition])
+	case partition < len(q.Cursor):
+		r.low = max(r.low, q.Cursor[partition])
+	case q.Cursor != nil && q.Backward:
+		// The partition was added after the first page, so all that it has is newer than that page.
+		r.high = 0
+	}
+	if q.Backward {
+		r.low = min(r.low, r.high)
+	} else {
+		r.high = max(r.low, r.high)
+	}
+}
+
+func (r *partitionReader) remaining() int64 { return r.high - r.low }
+
+func (r *partitionReader) done() bool { return r.err != nil || r.remaining() <= 0 }
+
+// position is where a later scan would go on.
+func (r *partitionReader) position() int64 {
+	if r.query.Backward {
 		return r.high
 	}
 	return r.low
 }
 
-func (r *reader) moveTo(position int64) {
-	if r.Backward {
+func (r *partitionReader) moveTo(position int64) {
+	if r.query.Backward {
 		r.high = position
 	} else {
 		r.low = position
@@ -49,126 +94,155 @@ func (r *reader) moveTo(position int64) {
 }
 
 // nextTime is that of the next match, or else of how far the reader has looked.
-func (r *reader) nextTime() time.Time {
+func (r *partitionReader) nextTime() time.Time {
 	if len(r.found) > 0 {
 		return r.found[0].ProducedAt
 	}
-	return r.edgeTime
+	return r.reachedTime
 }
 
-func (r *reader) take() Record {
+// take hands out the next match, and moves past it.
+func (r *partitionReader) take() Message {
 	next := r.found[0]
-	switch r.found = r.found[1:]; {
+	r.found = r.found[1:]
+	switch {
 	case len(r.found) == 0:
-		r.moveTo(r.edge)
-	case r.Backward:
-		r.high = next.Offset
+		r.moveTo(r.resumeAt)
+	case r.query.Backward:
+		r.moveTo(next.Offset)
 	default:
-		r.low = next.Offset + 1
+		r.moveTo(next.Offset + 1)
 	}
 	return next
 }
 
-// fill reads the next stretch.
-func (r *reader) fill(ctx context.Context) {
-	if r.Backward {
+// fill reads the next window. If that has no match, the reader moves past it.
+func (r *partitionReader) fill(ctx context.Context) {
+	if r.query.Backward {
 		r.fillBackward(ctx)
 	} else {
-		r.edge, _ = r.read(ctx, r.low, r.high, func(m Record) bool { r.found = append(r.found, m); return len(r.found) != r.Limit })
+		r.fillForward(ctx)
 	}
 	if r.err != nil {
 		r.found = nil
-	} else if len(r.found) == 0 {
-		r.moveTo(r.edge)
+		return
+	}
+	if len(r.found) == 0 {
+		r.moveTo(r.resumeAt)
 	}
 }
 
-// fillBackward reads a stretch forward, since Kafka can do no other, and keeps its last matches.
-func (r *reader) fillBackward(ctx context.Context) {
-	const stretchBytes = 8 << 20
-	r.edge = max(r.high-r.stretch, r.low)
-	offsets, size, earliest := r.high-r.edge, 0, time.Time{}
-	for from := r.edge; from < r.high && r.err == nil; {
-		var read stats
-		from, read = r.read(ctx, from, r.high, func(m Record) bool {
-			if r.found = append(r.found, m); r.Limit > 0 && len(r.found) > r.Limit {
-				r.edge, r.found = r.found[0].Offset+1, r.found[1:]
-			}
-			return true
-		})
-		if size += read.bytes; earliest.IsZero() {
-			earliest = read.first
+// fillForward makes one fetch, and stops early once it has as many matches as the query may return.
+func (r *partitionReader) fillForward(ctx context.Context) {
+	fetched := r.fetch(ctx, r.low, func(m Message) bool {
+		r.found = append(r.found, m)
+		return len(r.found) != r.query.Limit
+	})
+	r.resumeAt = fetched.next
+}
+
+// fillBackward reads the window before high from its beginning, since Kafka reads only forward, and keeps its last
+// matches. The next window is up to eight times as long, so that a rare match takes few fetches to find, but is
+// sized to stay within windowBytes.
+func (r *partitionReader) fillBackward(ctx context.Context) {
+	const windowBytes = 8 << 20
+	start := max(r.high-r.window, r.low)
+	r.resumeAt = start
+	keepLast := func(m Message) bool {
+		r.found = append(r.found, m)
+		if r.query.Limit > 0 && len(r.found) > r.query.Limit {
+			// The oldest match is dropped, so the next window must include it.
+			r.resumeAt = r.found[0].Offset + 1
+			r.found = r.found[1:]
+		}
+		return true
+	}
+	var size int64
+	var earliest time.Time
+	for from := start; from < r.high && r.err == nil; {
+		fetched := r.fetch(ctx, from, keepLast)
+		from = fetched.next
+		size += fetched.bytes
+		if earliest.IsZero() {
+			earliest = fetched.firstTime
 		}
 	}
 	if !earliest.IsZero() {
-		r.edgeTime = earliest
+		r.reachedTime = earliest
 	}
 	slices.Reverse(r.found)
-	r.stretch = max(min(8*offsets, offsets*stretchBytes/int64(size+1)), 1)
+	offsets := r.high - start
+	r.window = max(min(8*offsets, offsets*windowBytes/(size+1)), 1)
 }
 
-type stats struct {
-	bytes int
-	first time.Time
+// fetchResult describes the messages of one fetch, whether they matched or not.
+type fetchResult struct {
+	// next is the offset to go on from.
+	next      int64
+	bytes     int64
+	firstTime time.Time
 }
 
-// read makes one fetch, visits its matches until visit reports false, and returns the offset to go on from.
-func (r *reader) read(ctx context.Context, from, until int64, visit func(Record) bool) (next int64, read stats) {
-	records, next, err := r.client.Fetch(ctx, r.tp, r.log, from, r.fetchBytes)
-	if r.err = err; err != nil {
-		return until, read
+// fetch makes one fetch, and visits its matches before high until visit reports false. A failure goes in r.err.
+func (r *partitionReader) fetch(ctx context.Context, from int64, visit func(Message) bool) fetchResult {
+	result := fetchResult{next: r.high}
+	records, next, err := r.scan.client.Fetch(ctx, r.tp, r.log, from, r.scan.fetchBytes)
+	if err != nil {
+		r.err = err
+		return result
 	}
-	for _, raw := range records {
-		if raw.Offset >= until {
+	for _, record := range records {
+		if record.Offset >= r.high {
 			break
-		} else if raw.Attrs.IsControl() {
+		}
+		if record.Attrs.IsControl() {
 			continue
 		}
-		m := Record{Partition: r.tp.Partition, Message: kafka.MessageOf(raw), Size: len(raw.Value)}
-		if read.bytes += m.Message.Size(); read.first.IsZero() {
-			read.first = m.ProducedAt
+		m := asSent(record, r.scan.decoder)
+		result.bytes += int64(m.Message.Size())
+		if result.firstTime.IsZero() {
+			result.firstTime = m.ProducedAt
 		}
-		if !r.Backward {
-			r.edgeTime = m.ProducedAt
+		if !r.query.Backward {
+			r.reachedTime = m.ProducedAt
 		}
-		if r.takes(&m) && !visit(r.kept(m)) {
-			return raw.Offset + 1, read
+		if !r.inTimeRange(m.ProducedAt) {
+			continue
+		}
+		r.scan.decode(&m)
+		if r.matcher.matches(&m) && !visit(r.detach(m)) {
+			result.next = record.Offset + 1
+			return result
 		}
 	}
-	// With nothing more to be had, the rest is behind an open transaction or has been removed.
-	if next <= from {
-		return until, read
+	// If the fetch got no further, the rest of the range is behind an open transaction or has been removed.
+	if next > from {
+		result.next = min(next, r.high)
 	}
-	return min(next, until), read
+	return result
 }
 
-func (r *reader) takes(m *Record) bool {
-	if m.ProducedAt.Before(r.From) || !r.Until.IsZero() && m.ProducedAt.After(r.Until) {
+// inTimeRange is needed although the range of offsets was found by time, because times need not rise with offsets.
+func (r *partitionReader) inTimeRange(at time.Time) bool {
+	if at.Before(r.query.From) {
 		return false
 	}
-	// Once is enough to wait for a registry that is down.
-	if down := r.registryDown.Load(); down != nil && r.schemas.Frames(m.Body) {
-		m.Undecoded = *down
-	} else if down == nil {
-		if err := m.decode(r.schemas); err != nil {
-			r.registryDown.Store(new(model.PhraseOf(err)))
-		}
-	}
-	return r.filter.takes(&m.Message, r.encoding)
+	return r.query.Until.IsZero() || !at.After(r.query.Until)
 }
 
-// kept copies a match out of its batch, which can then be freed.
-func (r *reader) kept(m Record) Record {
-	cut := func(data []byte) []byte {
-		if !r.Whole {
-			data = data[:min(len(data), PreviewBytes)]
+// detach copies a match out of its fetch, which can then be freed, and cuts it unless the query wants it whole.
+func (r *partitionReader) detach(m Message) Message {
+	keep := func(data []byte) []byte {
+		if !r.query.Whole {
+			data = data[:min(len(data), previewBytes)]
 		}
 		return bytes.Clone(data)
 	}
-	m.Cut = !r.Whole && len(m.Body) > PreviewBytes
-	m.Key, m.Body = cut(m.Key), cut(m.Body)
+	m.Cut = !r.query.Whole && len(m.Body) > previewBytes
+	m.Key = keep(m.Key)
+	m.Body = keep(m.Body)
 	for i := range m.Headers {
-		m.Headers[i].Value = cut(m.Headers[i].Value)
+		m.Headers[i].Value = keep(m.Headers[i].Value)
 	}
 	return m
 }

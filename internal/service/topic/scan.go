@@ -11,147 +11,203 @@ import (
 	"tidemark/internal/kafka"
 	"tidemark/internal/model"
 	"tidemark/internal/payload"
-	"tidemark/internal/payload/registry"
 )
 
 // Progress is where a scan ended.
 type Progress struct {
-	// Start and Next are the cursors before and after it.
+	// Start is where each partition's reading began, and Next where a further scan should go on.
 	Start, Next Cursor
-	// Scanned counts the offsets that it passed, and Left those that it did not reach.
+	// Scanned counts the offsets that the scan passed, and Left those that it did not reach.
 	Scanned, Left int64
 	// Notes say which partitions are left out, wholly or in part.
 	Notes []model.Phrase
-	// Incomplete is set if a partition could not be read.
+	// Incomplete is set if a partition could not be read. A page can still show the rest, but an export must fail.
 	Incomplete error
 }
 
-type scan struct {
-	Query
-	client       *kafka.Client
-	schemas      *registry.Registry
-	encoding     payload.Encoding
-	fetchBytes   int32
-	registryDown atomic.Pointer[model.Phrase]
+// Scan visits the query's messages, merged by time, until its limit or its budget is used up. It reads only up to the
+// offsets that it sees at its start, so it never waits for a message. Any role may call it.
+func (s *Service) Scan(ctx context.Context, actor model.Actor, cluster model.ClusterID, query Query, visit func(Message) error) (Progress, error) {
+	if err := actor.Require(model.RoleViewer); err != nil {
+		return Progress{}, err
+	}
+	c, err := s.connect(ctx, cluster)
+	if err != nil {
+		return Progress{}, err
+	}
+	scan, err := c.beginScan(ctx, query)
+	if err != nil {
+		return Progress{}, err
+	}
+	if err := scan.merge(ctx, visit); err != nil {
+		return scan.progress, err
+	}
+	return scan.finish(), nil
 }
 
-// Scan visits the query's messages, merged by time, until its limit or its budget is used up.
-// It reads only up to the bounds that it sees at its start, so it never waits for a message.
-func (c Cluster) Scan(ctx context.Context, query Query, visit func(Record) error) (progress Progress, _ error) {
-	readers, err := c.readers(ctx, query, &progress)
+// scan is a merge sort over partitions. Each has a partitionReader, which holds the matches of one fetch. The scan
+// takes the next message from whichever reader is first in time, and has that reader fetch more when it has none.
+type scan struct {
+	query   Query
+	client  *kafka.Client
+	decoder payload.Decoder
+	// fetchBytes is how much a reader asks for at once.
+	fetchBytes int32
+	// registryOutage is set by the first reader that finds the registry down, so that no message waits for it again.
+	registryOutage atomic.Pointer[model.Phrase]
+
+	readers  []*partitionReader
+	progress Progress
+}
+
+// beginScan works out the range of offsets to read in each partition. It fetches no message.
+func (c connection) beginScan(ctx context.Context, query Query) (*scan, error) {
+	offsets, err := c.offsetsOf(ctx, query.Topic)
 	if err != nil {
-		return progress, err
+		return nil, err
 	}
-	var first errgroup.Group
-	first.SetLimit(8)
-	for _, r := range readers {
-		if progress.Scanned += r.high - r.low; !r.done() {
-			first.Go(func() error { r.fill(ctx); return nil })
+	partitions := offsets[query.Topic].Partitions
+	if p := query.Partition; p != nil && (*p < 0 || int(*p) >= len(partitions)) {
+		return nil, model.Refuse(model.Invalid, "topic %v has no partition %v", query.Topic, *p)
+	}
+	var firstInRange, firstAfterRange map[model.TopicPartition]int64
+	if !query.From.IsZero() {
+		firstInRange = c.client.OffsetsAt(ctx, offsets, query.From)
+	}
+	if !query.Until.IsZero() {
+		firstAfterRange = c.client.OffsetsAt(ctx, offsets, query.Until.Add(time.Millisecond))
+	}
+
+	s := &scan{query: query, client: c.client, decoder: c.decoderOf(query.Topic), fetchBytes: fetchBytesFor(len(partitions))}
+	// A partition that is not read keeps the place that it had in the query's cursors.
+	s.progress.Start = make(Cursor, len(partitions))
+	s.progress.Next = make(Cursor, len(partitions))
+	copy(s.progress.Start, query.Floor)
+	copy(s.progress.Next, query.Cursor)
+
+	for i, log := range partitions {
+		if query.Partition != nil && int(*query.Partition) != i {
+			continue
+		}
+		r := newPartitionReader(s, model.TopicPartition{Topic: query.Topic, Partition: int32(i)}, log)
+		s.readers = append(s.readers, r)
+		if r.err != nil {
+			r.low = s.progress.Next[i]
+			r.high = r.low
+			continue
+		}
+		r.low = max(log.Earliest, firstInRange[r.tp])
+		r.high = log.Stable
+		if end, known := firstAfterRange[r.tp]; known {
+			r.high = min(r.high, end)
+		}
+		r.applyCursors()
+		s.progress.Start[i] = r.position()
+		if log.Stable < log.Latest {
+			s.note(model.Say("Partition %v: an open transaction holds the offsets from %v on.", i, log.Stable))
 		}
 	}
-	_ = first.Wait() // Each reader keeps its own error.
+	return s, nil
+}
 
-	for began, visited := time.Now(), 0; query.Limit == 0 || visited < query.Limit; {
-		r := nextReader(readers)
-		if r == nil || len(r.found) == 0 && query.Budget > 0 && time.Since(began) > query.Budget {
-			break
-		} else if len(r.found) == 0 {
-			r.fill(ctx)
-		} else if visited++; err == nil {
+// fetchBytesFor shares a memory budget among the partitions, since each may hold the matches of one fetch.
+func fetchBytesFor(partitions int) int32 {
+	const budget, smallest, largest = 32 << 20, 16 << 10, 1 << 20
+	return int32(min(max(budget/partitions, smallest), largest))
+}
+
+// merge visits messages until every reader is done, or the limit or the budget is used up.
+func (s *scan) merge(ctx context.Context, visit func(Message) error) error {
+	s.fillAll(ctx)
+	began := time.Now()
+	visited := 0
+	for s.query.Limit <= 0 || visited < s.query.Limit {
+		r := s.nextReader()
+		var err error
+		switch {
+		case r == nil:
+			return nil
+		case len(r.found) > 0:
+			visited++
 			err = visit(r.take())
+		case s.query.Budget > 0 && time.Since(began) > s.query.Budget:
+			return nil
+		default:
+			r.fill(ctx)
 		}
 		if err := cmp.Or(err, ctx.Err()); err != nil {
-			return progress, err
+			return err
 		}
 	}
-	for _, r := range readers {
-		progress.Next[r.tp.Partition], progress.Scanned = r.position(), progress.Scanned-(r.high-r.low)
-		if r.err != nil {
-			progress.Notes = append(progress.Notes, model.Say("Partition %v cannot be read: %v", r.tp.Partition, r.err))
-			progress.Incomplete = model.Refuse(model.Unavailable, "some partitions could not be read")
-		} else {
-			progress.Left += r.high - r.low
-		}
-	}
-	return progress, nil
+	return nil
 }
 
-// nextReader breaks ties by partition, so that pages are the same each time.
-func nextReader(readers []*reader) (next *reader) {
-	for _, r := range readers {
-		if !r.done() && (next == nil || r.Backward && r.nextTime().After(next.nextTime()) || !r.Backward && r.nextTime().Before(next.nextTime())) {
+// fillAll makes every reader's first fetch, several at once, since no message can be chosen before all have looked.
+func (s *scan) fillAll(ctx context.Context) {
+	var fetches errgroup.Group
+	fetches.SetLimit(8)
+	for _, r := range s.readers {
+		// Every offset counts as scanned until finish takes away those that are left.
+		s.progress.Scanned += r.remaining()
+		if r.done() {
+			continue
+		}
+		fetches.Go(func() error {
+			r.fill(ctx)
+			return nil
+		})
+	}
+	_ = fetches.Wait() // Each reader keeps its own error.
+}
+
+// nextReader returns the reader that comes first in the scan's direction, or nil if all are done.
+// The lower partition wins a tie, so that pages are the same each time.
+func (s *scan) nextReader() *partitionReader {
+	var next *partitionReader
+	for _, r := range s.readers {
+		if r.done() {
+			continue
+		}
+		if next == nil || s.comesBefore(r.nextTime(), next.nextTime()) {
 			next = r
 		}
 	}
 	return next
 }
 
-func (c Cluster) readers(ctx context.Context, query Query, progress *Progress) (readers []*reader, _ error) {
-	topicOffsets, err := c.TopicOffsets(ctx, query.Topic)
-	if err != nil {
-		return nil, err
+func (s *scan) comesBefore(a, b time.Time) bool {
+	if s.query.Backward {
+		return a.After(b)
 	}
-	partitions := topicOffsets[query.Topic].Partitions
-	if p := query.Partition; p != nil && (*p < 0 || int(*p) >= len(partitions)) {
-		return nil, model.Refuse(model.Invalid, "topic %v has no partition %v", query.Topic, *p)
-	}
-	var after, before map[model.TopicPartition]int64
-	if !query.From.IsZero() {
-		after = c.Client.OffsetsAt(ctx, topicOffsets, query.From)
-	}
-	if !query.Until.IsZero() {
-		before = c.Client.OffsetsAt(ctx, topicOffsets, query.Until.Add(time.Millisecond))
-	}
-	// Each partition holds at most one fetch's matches, so many partitions get small fetches.
-	s := &scan{Query: query, client: c.Client, schemas: c.Client.Registry, encoding: c.Encoding(query.Topic), fetchBytes: int32(min(max(32<<20/len(partitions), 16<<10), 1<<20))}
-	progress.Start, progress.Next = make(Cursor, len(partitions)), make(Cursor, len(partitions))
-	copy(progress.Next, query.Cursor)
-	copy(progress.Start, query.Floor)
-	for i, log := range partitions {
-		if query.Partition != nil && int(*query.Partition) != i {
-			continue
-		}
-		r := &reader{scan: s, tp: model.TopicPartition{Topic: query.Topic, Partition: int32(i)}, log: log, filter: query.Filter, err: log.Err, stretch: int64(cmp.Or(query.Limit, 100))}
-		if readers = append(readers, r); r.err != nil {
-			r.low, r.high = progress.Next[i], progress.Next[i]
-			continue
-		}
-		r.low, r.high = max(log.Earliest, after[r.tp]), log.Stable
-		if end, known := before[r.tp]; known {
-			r.high = min(r.high, end)
-		}
-		r.narrow()
-		if progress.Start[i] = r.position(); log.Stable < log.Latest {
-			progress.Notes = append(progress.Notes, model.Say("Partition %v: an open transaction holds the offsets from %v on.", i, log.Stable))
-		}
-		// A reader that has seen no record yet must be the first to look further.
-		if r.Backward {
-			r.edgeTime = time.Unix(1<<50, 0)
-		}
-	}
-	return readers, nil
+	return a.Before(b)
 }
 
-// narrow applies the query's offsets to the bounds.
-func (r *reader) narrow() {
-	partition := int(r.tp.Partition)
-	if partition < len(r.Floor) {
-		r.low = max(r.low, r.Floor[partition])
+// finish records where each reader has stopped.
+func (s *scan) finish() Progress {
+	for _, r := range s.readers {
+		s.progress.Next[r.tp.Partition] = r.position()
+		s.progress.Scanned -= r.remaining()
+		if r.err == nil {
+			s.progress.Left += r.remaining()
+			continue
+		}
+		s.note(model.Say("Partition %v cannot be read: %v", r.tp.Partition, r.err))
+		s.progress.Incomplete = model.Refuse(model.Unavailable, "some partitions could not be read")
 	}
-	if r.Offset != nil {
-		r.low = max(r.low, *r.Offset)
+	return s.progress
+}
+
+func (s *scan) note(phrase model.Phrase) { s.progress.Notes = append(s.progress.Notes, phrase) }
+
+// decode applies a message's schemas, unless the registry is already known to be down. Readers may call it at once.
+func (s *scan) decode(m *Message) {
+	if outage := s.registryOutage.Load(); outage != nil {
+		if s.decoder.HasSchema(m.Body) {
+			m.Undecoded = *outage
+		}
+		return
 	}
-	switch {
-	case partition < len(r.Cursor) && r.Backward:
-		r.high = min(r.high, r.Cursor[partition])
-	case partition < len(r.Cursor):
-		r.low = max(r.low, r.Cursor[partition])
-	case r.Cursor != nil && r.Backward:
-		r.high = 0 // It was added after the first page.
-	}
-	if r.Backward {
-		r.low = min(r.low, r.high)
-	} else {
-		r.high = max(r.low, r.high)
+	if err := m.decode(s.decoder); err != nil {
+		s.registryOutage.Store(new(model.PhraseOf(err)))
 	}
 }

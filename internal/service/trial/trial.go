@@ -1,4 +1,3 @@
-// Package trial runs one message through rules or a handler, shows what it did, and rolls that back.
 package trial
 
 import (
@@ -12,76 +11,98 @@ import (
 	"tidemark/internal/handler"
 	"tidemark/internal/model"
 	"tidemark/internal/payload"
-	"tidemark/internal/secret"
 	"tidemark/internal/store"
 )
 
-// Trial is one message and how to process it. The directory may have edits that are not saved.
-type Trial struct {
-	Directory *model.Directory
-	handler.RouteSpec
-	Origin  model.Origin
-	Message model.Message
-	// Confirmed allows a request to a service, which cannot be rolled back.
-	Confirmed bool
-}
-
-// Result is what became of the message.
+// Result is what would become of a message. A message that would fail is a Result too: an error from a trial means
+// that the trial itself could not be made.
 type Result struct {
 	// NeedsConfirming is set, and nothing else, if nothing was done because it could not have been undone.
 	NeedsConfirming bool
-	// Sent is set if a request was really made.
+	// Sent is set if a request was really made to an HTTP handler.
 	Sent bool
 	// Status is new for a message that would wait out an outage.
-	Status  model.Status
-	Reason  model.Reason
+	Status model.Status
+	Reason model.Reason
+	// Effects lists what would be written, table by table.
 	Effects []model.Effect
 }
 
-// Run makes the trial. An error means that it could not be made; the message's own failure is a Result.
-func (t Trial) Run(ctx context.Context, db *store.DB, keyring secret.Keyring) (Result, error) {
-	compiled, err := handler.Compile(ctx, db, keyring, t.Directory, t.RouteSpec)
-	if err != nil || compiled.External && !t.Confirmed {
-		return Result{NeedsConfirming: err == nil}, err
+// trial is one message and how to process it.
+type trial struct {
+	// directory has the rule set or the module that the route names.
+	directory *model.Directory
+	route     handler.RouteSpec
+	origin    model.Origin
+	message   model.Message
+	// confirmed allows a request to an HTTP handler, which cannot be rolled back.
+	confirmed bool
+}
+
+// run processes the message with the same code that a bus uses, in a transaction that is always rolled back.
+func (s *Service) run(ctx context.Context, t trial) (Result, error) {
+	route, err := handler.Compile(ctx, s.db, s.keyring, t.directory, t.route)
+	if err != nil {
+		return Result{}, err
 	}
-	// A key of its own, so that the service does not later take the real delivery for a repeat.
-	t.Origin.IdempotencyKey = "trial-" + rand.Text()
-	work := compiled.Begin(t.Origin, 1)
-	if err = payload.CheckSize(t.Message.Body); err == nil {
-		err = work.Add(&t.Message)
+	if route.External && !t.confirmed {
+		return Result{NeedsConfirming: true}, nil
 	}
-	if cancellation, cancelled := errors.AsType[*model.Cancellation](err); cancelled {
-		return Result{Status: model.StatusCancelled, Reason: cancellation.Reason}, nil
-	} else if _, down := errors.AsType[*model.FaultError](err); down {
-		return Result{Status: model.StatusNew, Reason: store.ReasonOf(err)}, nil
-	} else if err != nil {
-		return Result{Status: model.StatusFailed, Reason: store.ReasonOf(err)}, nil
+	// The trial has a key of its own, so that an HTTP handler does not later take the real delivery for a repeat.
+	t.origin.IdempotencyKey = "trial-" + rand.Text()
+	work := route.Begin(t.origin, 1)
+	if err := payload.CheckSize(t.message.Body); err != nil {
+		return notAccepted(err), nil
+	}
+	if err := work.Add(&t.message); err != nil {
+		return notAccepted(err), nil
 	}
 
-	result := Result{Status: model.StatusProcessed, Sent: compiled.External}
+	result := Result{Status: model.StatusProcessed, Sent: route.External}
 	var failure error
-	if compiled.External {
+	if route.External {
 		_, failure = work.Apply(ctx, nil)
 	} else {
-		err = db.Rehearse(ctx, func(tx pgx.Tx) (err error) {
+		err = s.db.Rehearse(ctx, func(tx pgx.Tx) (err error) {
 			failure, err = result.apply(ctx, tx, work)
 			return err
 		})
 	}
 	if failure != nil {
-		result.Reason = work.Explain(ctx, db, 0, failure)
-		result.Status = map[model.Fault]model.Status{
-			model.FaultOutage: model.StatusNew, model.FaultPassing: model.StatusRetrying,
-			model.FaultUnanswered: model.StatusRetrying, model.FaultMessage: model.StatusFailed,
-		}[store.FaultOf(failure)]
+		result.Status = statusAfter(store.FaultOf(failure))
+		result.Reason = work.Explain(ctx, s.db, 0, failure)
 	}
 	return result, err
 }
 
-// apply returns the message's failure apart from the trial's own.
+// notAccepted is the result for a message that got no further than being decoded and converted.
+func notAccepted(err error) Result {
+	if cancellation, cancelled := errors.AsType[*model.Cancellation](err); cancelled {
+		return Result{Status: model.StatusCancelled, Reason: cancellation.Reason}
+	}
+	if _, outage := errors.AsType[*model.FaultError](err); outage {
+		return Result{Status: model.StatusNew, Reason: store.ReasonOf(err)}
+	}
+	return Result{Status: model.StatusFailed, Reason: store.ReasonOf(err)}
+}
+
+// statusAfter is the status that a bus gives a message after its first failure.
+func statusAfter(fault model.Fault) model.Status {
+	switch fault {
+	case model.FaultMessage:
+		return model.StatusFailed
+	case model.FaultPassing, model.FaultUnanswered:
+		return model.StatusRetrying
+	default:
+		return model.StatusNew
+	}
+}
+
+// apply does the work and notes its effects. It returns the message's failure apart from the trial's own error.
 func (r *Result) apply(ctx context.Context, tx pgx.Tx, work handler.Work) (failure, err error) {
-	rows, isConversion := work.(*convert.Rows)
-	if isConversion {
+	// Rules know their rows beforehand, so those can be shown even if the database refuses them.
+	rows, byRules := work.(*convert.Rows)
+	if byRules {
 		r.Effects = rows.Show()
 	}
 	before, err := store.LoadTableWrites(ctx, tx)
@@ -90,36 +111,47 @@ func (r *Result) apply(ctx context.Context, tx pgx.Tx, work handler.Work) (failu
 	}
 	refusals, failure := work.Apply(ctx, tx)
 	if failure == nil {
+		// Deferred constraints are checked at commit, which a trial never reaches.
 		_, failure = tx.Exec(ctx, `set constraints all immediate`)
 	}
 	if len(refusals) > 0 {
-		r.Status, r.Reason = model.StatusCancelled, refusals[0].Reason
+		r.Status = model.StatusCancelled
+		r.Reason = refusals[0].Reason
 	}
-	if failure == nil && !isConversion {
+	if failure == nil && !byRules {
 		r.Effects, err = effectsSince(ctx, tx, before)
 	}
 	return failure, err
 }
 
-// effectsSince finds what a handler wrote, by the server's own counters.
-func effectsSince(ctx context.Context, tx pgx.Tx, before []store.TableWrites) (effects []model.Effect, _ error) {
+// effectsSince finds what a handler wrote, by comparing PostgreSQL's own counters of rows with their earlier values.
+func effectsSince(ctx context.Context, tx pgx.Tx, before []store.TableWrites) ([]model.Effect, error) {
 	after, err := store.LoadTableWrites(ctx, tx)
+	if err != nil {
+		return nil, err
+	}
+	var effects []model.Effect
 	for _, writes := range after {
 		for _, earlier := range before {
 			if earlier.Table == writes.Table {
-				writes.Written, writes.Deleted = writes.Written-earlier.Written, writes.Deleted-earlier.Deleted
+				writes.Written -= earlier.Written
+				writes.Deleted -= earlier.Deleted
 			}
 		}
 		if writes.Deleted > 0 {
 			effects = append(effects, model.Effect{Table: writes.Table, Action: model.Say("rows are deleted"), Count: writes.Deleted})
 		}
-		if writes.Written > 0 {
-			effect := model.Effect{Table: writes.Table, Action: model.Say("rows are added or updated"), Count: writes.Written}
-			if writes.Small && err == nil {
-				err = store.LoadOwnRows(ctx, tx, &effect)
-			}
-			effects = append(effects, effect)
+		if writes.Written <= 0 {
+			continue
 		}
+		effect := model.Effect{Table: writes.Table, Action: model.Say("rows are added or updated"), Count: writes.Written}
+		// Finding the written rows scans the whole table, so a large one gets only the count.
+		if writes.Small {
+			if err := store.LoadOwnRows(ctx, tx, &effect); err != nil {
+				return nil, err
+			}
+		}
+		effects = append(effects, effect)
 	}
-	return effects, err
+	return effects, nil
 }
