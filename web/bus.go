@@ -6,77 +6,55 @@ import (
 
 	"github.com/a-h/templ"
 
-	"tidemark/internal/control"
 	"tidemark/internal/model"
-	"tidemark/internal/position"
-	"tidemark/internal/service/monitor"
-	"tidemark/internal/store"
+	"tidemark/internal/service/bus"
 	"tidemark/templates"
 	"tidemark/web/form"
 )
 
-const recentRuns, recentResets = 5, 3
-
-// bus renders stored data at once. Kafka is asked by the refresh that follows, or for ?offsets without JavaScript.
+// bus shows a bus. The first answer has only stored data, so that it comes at once even if Kafka is down.
+// Kafka is asked by the refresh that follows, or for ?offsets in a browser without JavaScript.
 func (c *Console) bus(w http.ResponseWriter, r *http.Request) error {
-	ctx := r.Context()
 	id, err := pathID[model.BusID](r, "id")
 	if err != nil {
 		return err
 	}
-	report, err := monitor.Load(ctx, c.DB, id)
+	span := templates.ChartSpan(r.URL.Query().Get("span"))
+	view, err := c.Services.Buses.View(r.Context(), actorOf(r), id, bus.ViewOptions{
+		AskKafka:    wantsFragment(r) || r.URL.Query().Has("offsets"),
+		HistorySpan: span.Duration,
+	})
 	if err != nil {
 		return err
 	}
-	view := templates.BusView{BusReport: report.Buses[0], Directory: report.Directory}
-	if view.Runs, err = store.RecentRuns(ctx, c.DB, id, recentRuns); err != nil {
-		return err
-	}
-	if view.Resets, err = store.Events(ctx, c.DB, model.JournalFilter{Bus: id, Kind: model.EventReset, Limit: recentResets}); err != nil {
-		return err
-	}
-	view.Span = templates.ChartSpan(r.URL.Query().Get("span"))
-	if view.History, err = store.RecentSamples(ctx, c.DB, id, view.Span.Duration); err != nil {
-		return err
-	}
-	table, err := position.Load(ctx, c.DB, view.Directory, &view.Bus)
-	if err != nil {
-		return err
-	}
-	if wantsFragment(r) || r.URL.Query().Has("offsets") {
-		table.Ask(ctx, c.Clients, view.Directory, &view.Bus)
-		table.AskAges(ctx, c.Clients, view.Directory, &view.Bus)
-		table.FindOutsiders(ctx, c.Clients, view.Directory, &view.Bus)
-	}
-	view.Positions = table.PositionTable
-	return render(w, r, either(r, templates.Bus(view), templates.BusPage(view)))
+	return render(w, r, either(r, templates.Bus(view, span), templates.BusPage(view, span)))
 }
 
 // steer does something to the bus in the address, then shows the page that asked for it.
-func (c *Console) steer(w http.ResponseWriter, r *http.Request, do func(context.Context, *store.DB, model.BusID, string) error) error {
+func steer(w http.ResponseWriter, r *http.Request, do func(context.Context, model.Actor, model.BusID) error) error {
 	id, err := pathID[model.BusID](r, "id")
 	if err != nil {
 		return err
 	}
-	if err := do(r.Context(), c.DB, id, author(r)); err != nil {
+	if err := do(r.Context(), actorOf(r), id); err != nil {
 		return err
 	}
 	return goBack(w, r)
 }
 
 func (c *Console) startBus(w http.ResponseWriter, r *http.Request) error {
-	return c.steer(w, r, control.Start)
+	return steer(w, r, func(ctx context.Context, actor model.Actor, id model.BusID) error {
+		_, err := c.Services.Buses.Start(ctx, actor, id) // The page that follows says if there is no worker.
+		return err
+	})
 }
 
 func (c *Console) runBus(w http.ResponseWriter, r *http.Request) error {
-	return c.steer(w, r, control.RequestRun)
+	return steer(w, r, c.Services.Buses.RequestRun)
 }
 
 func (c *Console) stopBus(w http.ResponseWriter, r *http.Request) error {
-	return c.steer(w, r, func(ctx context.Context, db *store.DB, bus model.BusID, author string) error {
-		_, err := control.Stop(ctx, db, bus, author)
-		return err
-	})
+	return steer(w, r, c.Services.Buses.Stop)
 }
 
 func (c *Console) acknowledgeWarning(w http.ResponseWriter, r *http.Request) error {
@@ -84,8 +62,8 @@ func (c *Console) acknowledgeWarning(w http.ResponseWriter, r *http.Request) err
 	if err != nil {
 		return err
 	}
-	return c.steer(w, r, func(ctx context.Context, db *store.DB, bus model.BusID, author string) error {
-		return control.Acknowledge(ctx, db, bus, warning, author)
+	return steer(w, r, func(ctx context.Context, actor model.Actor, id model.BusID) error {
+		return c.Services.Buses.AcknowledgeWarning(ctx, actor, id, warning)
 	})
 }
 

@@ -8,9 +8,6 @@ import (
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus/promhttp"
-
-	"tidemark/internal/service/monitor"
-	"tidemark/internal/store"
 )
 
 // probeTimeout is shorter than a prober's usual patience, so that it gets the reason and not a time-out.
@@ -28,15 +25,12 @@ func healthz(w http.ResponseWriter, _ *http.Request) error {
 	return answerProbe(w, http.StatusOK, "ok")
 }
 
-// readyz leaves Kafka out: the console is most needed while a cluster is down.
+// readyz says whether the process can do its work, and if not, why.
 func (c *Console) readyz(w http.ResponseWriter, r *http.Request) error {
 	ctx, cancel := context.WithTimeout(r.Context(), probeTimeout)
 	defer cancel()
-	switch readOnly, err := store.ReadOnly(ctx, c.DB); {
-	case err != nil:
-		return answerProbe(w, http.StatusServiceUnavailable, "the database does not answer")
-	case readOnly:
-		return answerProbe(w, http.StatusServiceUnavailable, "the database is read-only")
+	if readiness := c.Services.Monitor.Readiness(ctx); !readiness.Ready {
+		return answerProbe(w, http.StatusServiceUnavailable, readiness.Reason)
 	}
 	return answerProbe(w, http.StatusOK, "ok")
 }
@@ -48,6 +42,6 @@ func (c *Console) metrics(w http.ResponseWriter, r *http.Request) error {
 	}
 	ctx, cancel := context.WithTimeout(r.Context(), probeTimeout)
 	defer cancel()
-	promhttp.HandlerFor(monitor.Metrics(ctx, c.DB), promhttp.HandlerOpts{DisableCompression: true}).ServeHTTP(w, r)
+	promhttp.HandlerFor(c.Services.Monitor.Metrics(ctx), promhttp.HandlerOpts{DisableCompression: true}).ServeHTTP(w, r)
 	return nil
 }

@@ -3,7 +3,6 @@ package web
 import (
 	"net/http"
 
-	"tidemark/internal/store"
 	"tidemark/templates"
 	"tidemark/web/form"
 )
@@ -13,7 +12,7 @@ func (c *Console) journal(w http.ResponseWriter, r *http.Request) error {
 	if err := form.Decode(&filter, r.URL.Query()); err != nil {
 		return err
 	}
-	events, err := store.Events(r.Context(), c.DB, filter.Model())
+	events, err := c.Services.Monitor.Journal(r.Context(), actorOf(r), filter.Model())
 	if err != nil {
 		return err
 	}

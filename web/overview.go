@@ -3,12 +3,11 @@ package web
 import (
 	"net/http"
 
-	"tidemark/internal/service/monitor"
 	"tidemark/templates"
 )
 
 func (c *Console) overview(w http.ResponseWriter, r *http.Request) error {
-	report, err := monitor.Load(r.Context(), c.DB, 0)
+	report, err := c.Services.Monitor.Report(r.Context(), actorOf(r), 0)
 	if err != nil {
 		return err
 	}

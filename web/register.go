@@ -12,18 +12,19 @@ import (
 
 	"tidemark/internal/model"
 	"tidemark/internal/service/reset"
-	"tidemark/internal/store"
 	"tidemark/templates"
 	"tidemark/web/form"
 )
 
+// registerView reads the filter in the address. The view that it returns has no rows yet.
 func (c *Console) registerView(r *http.Request) (view templates.RegisterView, filter model.RegisterFilter, err error) {
 	if err := form.Decode(&view.Filter, r.URL.Query()); err != nil {
 		return view, filter, err
 	}
-	if filter, err = view.Filter.Model(viewerOf(r).Zone); err == nil {
-		view.Directory, err = c.DB.Directory(r.Context())
+	if filter, err = view.Filter.Model(viewerOf(r).Zone); err != nil {
+		return view, filter, err
 	}
+	view.Directory, err = c.Services.Directory.Load(r.Context(), actorOf(r))
 	return view, filter, err
 }
 
@@ -33,7 +34,8 @@ func (c *Console) register(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	filter.Offset, filter.Limit = view.Filter.Window()
-	err = store.EachRegisterRow(r.Context(), c.DB, filter, func(row model.RegisterRow) error {
+	err = c.Services.Resets.EachRegisterRow(r.Context(), actorOf(r), filter, func(row model.RegisterRow) error {
+		// A bus that was created after the directory was loaded has no name to show.
 		if view.Directory.BusByID(row.Bus) != nil {
 			view.Rows = append(view.Rows, row)
 		}
@@ -62,14 +64,15 @@ func (c *Console) registerCSV(w http.ResponseWriter, r *http.Request) error {
 	// Without the byte order mark, Excel misreads Cyrillic names.
 	fmt.Fprint(w, "\uFEFFperiod,bus,cluster,group_id,topic,partition,position,set_at\n")
 	file := csv.NewWriter(w)
-	err = store.EachRegisterRow(withoutPageTimeout(r), c.DB, filter, func(row model.RegisterRow) error {
+	err = c.Services.Resets.EachRegisterRow(withoutPageTimeout(r), actorOf(r), filter, func(row model.RegisterRow) error {
 		bus := cmp.Or(view.Directory.BusByID(row.Bus), &model.Bus{})
 		return file.Write([]string{
 			row.Period.UTC().Format(time.RFC3339), inert(bus.Name), inert(bus.Cluster), inert(bus.GroupID), inert(row.Topic),
 			fmt.Sprint(row.Partition), fmt.Sprint(row.Offset), row.SetAt.UTC().Format(time.RFC3339Nano),
 		})
 	})
-	if file.Flush(); err != nil {
+	file.Flush()
+	if err != nil {
 		c.abortDownload(err)
 	}
 	return nil
@@ -77,34 +80,33 @@ func (c *Console) registerCSV(w http.ResponseWriter, r *http.Request) error {
 
 // registerRow shows one row, and on POST edits or deletes it.
 func (c *Console) registerRow(w http.ResponseWriter, r *http.Request) error {
-	var f form.RegisterRow
-	_, bus, err := entryAt(c, r, (*model.Directory).BusByID)
-	if err := cmp.Or(err, r.ParseForm(), form.Decode(&f, r.Form)); err != nil {
-		return err
-	}
-	key := f.Key(bus.ID)
-	var row model.RegisterRow
-	filter := model.RegisterFilter{Bus: bus.ID, Topic: key.Topic, Partition: &key.Partition, From: key.Period, Until: key.Period}
-	if err := store.EachRegisterRow(r.Context(), c.DB, filter, func(found model.RegisterRow) error { row = found; return nil }); err != nil {
-		return err
-	} else if row.Bus == 0 {
-		return model.ErrDeletedMeanwhile
-	}
-	state, err := store.LoadBusState(r.Context(), c.DB, bus.ID)
+	id, err := pathID[model.BusID](r, "id")
 	if err != nil {
 		return err
 	}
-	show := func() templ.Component { return templates.RegisterRow(*bus, row, f, state.Started || state.Run != 0) }
+	if err := r.ParseForm(); err != nil {
+		return err
+	}
+	var f form.RegisterRow
+	if err := form.Decode(&f, r.Form); err != nil {
+		return err
+	}
+	editable, err := c.Services.Resets.RegisterRow(r.Context(), actorOf(r), f.Key(id))
+	if err != nil {
+		return err
+	}
+	show := func() templ.Component { return templates.RegisterRow(editable.Bus, editable.Row, f, editable.Running) }
 	if r.Method != http.MethodPost {
-		f.Seen, f.Position = row.Offset, fmt.Sprint(row.Offset)
+		f.Seen = editable.Row.Offset
+		f.Position = fmt.Sprint(editable.Row.Offset)
 		return render(w, r, show())
 	}
 	position, err := f.NewPosition()
 	if err == nil {
-		err = reset.Applier{DB: c.DB, Bus: bus.ID, Author: author(r)}.EditRow(r.Context(), key, f.Seen, position)
+		err = c.Services.Resets.EditRegisterRow(r.Context(), actorOf(r), reset.RowEdit{Key: f.Key(id), Seen: f.Seen, Position: position})
 	}
 	if err != nil {
 		return refuse(w, r, &f, err, show)
 	}
-	return finish(w, r, fmt.Sprint("/register?bus=", bus.ID), model.Say("The register is changed."))
+	return finish(w, r, fmt.Sprint("/register?bus=", id), model.Say("The register is changed."))
 }

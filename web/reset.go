@@ -3,16 +3,13 @@ package web
 import (
 	"bytes"
 	"cmp"
-	"context"
 	"encoding/json"
 	"net/http"
 
 	"github.com/a-h/templ"
 
 	"tidemark/internal/model"
-	"tidemark/internal/position"
 	"tidemark/internal/service/reset"
-	"tidemark/internal/store"
 	"tidemark/templates"
 	"tidemark/web/form"
 )
@@ -42,65 +39,62 @@ func showReset(w http.ResponseWriter, r *http.Request, view *templates.ResetView
 	return render(w, r, templates.Reset(*view))
 }
 
+// resetForm shows the reset form, with a preview if the request asks for one.
 func (c *Console) resetForm(w http.ResponseWriter, r *http.Request) error {
-	ctx := r.Context()
-	d, bus, err := entryAt(c, r, (*model.Directory).BusByID)
+	id, err := pathID[model.BusID](r, "id")
 	if err != nil {
 		return err
 	}
-	state, err := store.LoadBusState(ctx, c.DB, bus.ID)
+	target, err := c.Services.Resets.Target(r.Context(), actorOf(r), id)
 	if err != nil {
 		return err
 	}
 	view := &templates.ResetView{
-		Title: viewerOf(r).Language.Render(model.Say("Reset positions of bus %v", bus.Name)),
-		URL:   templates.BusURL(bus.ID) + "/reset", Back: templates.BusURL(bus.ID), Running: state.Started || state.Run != 0,
+		Title:     viewerOf(r).Language.Render(model.Say("Reset positions of bus %v", target.Bus.Name)),
+		URL:       templates.BusURL(id) + "/reset",
+		Back:      templates.BusURL(id),
+		Running:   target.Running,
+		Positions: target.Positions,
 	}
-	table, err := position.Load(ctx, c.DB, d, bus)
+	request, err := askedReset(r, &view.Form, target.Bus.GroupID)
 	if err != nil {
-		return err
+		return showReset(w, r, view, err)
 	}
-	view.Positions = table.PositionTable
-	request, err := askedReset(r, &view.Form, bus.GroupID)
-	if err == nil && view.Form.Undo != 0 {
-		request, err = c.undoRequest(ctx, bus.ID, view.Form.Undo)
+	var preview reset.Preview
+	switch {
+	case view.Form.Undo != 0:
+		preview, err = c.Services.Resets.PreviewUndo(r.Context(), actorOf(r), id, view.Form.Undo)
+	case request != nil:
+		preview, err = c.Services.Resets.Preview(r.Context(), actorOf(r), id, *request)
 	}
-	if err == nil && request != nil {
-		view.Plan, err = reset.Preview(ctx, c.DB, c.Clients, d, bus, *request)
-		view.MeetsHashes = view.Plan.MeetsHashes(d, bus)
-	}
+	view.Plan = preview.Plan
+	view.MeetsHashes = preview.MeetsHashes
 	return showReset(w, r, view, err)
 }
 
-func (c *Console) undoRequest(ctx context.Context, bus model.BusID, event int64) (*reset.Request, error) {
-	events, err := store.Events(ctx, c.DB, model.JournalFilter{ID: event, Bus: bus, Kind: model.EventReset})
-	if err != nil || len(events) == 0 || len(events[0].Details.Moves) == 0 {
-		return nil, cmp.Or(err, model.Refuse(model.NotFound, "the journal has no such reset of this bus"))
+// previewedPlan reads back the plan that the preview page carried. The service that applies it checks its contents.
+func previewedPlan(r *http.Request) (reset.Plan, error) {
+	var plan reset.Plan
+	if err := json.Unmarshal([]byte(r.PostFormValue("steps")), &plan); err != nil || len(plan) == 0 {
+		return nil, model.Refuse(model.Invalid, "the form cannot be read; open the page again")
 	}
-	return new(reset.Undo(events[0].Details.Moves)), nil
-}
-
-// previewedPlan reads back the plan that the preview page carried.
-func previewedPlan(r *http.Request) (plan reset.Plan, err error) {
-	if json.Unmarshal([]byte(r.PostFormValue("steps")), &plan) != nil || len(plan) == 0 {
-		err = model.Refuse(model.Invalid, "the form cannot be read; open the page again")
-	}
-	return plan, err
+	return plan, nil
 }
 
 func (c *Console) applyReset(w http.ResponseWriter, r *http.Request) error {
-	id, idErr := pathID[model.BusID](r, "id")
-	plan, err := previewedPlan(r)
-	if err := cmp.Or(idErr, err); err != nil {
+	id, err := pathID[model.BusID](r, "id")
+	if err != nil {
 		return err
 	}
-	applier := reset.Applier{DB: c.DB, Bus: id, Author: author(r), ForgetHashes: r.PostFormValue("forget_hashes") != ""}
-	if r.PostFormValue("do") == "interrupt" {
-		err = applier.ApplyRunning(r.Context(), plan)
-	} else {
-		err = applier.Apply(r.Context(), plan)
-	}
+	plan, err := previewedPlan(r)
 	if err != nil {
+		return err
+	}
+	options := reset.ApplyOptions{
+		Interrupt:    r.PostFormValue("do") == "interrupt",
+		ForgetHashes: r.PostFormValue("forget_hashes") != "",
+	}
+	if err := c.Services.Resets.Apply(r.Context(), actorOf(r), id, plan, options); err != nil {
 		return err
 	}
 	return finish(w, r, templates.BusURL(id), model.Say("The positions are reset."))
@@ -108,8 +102,11 @@ func (c *Console) applyReset(w http.ResponseWriter, r *http.Request) error {
 
 func (c *Console) exportReset(w http.ResponseWriter, r *http.Request) error {
 	plan, err := previewedPlan(r)
+	if err != nil {
+		return err
+	}
 	var text bytes.Buffer
-	if err := cmp.Or(err, plan.WriteCSV(&text)); err != nil {
+	if err := plan.WriteCSV(&text); err != nil {
 		return err
 	}
 	offerDownload(w, "text/csv; charset=utf-8", "reset-plan.csv")

@@ -45,10 +45,11 @@ func (a *App) Serve(ctx context.Context, listener net.Listener, console http.Han
 		}
 		return err
 	})
-	parts.Go(func() error { exchange.NewPool(a.DB, a.Clients, a.Log).Serve(ctx); return nil })
 	parts.Go(func() error {
-		return a.repeat(ctx, "sampling", store.SampleInterval, func(ctx context.Context) error { return monitor.Sample(ctx, a.DB, a.Clients) })
+		exchange.NewPool(a.DB, a.Clients, a.Log).Serve(ctx)
+		return nil
 	})
+	parts.Go(func() error { return a.repeat(ctx, "sampling", store.SampleInterval, a.sample) })
 	parts.Go(func() error { return a.repeat(ctx, "inbox retention", 15*time.Second, a.retain) })
 	parts.Go(func() error { return a.repeat(ctx, "pruning", time.Hour, a.prune) })
 	parts.Go(func() error { return a.Watch(ctx) })
@@ -78,7 +79,8 @@ func (a *App) awaitEnd(ctx context.Context) error {
 func (a *App) repeat(ctx context.Context, name string, interval time.Duration, chore func(context.Context) error) error {
 	ticker := time.NewTicker(interval)
 	defer ticker.Stop()
-	for failing := false; ; {
+	failing := false
+	for {
 		err := chore(ctx)
 		if err != nil && !failing && ctx.Err() == nil {
 			a.Log.Warn(name+" failed, and will be tried again", "error", store.Describe(err))
@@ -93,7 +95,12 @@ func (a *App) repeat(ctx context.Context, name string, interval time.Duration, c
 }
 
 // Tidy does once the housekeeping that Serve repeats, for installations that only ever use `run`.
-func (a *App) Tidy(ctx context.Context) error { return errors.Join(a.retain(ctx), a.prune(ctx)) }
+// A failure is only logged, since the next run tries again.
+func (a *App) Tidy(ctx context.Context) {
+	if err := errors.Join(a.retain(ctx), a.prune(ctx)); err != nil {
+		a.Log.Warn("old messages and history were not removed", "error", store.Describe(err))
+	}
+}
 
 func (a *App) retain(ctx context.Context) error {
 	settings, err := store.LoadSettings(ctx, a.DB)
@@ -102,5 +109,7 @@ func (a *App) retain(ctx context.Context) error {
 	}
 	return inbox.Retain(ctx, a.DB, settings.MessageRetention)
 }
+
+func (a *App) sample(ctx context.Context) error { return monitor.Sample(ctx, a.DB, a.Clients) }
 
 func (a *App) prune(ctx context.Context) error { return monitor.PruneHistory(ctx, a.DB) }

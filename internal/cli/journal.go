@@ -9,7 +9,6 @@ import (
 
 	"tidemark/internal/app"
 	"tidemark/internal/model"
-	"tidemark/internal/store"
 )
 
 type eventLine struct {
@@ -48,7 +47,8 @@ func (t *terminal) journalCommand() *cobra.Command {
 				return err
 			}
 			return list(t.Out, asJSON, []string{"AT", "LEVEL", "BUS", "AUTHOR", "MESSAGE"}, func(l *listing) error {
-				return store.EachEvent(ctx, a.DB, model.JournalFilter{Bus: only, Limit: int(limit)}, func(e model.Event) error {
+				filter := model.JournalFilter{Bus: only, Limit: int(limit)}
+				return a.Services.Monitor.EachJournalEntry(ctx, actor(), filter, func(e model.Event) error {
 					row := eventLine{
 						At: e.At.UTC(), Level: e.Level, Message: e.Phrase.String(), Kind: e.Kind,
 						Author: orNull(e.Author), Count: e.Repeats, Details: e.Details,

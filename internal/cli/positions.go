@@ -8,8 +8,7 @@ import (
 
 	"tidemark/internal/app"
 	"tidemark/internal/model"
-	"tidemark/internal/position"
-	"tidemark/internal/store"
+	"tidemark/internal/service/bus"
 )
 
 type positionLine struct {
@@ -32,7 +31,8 @@ func positionLineOf(row model.PositionRow) positionLine {
 		l.Partition = &row.Partition
 	}
 	if row.Commit != nil {
-		l.Position, l.SetAt = &row.Commit.Offset, new(row.Commit.SetAt.UTC())
+		l.Position = &row.Commit.Offset
+		l.SetAt = new(row.Commit.SetAt.UTC())
 	}
 	if row.Bounds != nil {
 		l.Earliest, l.Latest = &row.Bounds.Earliest, &row.Bounds.Latest
@@ -66,11 +66,11 @@ func (t *terminal) positionsCommand() *cobra.Command {
 	var history, asJSON bool
 	command := &cobra.Command{
 		Use: "positions BUS", Short: "Show each partition's position and lag", Args: argumentsInUse,
-		RunE: t.withBus(func(ctx context.Context, a *app.App, d *model.Directory, bus *model.Bus) error {
+		RunE: t.withBus(func(ctx context.Context, a *app.App, _ *model.Directory, b *model.Bus) error {
 			if history {
-				return t.printHistory(ctx, a, bus, asJSON)
+				return t.printHistory(ctx, a, b.ID, asJSON)
 			}
-			return t.printPositions(ctx, a, d, bus, asJSON)
+			return t.printPositions(ctx, a, b.ID, asJSON)
 		}),
 	}
 	command.Flags().BoolVar(&history, "history", false, "show the register's hourly rows instead")
@@ -78,14 +78,12 @@ func (t *terminal) positionsCommand() *cobra.Command {
 	return command
 }
 
-func (t *terminal) printPositions(ctx context.Context, a *app.App, d *model.Directory, bus *model.Bus, asJSON bool) error {
-	table, err := position.Load(ctx, a.DB, d, bus)
+func (t *terminal) printPositions(ctx context.Context, a *app.App, id model.BusID, asJSON bool) error {
+	view, err := a.Services.Buses.View(ctx, actor(), id, bus.ViewOptions{AskKafka: true})
 	if err != nil {
 		return err
 	}
-	table.Ask(ctx, a.Clients, d, bus)
-	table.AskAges(ctx, a.Clients, d, bus)
-	table.FindOutsiders(ctx, a.Clients, d, bus)
+	table := view.Positions
 	if table.Unreachable != nil {
 		t.tell("Only stored positions are shown: " + table.Unreachable.Error())
 	}
@@ -93,8 +91,8 @@ func (t *terminal) printPositions(ctx context.Context, a *app.App, d *model.Dire
 	return listAll(t.Out, asJSON, headings, table.Rows, positionLineOf)
 }
 
-func (t *terminal) printHistory(ctx context.Context, a *app.App, bus *model.Bus, asJSON bool) error {
-	commits, err := store.PositionHistory(ctx, a.DB, bus.ID)
+func (t *terminal) printHistory(ctx context.Context, a *app.App, id model.BusID, asJSON bool) error {
+	commits, err := a.Services.Buses.PositionHistory(ctx, actor(), id)
 	if err != nil {
 		return err
 	}

@@ -47,10 +47,16 @@ var strategyFlags = []struct {
 }
 
 type resetOptions struct {
-	request                                                  reset.Request
-	path                                                     string
-	topics                                                   []string
-	allTopics, execute, dryRun, export, asJSON, forgetHashes bool
+	request reset.Request
+	// path is the file of --from-file.
+	path         string
+	topics       []string
+	allTopics    bool
+	execute      bool
+	dryRun       bool
+	export       bool
+	asJSON       bool
+	forgetHashes bool
 }
 
 func (t *terminal) resetCommand() *cobra.Command {
@@ -58,14 +64,15 @@ func (t *terminal) resetCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use: "reset BUS", Short: "Preview new positions for a bus, or with --execute set them", Args: argumentsInUse,
 		PreRunE: func(command *cobra.Command, _ []string) error { return options.parse(command) },
-		RunE: t.withBus(func(ctx context.Context, a *app.App, d *model.Directory, bus *model.Bus) error {
-			return t.reset(ctx, a, d, bus, options)
+		RunE: t.withBus(func(ctx context.Context, a *app.App, _ *model.Directory, bus *model.Bus) error {
+			return t.reset(ctx, a, bus, options)
 		}),
 	}
 	flags := command.Flags()
 	var names []string
 	for _, flag := range strategyFlags {
-		if names = append(names, flag.name); strings.Contains(flag.usage, "`") {
+		names = append(names, flag.name)
+		if strings.Contains(flag.usage, "`") {
 			flags.String(flag.name, "", flag.usage)
 		} else {
 			flags.Bool(flag.name, false, flag.usage)
@@ -86,39 +93,52 @@ func (t *terminal) resetCommand() *cobra.Command {
 	return command
 }
 
-func (o *resetOptions) parse(command *cobra.Command) (err error) {
+func (o *resetOptions) parse(command *cobra.Command) error {
 	if err := command.ValidateFlagGroups(); err != nil {
 		return err
 	}
 	for _, flag := range strategyFlags {
 		given := command.Flags().Lookup(flag.name)
-		if given.Changed && given.Value.Type() == "bool" && given.Value.String() == "false" {
+		if !given.Changed {
+			continue
+		}
+		argument := given.Value.String()
+		if given.Value.Type() == "bool" && argument == "false" {
 			return errors.New("--" + flag.name + " takes no value")
-		} else if given.Changed {
-			o.path = given.Value.String()
-			o.request, err = reset.NewRequest(flag.strategy, given.Value.String(), time.UTC)
+		}
+		request, err := reset.NewRequest(flag.strategy, argument, time.UTC)
+		if err != nil {
+			return err
+		}
+		o.request = request
+		if flag.strategy == reset.File {
+			o.path = argument
 		}
 	}
-	for i := 0; err == nil && i < len(o.topics); i++ {
-		var scope reset.Scope
-		scope, err = reset.ParseScope(o.topics[i])
+	for _, topic := range o.topics {
+		scope, err := reset.ParseScope(topic)
+		if err != nil {
+			return err
+		}
 		o.request.Scope = append(o.request.Scope, scope)
 	}
-	return err
+	return nil
 }
 
-func (t *terminal) reset(ctx context.Context, a *app.App, d *model.Directory, bus *model.Bus, options resetOptions) (err error) {
+func (t *terminal) reset(ctx context.Context, a *app.App, bus *model.Bus, options resetOptions) (err error) {
 	if options.request.Strategy == reset.File {
 		options.request.Moves, err = readInput(t, options.path, func(r io.Reader) ([]model.Move, error) { return reset.ReadCSV(r, bus.GroupID) })
 		if err != nil {
 			return err
 		}
 	}
-	plan, err := reset.Preview(ctx, a.DB, a.Clients, d, bus, options.request)
+	preview, err := a.Services.Resets.Preview(ctx, actor(), bus.ID, options.request)
 	if err != nil {
 		return err
 	}
-	if !options.forgetHashes && plan.MeetsHashes(d, bus) {
+	plan := preview.Plan
+	// The remarks are deferred so that they follow the table, the last one first.
+	if !options.forgetHashes && preview.MeetsHashes {
 		defer t.tell("An idempotent consumer cancels what it has already processed. For a real replay, add --forget-hashes.")
 	}
 	if options.request.Strategy == reset.Datetime {
@@ -126,7 +146,7 @@ func (t *terminal) reset(ctx context.Context, a *app.App, d *model.Directory, bu
 	}
 	outcome := "This is a preview. To apply it, add --execute while the bus is stopped."
 	if options.execute {
-		if err := (reset.Applier{DB: a.DB, Bus: bus.ID, Author: author(), ForgetHashes: options.forgetHashes}).Apply(ctx, plan); err != nil {
+		if err := a.Services.Resets.Apply(ctx, actor(), bus.ID, plan, reset.ApplyOptions{ForgetHashes: options.forgetHashes}); err != nil {
 			return err
 		}
 		outcome = "The positions are reset."

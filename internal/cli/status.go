@@ -22,13 +22,14 @@ type statusLine struct {
 }
 
 func statusLineOf(bus monitor.BusReport) statusLine {
-	reasons, latest := make([]string, len(bus.Reasons)), bus.Latest()
+	reasons := make([]string, len(bus.Reasons))
 	for i, reason := range bus.Reasons {
 		reasons[i] = reason.String()
 	}
 	l := statusLine{Bus: bus.Name, State: bus.State.String(), Backlog: bus.Totals.Backlog(), Failed: bus.Totals.Failed, Reason: orNull(strings.Join(reasons, "; "))}
-	if !latest.Partial {
-		l.Lag, l.TimeLag = latest.Lag, wholeSeconds(latest.TimeLag)
+	if latest := bus.Latest(); !latest.Partial {
+		l.Lag = latest.Lag
+		l.TimeLag = wholeSeconds(latest.TimeLag)
 	}
 	return l
 }
@@ -46,7 +47,7 @@ func (t *terminal) statusCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			report, err := monitor.Load(ctx, a.DB, only)
+			report, err := a.Services.Monitor.Report(ctx, actor(), only)
 			if err != nil {
 				return err
 			}

@@ -11,7 +11,6 @@ import (
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"tidemark/internal/control"
 	"tidemark/internal/model"
 	"tidemark/internal/service"
 	"tidemark/internal/service/directory"
@@ -80,9 +79,11 @@ func (d *Demo) setUp(ctx context.Context, db *store.DB, services service.Service
 	}
 	d.producing.Go(func() { shop.trade(ctx) })
 	for _, bus := range []string{"erp", "warehouse", "accounting"} {
-		err = errors.Join(err, control.Start(ctx, db, applied.Bus(bus).ID, actor.Name))
+		if _, err := services.Buses.Start(ctx, actor, applied.Bus(bus).ID); err != nil {
+			return err
+		}
 	}
-	return err
+	return nil
 }
 
 // Stop ends the traffic and Kafka.

@@ -41,7 +41,7 @@ func New(db *store.DB, clients *kafka.Clients, keyring secret.Keyring) Services 
 		Buses:     bus.New(db, clients),
 		Directory: directory.New(db, clients, keyring),
 		Inbox:     inbox.New(db, clients),
-		Monitor:   monitor.New(db, clients),
+		Monitor:   monitor.New(db),
 		Resets:    reset.New(db, clients),
 		Topics:    topic.New(db, clients),
 		Trials:    trial.New(db, clients, keyring),

@@ -66,7 +66,8 @@ func (f RegisterFilter) Model(zone *time.Location) (model.RegisterFilter, error)
 	filter.From = filter.From.Truncate(time.Hour)
 	if f.Partition != "" {
 		partition, err := Number("partition", f.Partition)
-		filter.Partition, errs[2] = new(int32(partition)), model.All(err, model.RequireBetween("partition", partition, 0, math.MaxInt32))
+		filter.Partition = new(int32(partition))
+		errs[2] = model.All(err, model.RequireBetween("partition", partition, 0, math.MaxInt32))
 	}
 	return filter, model.All(errs[:]...)
 }
@@ -93,5 +94,5 @@ func (f *RegisterRow) NewPosition() (*int64, error) {
 		return nil, nil
 	}
 	position, err := Number("position", f.Position)
-	return &position, model.All(err, model.RequireBetween("position", position, 0, math.MaxInt64))
+	return &position, err
 }

@@ -35,7 +35,8 @@ func (f *Reset) Request(zone *time.Location) (reset.Request, error) {
 	errs := []error{err}
 	for _, text := range f.Scope {
 		scope, err := reset.ParseScope(text)
-		request.Scope, errs = append(request.Scope, scope), append(errs, model.InField("scope", err))
+		request.Scope = append(request.Scope, scope)
+		errs = append(errs, model.InField("scope", err))
 	}
 	return request, model.All(errs...)
 }

@@ -5,8 +5,6 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
-
-	"tidemark/internal/store"
 )
 
 // metrics is one scrape's figures.
@@ -34,9 +32,10 @@ func oneIf(holds bool) float64 {
 }
 
 // Metrics gathers this process's figures and the installation's. What is unknown is left out, never given as zero.
-func Metrics(ctx context.Context, db *store.DB) prometheus.Gatherer {
+// It takes no actor, since a scraper does not sign in; the console guards it with a token of its own.
+func (s *Service) Metrics(ctx context.Context) prometheus.Gatherer {
 	var m metrics
-	report, err := Load(ctx, db, 0)
+	report, err := Load(ctx, s.db, 0)
 	m.add(prometheus.GaugeValue, "database_up", "Whether this process can read its database.", oneIf(err == nil), nil)
 	if err == nil {
 		m.add(prometheus.GaugeValue, "workers", "Worker processes that are alive.", float64(len(report.Workers)), nil)
@@ -51,7 +50,8 @@ func Metrics(ctx context.Context, db *store.DB) prometheus.Gatherer {
 
 func (m *metrics) addBus(bus BusReport) {
 	const gauge, counter = prometheus.GaugeValue, prometheus.CounterValue
-	labels, latest := prometheus.Labels{"bus": bus.Name}, bus.Latest()
+	labels := prometheus.Labels{"bus": bus.Name}
+	latest := bus.Latest()
 	for state, name := range stateNames {
 		m.add(gauge, "bus_state", "1 for the state that the bus is in.", oneIf(State(state) == bus.State), prometheus.Labels{"bus": bus.Name, "state": name})
 	}

@@ -18,7 +18,7 @@ const HistorySpan = 10 * time.Minute
 // mostWarnings bounds the warnings in a report; a topic recreated with a thousand partitions has a thousand.
 const mostWarnings = 20
 
-// Report is the stored side of the installation at one moment.
+// Report is what the database says about the installation at one moment.
 type Report struct {
 	Directory *model.Directory
 	Buses     []BusReport
@@ -29,16 +29,22 @@ type Report struct {
 type BusReport struct {
 	model.Bus
 	Status
-	Now       time.Time
+	// Now is the database's clock, which all processes share.
+	Now time.Time
+	// Started is what people have asked for, and InRun whether a run is open. A scheduled bus is often
+	// started but not in a run, and a bus that is run once is in a run but not started.
 	Started   bool
 	InRun     bool
 	NextRunAt *time.Time
 	Totals    model.Totals
-	Samples   []model.Sample
-	Warnings  []model.Event
+	// Samples cover HistorySpan, oldest first.
+	Samples []model.Sample
+	// Warnings are the corrections of positions that nobody has acknowledged, newest first.
+	Warnings []model.Event
 }
 
-// Load reports on one bus, or with zero on all, worst first.
+// Load reports on one bus, or with zero on all, worst first. It is exported for other services and for
+// housekeeping; pages and commands call [Service.Report].
 func Load(ctx context.Context, db *store.DB, only model.BusID) (report Report, err error) {
 	err = db.Snapshot(ctx, func(tx pgx.Tx) (err error) {
 		var c conditions
@@ -79,7 +85,14 @@ func Load(ctx context.Context, db *store.DB, only model.BusID) (report Report, e
 
 func (c conditions) loadBus(ctx context.Context, tx pgx.Tx, state store.BusState) (report BusReport, err error) {
 	bus := c.directory.BusByID(state.Bus)
-	report = BusReport{Bus: *bus, Status: c.status(bus, state), Now: state.Now, Started: state.Started, InRun: state.Run != 0, NextRunAt: state.NextRunAt}
+	report = BusReport{
+		Bus:       *bus,
+		Status:    c.status(bus, state),
+		Now:       state.Now,
+		Started:   state.Started,
+		InRun:     state.Run != 0,
+		NextRunAt: state.NextRunAt,
+	}
 	if report.Totals, err = store.BusTotals(ctx, tx, bus.ID); err != nil {
 		return report, err
 	}
@@ -117,7 +130,9 @@ func (b BusReport) Throughput() []Point {
 	var points []Point
 	for i := 1; i < len(b.Samples); i++ {
 		earlier, later := b.Samples[i-1], b.Samples[i]
-		points = append(points, Point{later.At, float64(max(later.Finished-earlier.Finished, 0)) / later.At.Sub(earlier.At).Seconds()})
+		finished := max(later.Finished-earlier.Finished, 0) // The total falls when messages are queued again.
+		seconds := later.At.Sub(earlier.At).Seconds()
+		points = append(points, Point{At: later.At, Value: float64(finished) / seconds})
 	}
 	return points
 }
@@ -130,14 +145,15 @@ func (b BusReport) CatchUp(lag int64) (time.Duration, bool) {
 	if len(points) == 0 {
 		return 0, false
 	}
-	// From the peak, since the lag of a bus that was just started rose until then.
+	// The pace is measured from the highest lag. For a bus that was just started, the lag rose until then.
 	peak := slices.MaxFunc(points, func(a, b Point) int { return cmp.Compare(a.Value, b.Value) })
 	fallen := peak.Value - float64(lag)
 	if fallen <= 0 {
 		return 0, false
 	}
 	const longest = 1000 * model.Day
-	return time.Duration(min(float64(lag)/fallen*float64(b.Now.Sub(peak.At)), float64(longest))), true
+	left := float64(lag) / fallen * float64(b.Now.Sub(peak.At))
+	return time.Duration(min(left, float64(longest))), true
 }
 
 // Lags lists the lag of each sample that has one.

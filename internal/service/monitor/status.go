@@ -1,4 +1,3 @@
-// Package monitor says how buses are doing, and keeps the history behind that.
 package monitor
 
 import (
@@ -52,7 +51,7 @@ func (c conditions) status(bus *model.Bus, state store.BusState) Status {
 	case !state.Started && state.Run == 0:
 		return because(StateStopped, model.Say("Nothing is read or processed until the bus is started."))
 	case c.readOnly:
-		// The workers cannot report this themselves.
+		// Workers report their problems by writing to the database, so they cannot report this one.
 		return because(StateWaiting, model.Say("The database is read-only. The exchange goes on by itself once it takes writes again."))
 	case state.Stopping:
 		return because(StateStopping, model.Say("The workers are finishing the batches in hand."))
@@ -66,12 +65,14 @@ func (c conditions) status(bus *model.Bus, state store.BusState) Status {
 	return because(StateStarting, model.Say("A worker is about to take it."))
 }
 
+// runningStatus is the status of a bus that has live workers. A problem that several of them report is given once.
 func (c conditions) runningStatus(bus *model.Bus, state store.BusState) Status {
 	status := Status{State: StateRunning}
 	for _, problem := range slices.Concat(state.Problems...) {
 		phrase := problem.Phrase()
 		if !slices.ContainsFunc(status.Reasons, func(known model.Phrase) bool { return known.String() == phrase.String() }) {
-			status.State, status.Reasons = StateWaiting, append(status.Reasons, phrase)
+			status.State = StateWaiting
+			status.Reasons = append(status.Reasons, phrase)
 		}
 		if problem.Remedy != nil {
 			status.Remedies = append(status.Remedies, *problem.Remedy)
@@ -81,7 +82,8 @@ func (c conditions) runningStatus(bus *model.Bus, state store.BusState) Status {
 	for _, consumer := range c.directory.ConsumersOf(bus.Group) {
 		topics += len(consumer.Topics)
 		if blocks := consumer.Blocks(); !blocks.IsZero() {
-			status.State, status.Reasons = min(status.State, StateBlocked), append(status.Reasons, blocks)
+			status.State = min(status.State, StateBlocked) // Waiting is worse, and stays.
+			status.Reasons = append(status.Reasons, blocks)
 		}
 	}
 	if topics == 0 {

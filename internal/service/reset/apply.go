@@ -9,93 +9,146 @@ import (
 
 	"tidemark/internal/control"
 	"tidemark/internal/model"
+	"tidemark/internal/position"
 	"tidemark/internal/store"
 )
 
-// Applier applies plans to one bus, in one person's name.
-type Applier struct {
-	DB     *store.DB
-	Bus    model.BusID
-	Author string
-	// ForgetHashes lets an idempotent consumer really process what the plan's partitions read again.
+// ApplyOptions says how a plan is applied.
+type ApplyOptions struct {
+	// Interrupt stops the bus, applies the plan, and starts the bus again if it was started. The bus may have read
+	// on since the preview. A rewind then still goes to the previewed offset, but a move forward that the bus has
+	// already passed is left out, so that it does not turn into a rewind.
+	//
+	// Without Interrupt, a running bus or a position that has moved since the preview is a refusal.
+	Interrupt bool
+	// ForgetHashes deletes the message hashes of the plan's partitions, so that an idempotent consumer
+	// processes what is read again.
 	ForgetHashes bool
 }
 
-// Apply applies a plan, all or nothing. It refuses if the bus is running, or a position has moved since the preview.
-func (a Applier) Apply(ctx context.Context, plan Plan) error { return a.apply(ctx, plan, false) }
-
-// ApplyRunning stops the bus, applies the plan and starts the bus again. The bus has read on since the preview:
-// a rewind still goes to the previewed offset, but a move forward that it has passed does not become a rewind.
-func (a Applier) ApplyRunning(ctx context.Context, plan Plan) error {
-	return control.Interrupt(ctx, a.DB, a.Bus, a.Author, func(ctx context.Context) error { return a.apply(ctx, plan, true) })
+// Apply checks a previewed plan as [Plan.Check] does, then applies all of it or none, and journals it.
+// An operator may call it.
+func (s *Service) Apply(ctx context.Context, actor model.Actor, id model.BusID, plan Plan, options ApplyOptions) error {
+	if err := actor.Require(model.RoleOperator); err != nil {
+		return err
+	}
+	if err := s.check(ctx, id, plan); err != nil {
+		return err
+	}
+	apply := func(ctx context.Context) error {
+		return control.WhileStopped(ctx, s.db, id, func(tx pgx.Tx) error {
+			a := applier{tx: tx, bus: id, options: options}
+			return a.applyPlan(ctx, plan, actor.Name)
+		})
+	}
+	if options.Interrupt {
+		return control.Interrupt(ctx, s.db, id, actor.Name, apply)
+	}
+	return apply(ctx)
 }
 
-func (a Applier) apply(ctx context.Context, plan Plan, wasRunning bool) error {
-	return control.WhileStopped(ctx, a.DB, a.Bus, func(tx pgx.Tx) error {
-		var (
-			details   model.Details
-			forgotten int64
-		)
-		for _, step := range plan {
-			at, found, err := store.CurrentPosition(ctx, tx, a.Bus, step.TopicPartition)
-			if err != nil {
-				return err
-			}
-			if moved := found != (step.From != nil) || found && at.Offset != *step.From; moved {
-				if !wasRunning || !found {
-					return model.Refuse(model.Conflict, "the position of %v has moved since the preview; look at a new one", step.Title())
-				}
-				if step.To != nil && step.From != nil && *step.From <= *step.To && *step.To < at.Offset {
-					continue
-				}
-				step.From = &at.Offset
-			}
-			// Writing the same position again would lose its leader epoch.
-			if !found || step.To == nil || *step.To != at.Offset || step.TopicID != at.TopicID {
-				if err := a.move(ctx, tx, step, &details); err != nil {
-					return err
-				}
-			}
-			if a.ForgetHashes {
-				hashes, err := store.DeleteHashes(ctx, tx, store.HashFilter{Bus: a.Bus, Topic: step.Topic, Partition: &step.Partition})
-				if forgotten += hashes; err != nil {
-					return err
-				}
-			}
-			details.Moves = append(details.Moves, step.Move)
+// check asks Kafka only if the stored positions are not enough, so that forgetting positions does not wait
+// for a cluster that is down.
+func (s *Service) check(ctx context.Context, id model.BusID, plan Plan) error {
+	directory, bus, err := s.loadBus(ctx, id)
+	if err != nil {
+		return err
+	}
+	table, err := position.Load(ctx, s.db, directory, bus)
+	if err != nil {
+		return err
+	}
+	if plan.Check(table.PositionTable, bus.Title()) == nil {
+		return nil
+	}
+	table.Ask(ctx, s.clients, directory, bus)
+	return plan.Check(table.PositionTable, bus.Title())
+}
+
+// applier applies one plan in one transaction, during which the bus cannot start.
+type applier struct {
+	tx      pgx.Tx
+	bus     model.BusID
+	options ApplyOptions
+
+	// What has been done so far, for the journal.
+	details         model.Details
+	hashesForgotten int64
+}
+
+func (a *applier) applyPlan(ctx context.Context, plan Plan, author string) error {
+	for _, step := range plan {
+		if err := a.applyStep(ctx, step); err != nil {
+			return err
 		}
-		phrase := describe(details.Moves)
-		if a.ForgetHashes {
-			phrase = model.Say("%v; hashes forgotten: %v", phrase, forgotten)
-		}
-		return store.Journal(ctx, tx, model.Event{
-			Level: model.LevelInfo, Kind: model.EventReset, Bus: a.Bus, Author: a.Author, Phrase: phrase, Details: details,
-		})
+	}
+	phrase := describeMoves(a.details.Moves)
+	if a.options.ForgetHashes {
+		phrase = model.Say("%v; hashes forgotten: %v", phrase, a.hashesForgotten)
+	}
+	return store.Journal(ctx, a.tx, model.Event{
+		Level: model.LevelInfo, Kind: model.EventReset, Bus: a.bus, Author: author, Phrase: phrase, Details: a.details,
 	})
 }
 
-func (a Applier) move(ctx context.Context, tx pgx.Tx, step Step, details *model.Details) error {
-	if filter, rewinds := step.readAgain(a.Bus); rewinds {
-		cancelled, err := store.CancelMessages(ctx, tx, filter, model.ReasonRewound)
+func (a *applier) applyStep(ctx context.Context, step Step) error {
+	current, found, err := store.CurrentPosition(ctx, a.tx, a.bus, step.TopicPartition)
+	if err != nil {
+		return err
+	}
+	asPreviewed := !found && step.From == nil || found && step.From != nil && current.Offset == *step.From
+	if !asPreviewed {
+		if !a.options.Interrupt || !found {
+			return model.Refuse(model.Conflict, "the position of %v has moved since the preview; look at a new one", step.Title())
+		}
+		movesForward := step.To != nil && step.From != nil && *step.From <= *step.To
+		if movesForward && *step.To < current.Offset {
+			return nil
+		}
+		step.From = &current.Offset
+	}
+	// Writing the same position again would lose its leader epoch, by which a truncated log is noticed.
+	unchanged := found && step.To != nil && *step.To == current.Offset && step.TopicID == current.TopicID
+	if !unchanged {
+		if err := a.move(ctx, step); err != nil {
+			return err
+		}
+	}
+	if a.options.ForgetHashes {
+		hashes, err := store.DeleteHashes(ctx, a.tx, store.HashFilter{Bus: a.bus, Topic: step.Topic, Partition: &step.Partition})
+		if err != nil {
+			return err
+		}
+		a.hashesForgotten += hashes
+	}
+	a.details.Moves = append(a.details.Moves, step.Move)
+	return nil
+}
+
+func (a *applier) move(ctx context.Context, step Step) error {
+	if filter, rewinds := step.unfinishedReadAgain(a.bus); rewinds {
+		cancelled, err := store.CancelMessages(ctx, a.tx, filter, model.ReasonRewound)
 		if err != nil {
 			return err
 		}
 		for _, touched := range cancelled {
-			details.Passages = append(details.Passages, touched.Passage)
+			a.details.Passages = append(a.details.Passages, touched.Passage)
 		}
 	}
 	if step.From != nil && (step.To == nil || *step.To < *step.From) {
-		if err := store.MarkReplay(ctx, tx, a.Bus, step.TopicPartition, *step.From); err != nil {
+		if err := store.MarkReplay(ctx, a.tx, a.bus, step.TopicPartition, *step.From); err != nil {
 			return err
 		}
 	}
 	if step.To == nil {
-		return store.ForgetPosition(ctx, tx, a.Bus, step.TopicPartition)
+		return store.ForgetPosition(ctx, a.tx, a.bus, step.TopicPartition)
 	}
-	return store.SetPosition(ctx, tx, a.Bus, step.TopicPartition, model.Position{Offset: *step.To, TopicID: step.TopicID, Epoch: model.NoEpoch})
+	to := model.Position{Offset: *step.To, TopicID: step.TopicID, Epoch: model.NoEpoch}
+	return store.SetPosition(ctx, a.tx, a.bus, step.TopicPartition, to)
 }
 
-func describe(moves []model.Move) model.Phrase {
+// describeMoves words a reset for the journal. It names the first few partitions; the entry's details have them all.
+func describeMoves(moves []model.Move) model.Phrase {
 	const shown = 3
 	offset := func(n *int64) string {
 		if n == nil {
@@ -114,15 +167,4 @@ func describe(moves []model.Move) model.Phrase {
 		return model.Say("Positions reset: %v, and %v more", strings.Join(parts, ", "), len(moves)-shown)
 	}
 	return model.Say("Positions reset: %v", strings.Join(parts, ", "))
-}
-
-// EditRow sets or, with nil, deletes one row of the register, exactly as the same edit in SQL would.
-func (a Applier) EditRow(ctx context.Context, key model.RegisterKey, seen int64, position *int64) error {
-	return control.WhileStopped(ctx, a.DB, a.Bus, func(tx pgx.Tx) error {
-		found, err := store.EditRegisterRow(ctx, tx, a.Author, key, seen, position)
-		if err == nil && !found {
-			return model.Refuse(model.Conflict, "this row has changed since the page was opened; open it again")
-		}
-		return err
-	})
 }

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"regexp"
 	"slices"
 	"strconv"
@@ -48,12 +49,13 @@ func ReadCSV(r io.Reader, groupID string) ([]model.Move, error) {
 		return nil, model.Refuse(model.Invalid, "the file is not text; save the plan as CSV in UTF-8")
 	}
 	if !utf8.Valid(data) {
-		// Topics and digits are ASCII in any encoding. This one serves a Russian header, and the space within a number.
+		// Topic names and digits read the same in any one-byte encoding. Windows-1251 is assumed because it also
+		// gives a Russian header, and the non-breaking space that a spreadsheet puts within a number.
 		data, _ = charmap.Windows1251.NewDecoder().Bytes(data)
 	}
 	text := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(data))
 
-	// A wrong separator finds no row at all. Commas come last, since they also turn up within numbers.
+	// Each separator is tried until one finds a row. The comma comes last, since it also turns up within numbers.
 	var refusal error
 	for _, separator := range "\t;|," {
 		byGroup, err := readRows(text, separator)
@@ -75,9 +77,14 @@ func ReadCSV(r io.Reader, groupID string) ([]model.Move, error) {
 	return nil, cmp.Or(refusal, model.Refuse(model.Invalid, "the file has no rows of topic, partition and offset, such as: orders,0,1200"))
 }
 
+// readRows returns the moves of each group; rows that name no group are under the empty name.
+// On an error it also returns the rows before it, which tell the caller that the separator was right.
 func readRows(text string, separator rune) (map[string][]model.Move, error) {
 	reader := csv.NewReader(strings.NewReader(text))
-	reader.Comma, reader.Comment, reader.FieldsPerRecord, reader.LazyQuotes = separator, '#', -1, true
+	reader.Comma = separator
+	reader.Comment = '#'
+	reader.FieldsPerRecord = -1
+	reader.LazyQuotes = true
 	var (
 		byGroup = map[string][]model.Move{}
 		header  []string
@@ -94,7 +101,7 @@ func readRows(text string, separator rune) (map[string][]model.Move, error) {
 		}
 		filled := slices.DeleteFunc(slices.Clone(cells), func(cell string) bool { return cell == "" })
 		if len(byGroup) == 0 && len(filled) > 0 && (len(filled) == 1 || !slices.ContainsFunc(filled, startsLikeNumber.MatchString)) {
-			header = cells // Or a title above it.
+			header = cells // A title above the header also lands here, and the header then replaces it.
 			continue
 		}
 		if len(filled) == 0 || slices.Equal(cells, header) {
@@ -110,7 +117,8 @@ func readRows(text string, separator rune) (map[string][]model.Move, error) {
 	}
 }
 
-// arrange puts cells in the order group, topic, partition, offset, by the header's names if it has those.
+// arrange puts cells in the order group, topic, partition, offset. It goes by the header's names if it has them,
+// and otherwise takes the filled cells as they come. The group may be left out.
 func arrange(cells, filled, header []string) []string {
 	var arranged []string
 	for _, names := range [][]string{{"group", "группа"}, {"topic", "топик"}, {"partition", "раздел"}, {"offset", "new-offset", "position", "смещение", "позиция"}} {
@@ -131,7 +139,8 @@ func arrange(cells, filled, header []string) []string {
 
 var (
 	startsLikeNumber = regexp.MustCompile(`^-?\d`)
-	// wholeNumber takes digits grouped by spaces, and a zero fraction. 1.200 and 1,200 could be either, and 1.2E+11 has lost digits.
+	// wholeNumber takes digits that may be grouped by spaces, and a zero fraction. It refuses 1.200 and 1,200,
+	// which could be thousands or a fraction, and 1.2E+11, which has lost digits.
 	wholeNumber = regexp.MustCompile(`^(-?\d+|-?\d{1,3}(?:\p{Zs}\d{3})+)(?:[.,]0{1,2})?$`)
 )
 
@@ -151,5 +160,6 @@ func parseRow(cells []string) (group string, move model.Move, ok bool) {
 	partition, partitionOK := parseNumber(cells[2])
 	offset, offsetOK := parseNumber(cells[3])
 	move = model.Move{TopicPartition: model.TopicPartition{Topic: cells[1], Partition: int32(partition)}, To: &offset}
-	return cells[0], move, partitionOK && offsetOK && model.IsTopicName(cells[1]) && partition >= 0 && partition == int64(move.Partition)
+	partitionFits := partition >= 0 && partition <= math.MaxInt32
+	return cells[0], move, partitionOK && partitionFits && offsetOK && model.IsTopicName(cells[1])
 }

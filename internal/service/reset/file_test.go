@@ -19,7 +19,7 @@ func read(text string) (string, error) {
 	return strings.Join(rows, " "), err
 }
 
-func TestC9_APlanAsPeopleSaveItIsTheSamePlan(t *testing.T) {
+func TestAPlanAsPeopleSaveItIsTheSamePlan(t *testing.T) {
 	utf16, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String("topic\tpartition\toffset\r\norders\t0\t1200\r\n1c.docs\t11\t0\r\n")
 	windows, _ := charmap.Windows1251.NewEncoder().String("Топик;Раздел;Смещение\r\norders;0;1\u00a0200\r\n1c.docs;11;0\r\n")
 	for name, text := range map[string]string{

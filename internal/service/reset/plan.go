@@ -11,12 +11,17 @@ import (
 	"tidemark/internal/store"
 )
 
-// Step is what a reset does to one partition. The fields that are marshalled are all that Apply needs.
+// Step is what a reset does to one partition. The fields that JSON keeps are all that applying it needs;
+// the others are for the person who reads the preview.
 type Step struct {
 	model.Move
 	TopicID model.TopicID `json:"topic_id"`
-	// ReadsFrom is where reading will go on, if that is known. It differs from To when the position is forgotten.
+	// ReadsFrom is where reading will go on: To, or the earliest offset if the position is deleted.
+	// It is nil if that is unknown, or the step keeps the position.
 	ReadsFrom *int64 `json:"reads_from"`
+	// EarliestAtPreview is the log's first offset when the step was previewed. With it, [Plan.Check] tells an offset
+	// that retention has removed since from one that was never on offer.
+	EarliestAtPreview *int64 `json:"earliest_at_preview,omitempty"`
 
 	Bounds    *model.Bounds `json:"-"`
 	Note      model.Phrase  `json:"-"`
@@ -30,48 +35,47 @@ type Step struct {
 type Plan []Step
 
 // Total adds up the steps' counts.
-func (p Plan) Total() (total Step) {
+func (p Plan) Total() Step {
+	var total Step
 	for _, step := range p {
-		total.ReadAgain, total.Skipped, total.Cancels = total.ReadAgain+step.ReadAgain, total.Skipped+step.Skipped, total.Cancels+step.Cancels
+		total.ReadAgain += step.ReadAgain
+		total.Skipped += step.Skipped
+		total.Cancels += step.Cancels
 	}
 	return total
 }
 
-// Preview works out a plan. It changes nothing.
-func Preview(ctx context.Context, db *store.DB, clients *kafka.Clients, directory *model.Directory, bus *model.Bus, request Request) (Plan, error) {
-	table, err := position.Load(ctx, db, directory, bus)
-	if err != nil {
-		return nil, err
-	}
-	table.Ask(ctx, clients, directory, bus)
-	client, _ := clients.ForBus(directory, bus) // Its error is the table's Unreachable.
-	plan, err := PlanFor(ctx, table, client, bus.Title(), request)
-	for i := 0; err == nil && i < len(plan); i++ {
-		if filter, rewinds := plan[i].readAgain(bus.ID); rewinds {
-			plan[i].Cancels, err = store.CountInbox(ctx, db, filter)
+// meetsHashes reports whether one of the consumers is idempotent and would see what the plan reads again.
+func (p Plan) meetsHashes(consumers []model.Consumer) bool {
+	for _, consumer := range consumers {
+		rereadsItsTopic := func(s Step) bool { return s.ReadAgain > 0 && consumer.Subscription(s.Topic) != nil }
+		if consumer.Idempotent && slices.ContainsFunc(p, rereadsItsTopic) {
+			return true
 		}
 	}
-	if err != nil {
-		return nil, err
-	}
-	return plan, nil
+	return false
 }
 
-// PlanFor works out a plan from a table that has asked Kafka, whoever owns its positions.
-func PlanFor(ctx context.Context, table *position.Table, client *kafka.Client, owner model.Phrase, request Request) (plan Plan, _ error) {
+// PlanFor works out a plan from a table that has asked Kafka, and changes nothing. The owner names the bus or the
+// Kafka group whose positions they are. It is exported for other services, which check the actor's role first.
+func PlanFor(ctx context.Context, table *position.Table, client *kafka.Client, owner model.Phrase, request Request) (Plan, error) {
+	if err := request.validate(); err != nil {
+		return nil, err
+	}
 	if table.Unreachable != nil && request.Strategy != Forget {
 		return nil, table.Unreachable
 	}
-	rows, err := request.choose(table.Rows, owner)
+	rows, err := request.rowsInScope(table.Rows, owner)
 	if err != nil {
 		return nil, model.InField("scope", err)
 	}
-	wanted, err := request.lookUp(ctx, client, table.TopicOffsets)
+	wanted, err := request.wantedOffsets(ctx, client, table.TopicOffsets)
 	if err != nil {
 		return nil, err
 	}
+	var plan Plan
 	for _, row := range rows {
-		step, err := request.step(row, wanted)
+		step, err := request.stepFor(row, wanted[row.TopicPartition])
 		if err != nil {
 			return nil, model.Within(row.Title(), err)
 		}
@@ -80,123 +84,155 @@ func PlanFor(ctx context.Context, table *position.Table, client *kafka.Client, o
 	return plan, nil
 }
 
-func (s Scope) covers(tp model.TopicPartition) bool {
-	return s.Topic == tp.Topic && (s.Partitions == nil || slices.Contains(s.Partitions, tp.Partition))
+func refuseTopic(owner model.Phrase, topic string) error {
+	return model.Refuse(model.Invalid, "%v does not read topic %v; leave it out", owner, topic)
 }
 
-// choose returns the rows in scope, and refuses a scope that names anything else.
-func (r Request) choose(rows []model.PositionRow, owner model.Phrase) ([]model.PositionRow, error) {
-	scopes := r.Scope
-	if r.Strategy == File {
-		scopes = nil
-		for _, move := range r.Moves {
-			scopes = append(scopes, Scope{move.Topic, []int32{move.Partition}})
-		}
-	}
-	topics, partitions := map[string]bool{}, map[model.TopicPartition]bool{}
+func refusePartition(tp model.TopicPartition) error {
+	return model.Refuse(model.Invalid, "topic %v has no partition %v", tp.Topic, tp.Partition)
+}
+
+func refuseUnknownBounds(row model.PositionRow) error {
+	return model.Refuse(model.Unavailable, "%v; leave it out of the reset, or try again later", row.Note)
+}
+
+// rowsInScope returns the rows that the request covers, and refuses a scope that names anything else.
+func (r Request) rowsInScope(rows []model.PositionRow, owner model.Phrase) ([]model.PositionRow, error) {
+	topics := map[string]bool{}
+	partitions := map[model.TopicPartition]bool{}
 	for _, row := range rows {
-		topics[row.Topic], partitions[row.TopicPartition] = true, true
+		topics[row.Topic] = true
+		partitions[row.TopicPartition] = true
 	}
+	scopes := r.scopes()
 	for _, scope := range scopes {
 		if !topics[scope.Topic] {
-			return nil, model.Refuse(model.Invalid, "%v does not read topic %v; leave it out", owner, scope.Topic)
+			return nil, refuseTopic(owner, scope.Topic)
 		}
 		for _, partition := range scope.Partitions {
-			if !partitions[model.TopicPartition{Topic: scope.Topic, Partition: partition}] {
-				return nil, model.Refuse(model.Invalid, "topic %v has no partition %v", scope.Topic, partition)
+			if tp := (model.TopicPartition{Topic: scope.Topic, Partition: partition}); !partitions[tp] {
+				return nil, refusePartition(tp)
 			}
 		}
 	}
-	rows = slices.DeleteFunc(rows, func(row model.PositionRow) bool {
-		return len(scopes) > 0 && !slices.ContainsFunc(scopes, func(s Scope) bool { return s.covers(row.TopicPartition) }) ||
-			r.Strategy == Forget && row.Commit == nil
-	})
-	if len(rows) == 0 {
+	var chosen []model.PositionRow
+	for _, row := range rows {
+		inScope := len(scopes) == 0 || slices.ContainsFunc(scopes, func(s Scope) bool { return s.covers(row.TopicPartition) })
+		nothingToForget := r.Strategy == Forget && row.Commit == nil
+		if inScope && !nothingToForget {
+			chosen = append(chosen, row)
+		}
+	}
+	if len(chosen) == 0 {
 		return nil, model.Refuse(model.Invalid, "there are no positions to reset here")
 	}
-	return rows, nil
+	return chosen, nil
 }
 
-// lookUp returns the offsets that a strategy takes from outside the table. A nil offset is no position.
-func (r Request) lookUp(ctx context.Context, client *kafka.Client, topicOffsets kafka.TopicOffsets) (_ map[model.TopicPartition]*int64, err error) {
+// wantedOffsets returns the offsets that a strategy takes from outside the table: from a file, from a Kafka group,
+// or from a search by time. It is empty for the other strategies.
+func (r Request) wantedOffsets(ctx context.Context, client *kafka.Client, topicOffsets kafka.TopicOffsets) (map[model.TopicPartition]*int64, error) {
 	wanted := map[model.TopicPartition]*int64{}
-	for _, move := range r.Moves {
-		wanted[move.TopicPartition] = move.To
-	}
-	if r.at.IsZero() && r.Strategy != Datetime && r.Strategy != Group {
-		return wanted, nil
-	}
 	var found map[model.TopicPartition]int64
-	if r.Strategy != Group {
+	switch {
+	case r.Strategy == File:
+		for _, move := range r.Moves {
+			wanted[move.TopicPartition] = move.To
+		}
+	case r.byTime():
 		found = client.OffsetsAt(ctx, topicOffsets, r.at)
-	} else if found, err = client.Committed(ctx, r.group); err == nil && len(found) == 0 {
-		err = model.InField(string(Group), model.Refuse(model.Invalid, "group %v has committed no offsets on this cluster; check its name", r.group))
+	case r.Strategy == Group:
+		var err error
+		if found, err = client.Committed(ctx, r.group); err != nil {
+			return nil, err
+		}
+		if len(found) == 0 {
+			return nil, model.InField(string(Group), model.Refuse(model.Invalid, "group %v has committed no offsets on this cluster; check its name", r.group))
+		}
 	}
 	for tp, offset := range found {
 		wanted[tp] = &offset
 	}
-	return wanted, err
+	return wanted, nil
 }
 
-func (r Request) step(row model.PositionRow, wanted map[model.TopicPartition]*int64) (Step, error) {
+// stepFor plans one partition. wanted is its entry in wantedOffsets, or nil.
+func (r Request) stepFor(row model.PositionRow, wanted *int64) (Step, error) {
 	step := Step{Move: model.Move{TopicPartition: row.TopicPartition}, Bounds: row.Bounds}
-	next, known := row.NextOffset()
-	from := next
+	// current is the stored position, or where a first reading would begin if there is none.
+	current, known := row.NextOffset()
 	if row.Commit != nil {
-		step.From, from = &row.Commit.Offset, row.Commit.Offset
+		step.From = &row.Commit.Offset
+		current = row.Commit.Offset
+		known = true
 	}
-	if r.Strategy == Forget || r.Strategy == File && wanted[row.TopicPartition] == nil {
-		if step.Note = model.Say("The position is deleted"); row.Bounds != nil && row.Commit != nil {
-			step.TopicID, step.ReadsFrom = row.Bounds.TopicID, &row.Bounds.Earliest
-			step.count(next, known)
+
+	if r.Strategy == Forget || r.Strategy == File && wanted == nil {
+		step.Note = model.Say("The position is deleted")
+		if row.Bounds != nil && row.Commit != nil {
+			step.readFrom(row, row.Bounds.Earliest)
 		}
 		return step, nil
 	}
-	if row.Bounds == nil || row.Commit == nil && !known {
-		return step, model.Refuse(model.Unavailable, "%v; leave it out of the reset, or try again later", row.Note)
+	if row.Bounds == nil || !known {
+		return Step{}, refuseUnknownBounds(row)
 	}
+	log := *row.Bounds
+	step.EarliestAtPreview = &log.Earliest
 
-	log, to := *row.Bounds, r.number
-	switch offset := wanted[row.TopicPartition]; {
-	case r.Strategy == Current, r.Strategy == Group && offset == nil:
-		if step.To, step.TopicID = &from, log.TopicID; row.Commit != nil {
+	if r.Strategy == Current || r.Strategy == Group && wanted == nil {
+		step.To = &current
+		step.TopicID = log.TopicID
+		if row.Commit != nil {
 			step.TopicID = row.Commit.TopicID
 		}
 		if r.Strategy == Group {
 			step.Note = model.Say("Unchanged: the group has no offset here")
 		}
 		return step, nil
+	}
+
+	var to int64
+	switch {
 	case r.Strategy == Earliest:
 		to = log.Earliest
 	case r.Strategy == Latest:
 		to = log.Latest
+	case r.Strategy == Offset:
+		to = r.number
 	case r.Strategy == Shift:
-		to = from + min(r.number, math.MaxInt64-from)
-	case offset != nil:
-		to = *offset
-	case r.Strategy != Offset:
-		return step, model.Refuse(model.Unavailable, "its broker did not answer; try again later")
+		to = current + min(r.number, math.MaxInt64-current) // The sum must not overflow.
+	case wanted != nil:
+		to = *wanted
+	default:
+		return Step{}, model.Refuse(model.Unavailable, "its broker did not answer; try again later")
 	}
-	// A record written since the bounds were read is no reason to call a time clamped.
 	clamped := min(max(to, log.Earliest), log.Latest)
-	if clamped != to && r.at.IsZero() {
+	// A search by time can find a record that was written after the bounds were read. That needs no note.
+	if clamped != to && !r.byTime() {
 		step.Note = model.Say("Clamped: %v is outside the bounds", to)
 	}
-	step.To, step.ReadsFrom, step.TopicID = &clamped, &clamped, log.TopicID
-	step.count(next, known)
+	step.To = &clamped
+	step.readFrom(row, clamped)
 	return step, nil
 }
 
-// count compares with where reading would have gone on, which for a position ahead of the log is the end.
-func (s *Step) count(next int64, known bool) {
+// readFrom records where reading will go on, and counts the offsets that are read again or skipped. It compares
+// with where reading would have gone on without the reset, which for a position ahead of the log is the log's end.
+func (s *Step) readFrom(row model.PositionRow, offset int64) {
+	s.TopicID = row.Bounds.TopicID
+	s.ReadsFrom = &offset
+	next, known := row.NextOffset()
 	if !known {
-		next = s.Bounds.Latest
+		next = row.Bounds.Latest
 	}
-	s.ReadAgain, s.Skipped = max(next-*s.ReadsFrom, 0), max(*s.ReadsFrom-next, 0)
+	s.ReadAgain = max(next-offset, 0)
+	s.Skipped = max(offset-next, 0)
 }
 
-// readAgain chooses the unfinished inbox entries that the step reads again, and reports whether it is a rewind.
-func (s Step) readAgain(bus model.BusID) (store.InboxFilter, bool) {
+// unfinishedReadAgain chooses the unfinished inbox entries that the step reads again. It reports false
+// if the step is no rewind.
+func (s Step) unfinishedReadAgain(bus model.BusID) (store.InboxFilter, bool) {
 	if s.From == nil || s.ReadsFrom == nil || *s.ReadsFrom >= *s.From {
 		return store.InboxFilter{}, false
 	}
@@ -204,11 +240,4 @@ func (s Step) readAgain(bus model.BusID) (store.InboxFilter, bool) {
 		Bus: bus, Topic: s.Topic, Unfinished: true,
 		Range: &store.OffsetRange{TopicID: s.TopicID, Partition: s.Partition, From: *s.ReadsFrom, Until: *s.From},
 	}, true
-}
-
-// MeetsHashes reports whether an idempotent consumer would cancel what the plan reads again.
-func (p Plan) MeetsHashes(directory *model.Directory, bus *model.Bus) bool {
-	return slices.ContainsFunc(directory.ConsumersOf(bus.Group), func(c model.Consumer) bool {
-		return c.Idempotent && slices.ContainsFunc(p, func(s Step) bool { return s.ReadAgain > 0 && c.Subscription(s.Topic) != nil })
-	})
 }

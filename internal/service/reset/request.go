@@ -1,8 +1,8 @@
-// Package reset moves a bus's positions on a person's word: first a plan, then exactly that plan.
 package reset
 
 import (
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -39,9 +39,32 @@ type Request struct {
 	Scope []Scope
 	Moves []model.Move
 
-	number int64
-	at     time.Time
-	group  string
+	// The strategy's argument, as NewRequest read it.
+	number int64     // For Offset and Shift.
+	at     time.Time // For Datetime and Duration.
+	group  string    // For Group.
+}
+
+func (r Request) validate() error {
+	if err := model.RequireOneOf("strategy", r.Strategy, Strategies()...); err != nil {
+		return err
+	}
+	// With no moves the scope would be the whole bus, and every position would be deleted.
+	return model.Require("plan", r.Strategy != File || len(r.Moves) > 0)
+}
+
+func (r Request) byTime() bool { return r.Strategy == Datetime || r.Strategy == Duration }
+
+// scopes is Scope, or with File the partitions of Moves.
+func (r Request) scopes() []Scope {
+	if r.Strategy != File {
+		return r.Scope
+	}
+	var scopes []Scope
+	for _, move := range r.Moves {
+		scopes = append(scopes, Scope{Topic: move.Topic, Partitions: []int32{move.Partition}})
+	}
+	return scopes
 }
 
 // Time is the instant that Datetime or Duration goes to.
@@ -53,49 +76,62 @@ type Scope struct {
 	Partitions []int32
 }
 
+func (s Scope) covers(tp model.TopicPartition) bool {
+	return s.Topic == tp.Topic && (s.Partitions == nil || slices.Contains(s.Partitions, tp.Partition))
+}
+
 // ParseScope reads topic or topic:0,1.
 func ParseScope(text string) (Scope, error) {
-	topic, list, chosen := strings.Cut(strings.TrimSpace(text), ":")
+	topic, list, hasPartitions := strings.Cut(strings.TrimSpace(text), ":")
 	scope := Scope{Topic: topic}
+	if !hasPartitions {
+		return scope, nil
+	}
 	for item := range strings.SplitSeq(list, ",") {
 		partition, err := strconv.ParseUint(strings.TrimSpace(item), 10, 31)
-		if chosen && err != nil {
+		if err != nil {
 			return scope, model.Refuse(model.Invalid, "%v does not name partitions; write their numbers as in orders:0,1", text)
-		} else if chosen {
-			scope.Partitions = append(scope.Partitions, int32(partition))
 		}
+		scope.Partitions = append(scope.Partitions, int32(partition))
 	}
 	return scope, nil
 }
 
 // NewRequest reads a strategy's argument, if it takes one. A time without a zone is taken in location.
 func NewRequest(strategy Strategy, argument string, location *time.Location) (Request, error) {
-	r, argument := Request{Strategy: strategy}, strings.TrimSpace(argument)
-	var err error
+	r := Request{Strategy: strategy}
+	field := string(strategy)
+	argument = strings.TrimSpace(argument)
 	switch strategy {
 	case Offset, Shift:
-		if r.number, err = strconv.ParseInt(strings.Join(strings.Fields(argument), ""), 10, 64); err != nil {
-			err = model.RefuseField(string(strategy), "give a whole number, such as 1200 or -50")
+		withoutSpaces := strings.Join(strings.Fields(argument), "")
+		number, err := strconv.ParseInt(withoutSpaces, 10, 64)
+		if err != nil {
+			return r, model.RefuseField(field, "give a whole number, such as 1200 or -50")
 		}
+		r.number = number
 	case Datetime:
-		var ok bool
-		if r.at, ok = model.ParseTime(argument, location); !ok {
-			err = model.RefuseField(string(strategy), "give a time, such as 2026-03-02 14:00 or 2026-03-02T14:00:00.000+03:00")
+		at, ok := model.ParseTime(argument, location)
+		if !ok {
+			return r, model.RefuseField(field, "give a time, such as 2026-03-02 14:00 or 2026-03-02T14:00:00.000+03:00")
 		}
+		r.at = at
 	case Duration:
 		ago, ok := parseDuration(argument)
-		if r.at = time.Now().Add(-ago); !ok {
-			err = model.RefuseField(string(strategy), "give days, hours, minutes and seconds in ISO 8601, such as PT30M or P1DT12H")
+		if !ok {
+			return r, model.RefuseField(field, "give days, hours, minutes and seconds in ISO 8601, such as PT30M or P1DT12H")
 		}
+		r.at = time.Now().Add(-ago)
 	case Group:
-		r.group, err = argument, model.Require(string(strategy), argument != "")
+		r.group = argument
+		return r, model.Require(field, argument != "")
 	default:
-		err = model.RequireOneOf("strategy", strategy, Strategies()...)
+		return r, model.RequireOneOf("strategy", strategy, Strategies()...)
 	}
-	return r, err
+	return r, nil
 }
 
-// isoDuration has no weeks, months or years, like Java's.
+// isoDuration matches what kafka-consumer-groups.sh takes: days and a time, but no weeks, months or years.
 var isoDuration = regexp.MustCompile(`^p(?:(\d{1,5})d)?(?:t((?:\d+h)?(?:\d+m)?(?:\d+(?:\.\d+)?s)?))?$`)
 
 func parseDuration(text string) (time.Duration, bool) {
@@ -106,13 +142,4 @@ func parseDuration(text string) (time.Duration, bool) {
 	days, _ := strconv.Atoi(parts[1]) // It is digits, or empty for none.
 	duration, err := time.ParseDuration(strconv.Itoa(24*days) + "h" + parts[2])
 	return duration, err == nil
-}
-
-// Undo asks for the positions that a reset replaced.
-func Undo(moves []model.Move) Request {
-	r := Request{Strategy: File}
-	for _, move := range moves {
-		r.Moves = append(r.Moves, model.Move{TopicPartition: move.TopicPartition, To: move.From})
-	}
-	return r
 }

@@ -1,0 +1,68 @@
+package monitor
+
+import (
+	"context"
+	"errors"
+	"sync"
+
+	"github.com/jackc/pgx/v5"
+
+	"tidemark/internal/kafka"
+	"tidemark/internal/model"
+	"tidemark/internal/position"
+	"tidemark/internal/store"
+)
+
+// Sample records every bus's lag and totals, stopped buses included. A bus whose cluster does not answer
+// gets a sample with no lag. It is housekeeping, which only package app calls.
+func Sample(ctx context.Context, db *store.DB, clients *kafka.Clients) error {
+	directory, err := db.Directory(ctx)
+	if err != nil {
+		return err
+	}
+	readings, err := store.Readings(ctx, db, directory.Buses...)
+	if err != nil {
+		return err
+	}
+	tables := make([]*position.Table, len(readings))
+	tablesByClient := map[*kafka.Client][]*position.Table{}
+	for i, bus := range directory.Buses {
+		tables[i] = position.NewTable(directory, &bus, readings[i])
+		if client, err := clients.ForBus(directory, &bus); err == nil {
+			tablesByClient[client] = append(tablesByClient[client], tables[i])
+		}
+	}
+
+	// Clusters are asked side by side, so that several dead ones cost only one time-out.
+	var asking sync.WaitGroup
+	for client, together := range tablesByClient {
+		asking.Go(func() { position.AskTogether(ctx, client, together...) })
+	}
+	asking.Wait()
+	for i, bus := range directory.Buses {
+		asking.Go(func() { tables[i].AskAges(ctx, clients, directory, &bus) })
+	}
+	asking.Wait()
+
+	samples := map[model.BusID]model.Sample{}
+	for i, bus := range directory.Buses {
+		lag, partial := tables[i].Lag()
+		samples[bus.ID] = model.Sample{Lag: lag, Partial: partial, TimeLag: tables[i].TimeLag()}
+	}
+	return store.AddSamples(ctx, db, samples)
+}
+
+// PruneHistory removes old samples, runs, hashes and journal entries, and old register rows of running buses.
+// A stopped bus's rows are left alone, since someone may be editing them. One failure does not keep the rest
+// from being pruned. It is housekeeping, which only package app calls.
+func PruneHistory(ctx context.Context, db *store.DB) error {
+	states, err := store.BusStates(ctx, db)
+	errs := []error{err}
+	for _, state := range states {
+		if state.Run != 0 {
+			errs = append(errs, db.Tx(ctx, func(tx pgx.Tx) error { return store.PrunePositions(ctx, tx, state.Bus) }))
+		}
+	}
+	errs = append(errs, store.PruneSamples(ctx, db), store.PruneRuns(ctx, db), store.PruneJournal(ctx, db), store.PruneHashes(ctx, db))
+	return errors.Join(errs...)
+}
