@@ -56,9 +56,9 @@ func startKafka(t *testing.T, options ...kfake.Opt) *kfake.Cluster {
 	return cluster
 }
 
-func connect(t *testing.T, cluster *kfake.Cluster, pairs ...string) *Client {
+func connect(t *testing.T, cluster *kfake.Cluster) *Client {
 	t.Helper()
-	settings, err := Parse(cluster.ListenAddrs(), parameters(pairs...))
+	settings, err := Parse(cluster.ListenAddrs(), nil)
 	check(t, err)
 	client, err := settings.NewClient()
 	check(t, err)

@@ -79,7 +79,7 @@ func (rows invoiceRows) add(random *rand.Rand, n int) (_ *kgo.Record, cents int)
 		name := fmt.Sprint("Товар с артикулом ", product)
 		rows.lines.add(ref, fmt.Sprint(line+1), guid(3, product), name, fmt.Sprint(quantity), money(price))
 		lines = fmt.Appendf(lines, lineXML, guid(3, product), name, fmt.Sprint(quantity), money(price))
-		cents += quantity*price
+		cents += quantity * price
 	}
 	rows.heads.add(ref, number, issued+"+03", partner, money(cents))
 	return &kgo.Record{Key: []byte(ref), Value: fmt.Appendf(nil, invoiceXML, ref, number, issued, partner, money(cents), lines)}, cents
