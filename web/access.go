@@ -70,9 +70,6 @@ func askToSignIn(w http.ResponseWriter, r *http.Request) {
 // actorOf is the signed-in user who made the request.
 func actorOf(r *http.Request) model.Actor { return viewerOf(r).User.Actor() }
 
-// author names the request's user in the journal.
-func author(r *http.Request) string { return viewerOf(r).User.Name }
-
 // address returns the client's IP address. It follows X-Forwarded-For backwards, but only through trusted proxies:
 // anyone else could make the header up to get round the limits on guessing passwords.
 func (c *Console) address(r *http.Request) string {
