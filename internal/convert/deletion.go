@@ -1,73 +1,108 @@
 package convert
 
 import (
-	"errors"
 	"slices"
 
 	"tidemark/internal/model"
 	"tidemark/internal/payload"
 )
 
-// clearSections puts the deletes of an object's sections before the last row, which deletes the object.
-func (r *Rows) clearSections(o *object) error {
-	first, parent := len(r.rows)-1, r.rows[len(r.rows)-1]
-	for _, s := range o.sections {
-		if _, err := r.addChild(s, parent, true); err != nil {
-			return err
-		}
-	}
-	parent.leads = false
-	r.rows = append(slices.Delete(r.rows, first, first+1), parent)
-	r.rows[first].leads = true
-	return nil
-}
-
-// addTombstone takes a key of several columns from a Kafka key that is a JSON object.
-func (r *Rows) addTombstone(parts []payload.Field) error {
-	if !slices.ContainsFunc(r.plan.objects, func(o *object) bool { return o.upserts }) {
+// addTombstone deletes by the Kafka key from the table of every rule that has a key.
+// Here and in addDelete the last rule goes first, since its table may refer to those of the earlier ones.
+func (b *Batch) addTombstone(keyFields []payload.Field) error {
+	if !slices.ContainsFunc(b.plan.rules, func(r *rule) bool { return r.Upserts }) {
 		return model.Cancel(model.ReasonNoKeyedRule)
-	} else if r.in.Key == nil {
+	}
+	if b.in.Key == nil {
 		return model.Refuse(model.Invalid, "the tombstone has no key, so it names no row")
 	}
-	return r.addDeletions(string(r.in.Key), func(*object) bool { return true }, func(c *column) ([]byte, error) {
-		for _, part := range parts {
-			if name := foldName(string(part.Name)); c.source.property == nil && (name == foldName(c.Name) || name == foldName(c.source.path)) {
-				return c.converter.fromValue(part.Value)
-			}
-		}
-		return nil, errWholeKey
-	})
-}
-
-// errWholeKey says that a column has no part of its own in a tombstone's key.
-var errWholeKey = model.Refuse(model.Invalid, "for a key of several columns, the Kafka key must be a JSON object with a field for each")
-
-// addDeletions deletes from the last table first, since it may refer to the earlier ones.
-func (r *Rows) addDeletions(key string, concerns func(*object) bool, value func(*column) ([]byte, error)) error {
-	for _, o := range slices.Backward(r.plan.objects) {
-		if !o.upserts || !concerns(o) {
+	for _, r := range slices.Backward(b.plan.rules) {
+		if !r.Upserts {
 			continue
 		}
-		deleted, err := r.addRow(row{target: o.target, delete: true, removes: true})
+		err := b.deleteByKey(r, b.in.Key, func(c *TargetColumn) ([]byte, error) {
+			if value, ok := c.fieldOfKey(keyFields); ok {
+				return c.converter.fromValue(value)
+			}
+			if len(r.Key) > 1 {
+				return nil, model.Refuse(model.Invalid, "for a key of several columns, the Kafka key must be a JSON object with a field for each")
+			}
+			return c.converter.fromProperty(b.in.Key)
+		})
 		if err != nil {
 			return err
 		}
-		for _, i := range o.key {
-			c := &o.columns[i]
-			text, err := value(c)
-			if errors.Is(err, errWholeKey) && len(o.key) == 1 {
-				text, err = c.converter.fromProperty([]byte(key))
-			} else if err == nil && len(o.key) > 1 && !r.in.IsTombstone() {
-				err = model.Refuse(model.Invalid, "a deletion object names one value, and the rule's key has several columns")
-			}
-			if err != nil {
-				return c.misfit("$key", []byte(key), model.PhraseOf(err))
-			}
-			r.cellsOf(deleted)[i] = cell{text, true}
+	}
+	return nil
+}
+
+// fieldOfKey finds the field of a Kafka key that is named like the column or like its path.
+// A column that is filled from a property, such as $key, has none.
+func (c *TargetColumn) fieldOfKey(fields []payload.Field) (payload.Value, bool) {
+	if c.selector.property != nil {
+		return payload.Value{}, false
+	}
+	for _, field := range fields {
+		name := foldName(string(field.Name))
+		if name == foldName(c.Name) || name == foldName(c.selector.text) {
+			return field.Value, true
 		}
-		if err := r.clearSections(o); err != nil {
+	}
+	return payload.Value{}, false
+}
+
+// addDelete deletes an object from the table of every rule that has a key and takes its type.
+func (b *Batch) addDelete(deletedType string, key payload.Value) error {
+	for _, r := range slices.Backward(b.plan.rules) {
+		takesType := r.deletedTypes == nil || slices.Contains(r.deletedTypes, deletedType)
+		if !r.Upserts || !takesType {
+			continue
+		}
+		err := b.deleteByKey(r, key.Written(), func(c *TargetColumn) ([]byte, error) {
+			text, err := c.converter.fromValue(key)
+			if err == nil && len(r.Key) > 1 {
+				return nil, model.Refuse(model.Invalid, "a deletion object names one value, and the rule's key has several columns")
+			}
+			return text, err
+		})
+		if err != nil {
 			return err
 		}
 	}
+	return nil
+}
+
+// deleteByKey adds the rows that delete one object and its sections. valueFor gives each column of the key its text.
+// The key as written is only for an error to show.
+func (b *Batch) deleteByKey(r *rule, written []byte, valueFor func(*TargetColumn) ([]byte, error)) error {
+	row, err := b.addRow(Row{Target: r.Target, Delete: true, ObjectDeleted: true})
+	if err != nil {
+		return err
+	}
+	for _, i := range r.Key {
+		c := &r.Columns[i]
+		text, err := valueFor(c)
+		if err != nil {
+			return c.Misfit("$key", written, model.PhraseOf(err))
+		}
+		b.Cells(row)[i] = Cell{Text: text, Present: true}
+	}
+	return b.deleteSections(r)
+}
+
+// deleteSections is called when the last row deletes an object. It puts the deletes of the object's sections before
+// that row, since they may have a foreign key to it.
+func (b *Batch) deleteSections(r *rule) error {
+	first := len(b.rows) - 1
+	parent := b.rows[first]
+	b.rows = b.rows[:first]
+	for _, s := range r.sections {
+		if _, err := b.addSectionRow(s, parent, true); err != nil {
+			return err
+		}
+	}
+	parent.StartsObject = false
+	b.rows = append(b.rows, parent)
+	b.rows[first].StartsObject = true
 	return nil
 }

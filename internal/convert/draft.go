@@ -1,14 +1,12 @@
 package convert
 
 import (
-	"context"
 	"slices"
 	"strings"
 
 	"tidemark/internal/model"
 	"tidemark/internal/payload"
 	"tidemark/internal/payload/envelope"
-	"tidemark/internal/store"
 )
 
 // Draft is a first version of a rule, for a person to finish.
@@ -25,16 +23,12 @@ var synonyms = map[string][]string{
 }
 
 // DraftRule matches a table, and those whose foreign keys refer to it, with the object in a body that suits it best.
-func DraftRule(ctx context.Context, q store.Querier, tableName string, text []byte) (Draft, error) {
-	table, err := store.LoadTable(ctx, q, tableName)
-	if err != nil {
-		return Draft{}, err
-	}
+func DraftRule(table Table, referrers []Referrer, catalog Catalog, text []byte) (Draft, error) {
 	var (
 		draft Draft
 		paths []string
 	)
-	err = new(envelope.Reader).Objects(text, func(o envelope.Object) error {
+	err := new(envelope.Reader).Objects(text, func(o envelope.Object) error {
 		found := leafPaths(o.Value, "", nil)
 		if columns := matchColumns(table, found, ""); paths == nil || len(columns) > len(draft.Rule.Columns) {
 			draft.Rule, paths = model.ObjectRule{Type: o.Type, Table: table.Name, Columns: columns}, found
@@ -58,20 +52,19 @@ func DraftRule(ctx context.Context, q store.Querier, tableName string, text []by
 		}
 	}
 	draft.Unused = withoutUsed(paths, "", draft.Rule.Columns)
-	return draft, draft.addSections(ctx, q)
+	return draft, draft.addSections(referrers, catalog)
 }
 
-func (d *Draft) addSections(ctx context.Context, q store.Querier) error {
-	children, err := store.ReferringTables(ctx, q, d.Rule.Table)
+func (d *Draft) addSections(children []Referrer, catalog Catalog) error {
 	for _, child := range children {
 		if len(child.Links) != len(d.Rule.Key) || slices.ContainsFunc(child.Links, func(l model.ParentLink) bool { return !slices.Contains(d.Rule.Key, l.Parent) }) {
 			continue
 		}
-		table, err := store.LoadTable(ctx, q, child.Table)
+		table, err := catalog(child.Table)
 		if err != nil {
 			return err
 		}
-		table.Columns = slices.DeleteFunc(table.Columns, func(c store.Column) bool {
+		table.Columns = slices.DeleteFunc(table.Columns, func(c Column) bool {
 			return slices.ContainsFunc(child.Links, func(l model.ParentLink) bool { return l.Column == c.Name })
 		})
 		best := model.SectionRule{Table: table.Name, Parent: child.Links}
@@ -95,7 +88,7 @@ func (d *Draft) addSections(ctx context.Context, q store.Querier) error {
 		}
 		d.Rule.Rows = append(d.Rule.Rows, best)
 	}
-	return err
+	return nil
 }
 
 func directlyUnder(paths []string, prefix string) []string {
@@ -127,7 +120,7 @@ func leafPaths(value payload.Value, path string, paths []string) []string {
 }
 
 // matchColumns gives each column the shallowest path that ends in its name, without prefix.
-func matchColumns(table store.Table, paths []string, prefix string) (columns []model.ColumnRule) {
+func matchColumns(table Table, paths []string, prefix string) (columns []model.ColumnRule) {
 	for _, c := range table.Columns {
 		best := ""
 		for _, path := range paths {

@@ -9,96 +9,121 @@ import (
 	"tidemark/internal/payload"
 )
 
-// fill gives a row's cells their values. A delete needs only its key, so nothing else in it can fail.
-func (r *Rows) fill(row row, from *payload.Node) error {
-	if row.target.byName != nil {
-		return r.fillByName(row, from)
+// fill gives a row's cells their values, from an object or from an item of a section.
+// A delete needs only its key, so no other field of it can fail the message.
+func (b *Batch) fill(row Row, from *payload.Node) error {
+	if row.Target.byName != nil {
+		return b.fillByName(row, from)
 	}
-	cells := r.cellsOf(row)
-	for i := range row.target.columns {
-		c := &row.target.columns[i]
-		if c.inherited || row.delete && !slices.Contains(row.target.key, i) {
+	cells := b.Cells(row)
+	for i := range row.Target.Columns {
+		c := &row.Target.Columns[i]
+		if c.inherited || !row.needs(i) {
 			continue
 		}
-		var (
-			written []byte
-			err     error
-		)
-		if c.source.property != nil {
-			written, cells[i].present = c.source.property(&r.in)
-			cells[i].text, err = c.converter.fromProperty(written)
-		} else if c.source.steps != nil {
-			if r.found = from.Find(c.source.steps, r.found[:0]); len(r.found) > 0 {
-				written, cells[i].present = r.found[0].Written(), true
-				cells[i].text, err = c.fromFound(r.found)
-			}
-		}
-		if !cells[i].present && c.fallback != nil {
-			written, cells[i].present = []byte(*c.fallback), true
-			cells[i].text, err = c.converter.fromProperty(written)
-		}
-		if err != nil {
-			return c.misfit(cmp.Or(c.source.path, "default"), written, model.PhraseOf(err))
+		if err := b.fillCell(&cells[i], c, from); err != nil {
+			return err
 		}
 	}
 	return nil
 }
 
-func (c *column) fromFound(found []payload.Node) ([]byte, error) {
+func (r *Row) needs(column int) bool { return !r.Delete || slices.Contains(r.Target.Key, column) }
+
+// fillCell takes the value that the column's selector finds, or else the rule's default.
+func (b *Batch) fillCell(cell *Cell, c *TargetColumn, from *payload.Node) error {
+	var (
+		written []byte
+		err     error
+	)
+	switch {
+	case c.selector.property != nil:
+		written, cell.Present = c.selector.property(&b.in)
+		cell.Text, err = c.converter.fromProperty(written)
+	case c.selector.path != nil:
+		b.found = from.Find(c.selector.path, b.found[:0])
+		if len(b.found) > 0 {
+			written = b.found[0].Written()
+			cell.Present = true
+			cell.Text, err = c.converter.fromFound(b.found)
+		}
+	}
+	if !cell.Present && c.fallback != nil {
+		written = []byte(*c.fallback)
+		cell.Present = true
+		cell.Text, err = c.converter.fromProperty(written)
+	}
+	if err != nil {
+		return c.Misfit(cmp.Or(c.selector.text, "default"), written, model.PhraseOf(err))
+	}
+	return nil
+}
+
+// fromFound renders what a path led to. Only an array can take several values.
+func (c *converter) fromFound(found []payload.Node) ([]byte, error) {
 	switch {
 	case len(found) == 1:
-		return c.converter.fromValue(found[0].Value)
+		return c.fromValue(found[0].Value)
 	case len(found) > payload.MaxValues:
 		return nil, payload.ErrTooManyValues
-	case c.converter.kind == kindArray:
-		return c.converter.fromItems(valuesOf(found, func(s payload.Node) payload.Value { return s.Value }))
+	case c.kind == kindArray:
+		return c.fromItems(valuesOf(found, func(n payload.Node) payload.Value { return n.Value }))
 	}
 	return nil, model.Refuse(model.Invalid, "the message has it several times; use a section, or an array column")
 }
 
-func (r *Rows) fillByName(row row, from *payload.Node) error {
-	t, cells, matched := row.target, r.cellsOf(row), false
+// fillByName gives each field to the column of the same name. A field with no column is dropped, but one at least must match.
+func (b *Batch) fillByName(row Row, from *payload.Node) error {
+	t := row.Target
+	cells := b.Cells(row)
+	matched := false
 	for place, field := range from.CachedFields() {
-		i := r.match(t, place, field.Name)
-		if i < 0 || row.delete && !slices.Contains(t.key, i) {
+		i := b.columnFor(t, place, field.Name)
+		if i < 0 || !row.needs(i) {
 			continue
 		}
-		c := &t.columns[i]
+		c := &t.Columns[i]
+		// XML writes an array by repeating an element, so the first one brings in all the others.
+		isRepeatable := field.XML != nil && c.converter.kind == kindArray
 		var err error
-		switch repeats := field.XML != nil && c.converter.kind == kindArray; {
-		case repeats && !cells[i].present:
-			cells[i].text, err = c.fromFound(from.Find([]string{field.XML.Name}, nil))
-		case repeats:
-		case cells[i].present:
+		switch {
+		case isRepeatable && cells[i].Present:
+			continue
+		case isRepeatable:
+			cells[i].Text, err = c.converter.fromFound(from.Find(payload.Path{field.XML.Name}, nil))
+		case cells[i].Present:
 			return model.Refuse(model.Invalid, "two fields match column %v, and the second is %v; list the rule's columns to choose one", c.Name, string(field.Name))
 		default:
-			cells[i].text, err = c.converter.fromValue(field.Value)
+			cells[i].Text, err = c.converter.fromValue(field.Value)
 		}
 		if err != nil {
-			return c.misfit(string(field.Name), field.Written(), model.PhraseOf(err))
+			return c.Misfit(string(field.Name), field.Written(), model.PhraseOf(err))
 		}
-		cells[i].present, matched = true, true
+		cells[i].Present = true
+		matched = true
 	}
 	if !matched {
-		return model.Refuse(model.Invalid, "no field of the message matches a column of %v", t.table.Name)
+		return model.Refuse(model.Invalid, "no field of the message matches a column of %v", t.Table.Name)
 	}
 	return nil
 }
 
+// match remembers which column a field filled.
 type match struct {
-	target *target
+	target *Target
 	field  []byte
 	column int
 }
 
-// match returns the column that a field fills, or -1. Messages of a topic mostly list their fields alike.
-func (r *Rows) match(t *target, place int, field []byte) int {
-	if place == len(r.matches) {
-		r.matches = append(r.matches, match{})
+// columnFor returns the column that a field fills, or -1. Folding a name allocates, and the messages of a topic
+// mostly list their fields alike, so the last answer for each place in the list is kept.
+func (b *Batch) columnFor(t *Target, place int, field []byte) int {
+	if place == len(b.matches) {
+		b.matches = append(b.matches, match{})
 	}
-	known := &r.matches[place]
+	known := &b.matches[place]
 	if known.target != t || !bytes.Equal(known.field, field) {
-		*known = match{t, field, -1}
+		*known = match{target: t, field: field, column: -1}
 		if column, ok := t.byName[foldName(string(field))]; ok {
 			known.column = column
 		}

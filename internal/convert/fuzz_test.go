@@ -1,35 +1,29 @@
 package convert
 
 import (
-	"cmp"
 	"errors"
 	"strings"
 	"testing"
-	"time"
 
 	"tidemark/internal/model"
 	"tidemark/internal/payload"
-	"tidemark/internal/store"
 )
 
 // everyKind is a plan with each kind of column, by name and by path, and a section.
 func everyKind(t testing.TB) *Plan {
 	t.Helper()
-	text := store.Type{Name: "text", IsText: true, Delimiter: ','}
-	record := store.Type{Delimiter: ',', Fields: []store.Column{{Name: "a", Base: text}, {Name: "b", Base: store.Type{Element: &text}}}}
-	table := store.Table{Columns: []store.Column{{Name: "a", Base: text}, {Name: "list", Base: store.Type{Element: &record}}}}
+	text := Type{Name: "text", IsText: true, Delimiter: ','}
+	record := Type{Delimiter: ',', Fields: []Column{{Name: "a", Base: text}, {Name: "b", Base: Type{Element: &text}}}}
+	table := Table{Columns: []Column{{Name: "a", Base: text}, {Name: "list", Base: Type{Element: &record}}}}
 	for name := range kinds {
-		table.Columns = append(table.Columns, store.Column{Name: name, Base: store.Type{Name: name}})
+		table.Columns = append(table.Columns, Column{Name: name, Base: Type{Name: name}})
 	}
-	byName, byPath := &target{table: table, key: []int{0}, upserts: true}, &target{table: table}
-	err := cmp.Or(byName.matchByName(time.UTC), byPath.mapColumns([]model.ColumnRule{
+	table.UniqueKeys = [][]string{{"a"}}
+	lines := model.SectionRule{Path: "s/row", Table: "t", Parent: []model.ParentLink{{Column: "owner", Parent: "a"}}, Columns: []model.ColumnRule{
 		{Column: "a", Path: "../../a"}, {Column: "list", Path: "b/a"}, {Column: "date", Path: "@d", Epoch: "ms"}, {Column: "jsonb", Path: "."},
-	}, time.UTC))
-	if err != nil {
-		t.Fatal(err)
-	}
-	rows := &section{target: byPath, from: source{steps: []string{"s", "row"}}}
-	return &Plan{Decoder: payload.Decoder{Encoding: payload.UTF8()}, regroups: true, objects: []*object{{target: byName, sections: []*section{rows}, deleteWhen: &source{steps: []string{"gone"}}}}}
+	}}
+	table.Columns = append(table.Columns, Column{Name: "owner", Base: text})
+	return compile(t, table, model.ObjectRule{Table: "t", Key: []string{"a"}, DeleteWhen: "gone", Rows: []model.SectionRule{lines}})
 }
 
 // FuzzConversion checks that any message gives either rows that PostgreSQL's text can hold, or an error and none.
@@ -46,12 +40,12 @@ func FuzzConversion(f *testing.F) {
 	f.Fuzz(func(t *testing.T, key, body []byte) {
 		for _, message := range []model.Message{{Key: key, Body: body}, {Key: key}} {
 			rows := plan.Begin(model.Origin{}, 1)
-			if err := rows.Add(&message); (err == nil) != (len(rows.regrouped()) > 0) {
+			if err := add(rows, &message); (err == nil) != (len(rows.Rows()) > 0) {
 				t.Errorf("%d rows, and the error %v", len(rows.rows), err)
 			}
 			for _, c := range rows.cells {
-				if !model.IsText(c.text) {
-					t.Errorf("the cell %q is not text", c.text)
+				if !model.IsText(c.Text) {
+					t.Errorf("the cell %q is not text", c.Text)
 				}
 			}
 		}
@@ -60,7 +54,7 @@ func FuzzConversion(f *testing.F) {
 
 func TestAMessageOfTooManyCellsFails(t *testing.T) {
 	body := "[" + strings.Repeat(`{"a":1},`, payload.MaxValues/10) + `{"a":1}]`
-	if err := everyKind(t).Begin(model.Origin{}, 1).Add(&model.Message{Body: []byte(body)}); !errors.Is(err, payload.ErrTooManyValues) {
+	if err := add(everyKind(t).Begin(model.Origin{}, 1), &model.Message{Body: []byte(body)}); !errors.Is(err, payload.ErrTooManyValues) {
 		t.Errorf("got %v", err)
 	}
 }

@@ -47,7 +47,8 @@ func valuesOf[T any](holders []T, value func(T) payload.Value) items {
 }
 
 func (c *converter) fromItems(each items) ([]byte, error) {
-	element, literal := c.parts[0], []byte{'{'}
+	element := c.parts[0]
+	literal := []byte{'{'}
 	err := each(func(item payload.Value) error {
 		if len(literal) > 1 {
 			literal = append(literal, element.delimiter)
@@ -74,16 +75,19 @@ func (c *converter) fromRecord(fields []payload.Field) ([]byte, error) {
 	for _, field := range fields {
 		byName[foldName(string(field.Name))] = field.Value
 	}
-	literal, matched := []byte{'('}, len(fields) == 0
+	literal := []byte{'('}
+	matched := len(fields) == 0
 	for i, part := range c.parts {
 		if i > 0 {
 			literal = append(literal, ',')
 		}
 		if value, present := byName[part.name]; present {
 			text, err := part.fromValue(value)
-			if matched = true; err != nil {
+			if err != nil {
 				return nil, err
-			} else if text != nil {
+			}
+			matched = true
+			if text != nil {
 				literal = appendQuoted(literal, text)
 			}
 		}
@@ -101,9 +105,11 @@ func fromPairs(fields []payload.Field) ([]byte, error) {
 			literal = append(literal, ',')
 		}
 		text, err := field.Text()
-		if literal = append(appendQuoted(literal, field.Name), "=>"...); err != nil {
+		if err != nil {
 			return nil, err
-		} else if field.IsNull() {
+		}
+		literal = append(appendQuoted(literal, field.Name), "=>"...)
+		if field.IsNull() {
 			literal = append(literal, "NULL"...)
 		} else {
 			literal = appendQuoted(literal, text)

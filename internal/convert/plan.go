@@ -1,147 +1,157 @@
-// Package convert turns messages into rows by conversion rules.
 package convert
 
 import (
-	"cmp"
-	"context"
 	"slices"
 	"time"
 
 	"tidemark/internal/model"
 	"tidemark/internal/payload"
 	"tidemark/internal/payload/envelope"
-	"tidemark/internal/store"
 )
 
-// Plan is a rule set checked against the catalog. Threads share it.
+// Plan is a rule set checked against its tables. It never changes, so threads share it.
 type Plan struct {
-	Decoder payload.Decoder
-	Format  string
-	// Shapes are those of the tables that the plan writes.
-	Shapes []store.Shape
+	// Targets has one entry for each rule, followed by one for each of its sections. Two may write one table.
+	Targets []*Target
+	// Types lists the types of object that the rules name. It is empty if some rule takes objects of any type.
+	Types []string
 
-	objects []*object
-	targets []*target
-	// types is empty if some rule takes objects of any type.
-	types []string
-	// regroups is set if rows of different tables may be written out of turn, because nothing can tell.
-	regroups bool
+	rules []*rule
 }
 
-// object is one object rule.
-type object struct {
-	*target
+// rule is a compiled model.ObjectRule.
+type rule struct {
+	*Target
+	// objectType is empty if the rule takes objects of any type.
 	objectType string
-	// deletedAs lists the names under which 1C's deletion objects refer to the type.
-	deletedAs  []string
-	deleteWhen *source
+	// deletedTypes lists the names by which a Delete refers to that type. It is nil if the rule takes any.
+	deletedTypes []string
+	// deleteWhen, if set, turns a put into a delete when its value is true.
+	deleteWhen *selector
 	sections   []*section
 }
 
-// section is a tabular section. Its target's key is the columns that hold the parent's key.
+// section is a compiled model.SectionRule: a list within an object, whose rows are replaced together with it.
 type section struct {
-	*target
-	from source
-	// inherited pairs a column of the section with one of its parent.
-	inherited [][2]int
+	*Target
+	path  payload.Path
+	links []parentLink
 }
 
-// Compile checks a rule set against the catalog.
-func Compile(ctx context.Context, q store.Querier, rules model.RuleSet) (*Plan, error) {
+// parentLink gives a section's column the value of its parent's. Both are indexes into their target's columns.
+type parentLink struct{ own, parent int }
+
+// Compile checks a rule set against the tables that it names.
+func Compile(rules model.RuleSet, catalog Catalog) (*Plan, error) {
 	location, err := rules.Location()
 	if err != nil {
 		return nil, err
 	}
-	plan := &Plan{Decoder: payload.Decoder{Encoding: payload.UTF8()}, regroups: true}
-	writers := map[string]int{}
-	for _, rule := range rules.Objects {
-		o, err := compileObject(ctx, q, rule, location)
+	plan := &Plan{}
+	for _, written := range rules.Objects {
+		r, err := compileRule(written, catalog, location)
 		if err != nil {
 			return nil, err
 		}
-		plan.objects, plan.types = append(plan.objects, o), append(plan.types, o.objectType)
-		plan.regroups = plan.regroups && o.table.Inert
-		writers[o.table.Name]++
-		plan.Shapes, plan.targets = append(plan.Shapes, o.table.Shape), append(plan.targets, o.target)
-		for _, s := range o.sections {
-			writers[s.table.Name]++
-			plan.Shapes, plan.targets = append(plan.Shapes, s.table.Shape), append(plan.targets, s.target)
+		plan.rules = append(plan.rules, r)
+		plan.Types = append(plan.Types, r.objectType)
+		plan.addTarget(r.Target)
+		for _, s := range r.sections {
+			plan.addTarget(s.Target)
 		}
 	}
-	for _, o := range plan.objects {
-		for _, s := range o.sections {
-			plan.regroups = plan.regroups && s.table.Inert && writers[s.table.Name] == 1 && writers[o.table.Name] == 1
-		}
-	}
-	if slices.Contains(plan.types, "") {
-		plan.types = nil
+	if slices.Contains(plan.Types, "") {
+		plan.Types = nil
 	}
 	return plan, nil
 }
 
-func compileObject(ctx context.Context, q store.Querier, rule model.ObjectRule, location *time.Location) (*object, error) {
-	t, err := compileTarget(ctx, q, rule.Table, rule.Columns, location)
+func (p *Plan) addTarget(t *Target) {
+	t.Index = len(p.Targets)
+	p.Targets = append(p.Targets, t)
+}
+
+func compileRule(written model.ObjectRule, catalog Catalog, location *time.Location) (*rule, error) {
+	t, err := compileTarget(catalog, written.Table, written.Columns, location)
 	if err != nil {
 		return nil, err
 	}
-	o := &object{target: t, objectType: envelope.WithoutPrefix(rule.Type), deletedAs: referenceNames(rule)}
-	t.patches, t.hasSections = rule.Mode == model.ModePatch, len(rule.Rows) > 0
-	if err = t.setKey(rule.Key); err == nil && rule.DeleteWhen != "" {
-		o.deleteWhen = new(source)
-		*o.deleteWhen, err = parseSource(rule.DeleteWhen)
+	t.Patches = written.Mode == model.ModePatch
+	t.HasSections = len(written.Rows) > 0
+	if err := t.setKey(written.Key); err != nil {
+		return nil, t.within(err)
 	}
-	if err == nil && !t.upserts && (t.patches || o.deleteWhen != nil) {
-		err = model.Refuse(model.Invalid, "patches and deletes find their row by key; give the rule one")
+
+	r := &rule{Target: t, objectType: envelope.WithoutPrefix(written.Type)}
+	switch {
+	case written.DeletionType != "":
+		r.deletedTypes = []string{envelope.WithoutPrefix(written.DeletionType)}
+	case written.Type != "":
+		r.deletedTypes = envelope.DeletedTypes(written.Type)
 	}
+	if written.DeleteWhen != "" {
+		deleteWhen, err := parseSelector(written.DeleteWhen)
+		if err != nil {
+			return nil, t.within(err)
+		}
+		r.deleteWhen = &deleteWhen
+	}
+	if !t.Upserts && (t.Patches || r.deleteWhen != nil) {
+		return nil, t.within(model.Refuse(model.Invalid, "patches and deletes find their row by key; give the rule one"))
+	}
+
+	for _, rows := range written.Rows {
+		s, err := compileSection(rows, t, catalog, location)
+		if err != nil {
+			return nil, err
+		}
+		r.sections = append(r.sections, s)
+	}
+	return r, nil
+}
+
+func compileSection(written model.SectionRule, parent *Target, catalog Catalog, location *time.Location) (*section, error) {
+	t, err := compileTarget(catalog, written.Table, written.Columns, location)
+	if err != nil {
+		return nil, err
+	}
+	t.IsSection = true
+	list, err := parseSelector(written.Path)
 	if err != nil {
 		return nil, t.within(err)
 	}
-	for _, rows := range rule.Rows {
-		s := &section{}
-		if s.target, err = compileTarget(ctx, q, rows.Table, rows.Columns, location); err != nil {
-			return nil, err
-		}
-		if s.from, err = parseSource(rows.Path); err == nil && s.from.property != nil {
-			err = model.Refuse(model.Invalid, "a section's path must lead into the body, and %v does not", rows.Path)
-		}
-		if err := cmp.Or(err, s.inherit(t, rows.Parent)); err != nil {
-			return nil, s.within(err)
-		}
-		o.sections = append(o.sections, s)
+	if list.property != nil {
+		return nil, t.within(model.Refuse(model.Invalid, "a section's path must lead into the body, and %v does not", written.Path))
 	}
-	return o, nil
+	s := &section{Target: t, path: list.path}
+	return s, t.within(s.linkTo(parent, written.Parent))
 }
 
-// referenceNames derives КонтрагентыСсылка from Справочник.Контрагенты, and CatalogRef.X from CatalogObject.X.
-func referenceNames(rule model.ObjectRule) []string {
-	if rule.DeletionType != "" {
-		return []string{envelope.WithoutPrefix(rule.DeletionType)}
-	} else if rule.Type == "" {
-		return nil
-	}
-	return envelope.DeletedTypes(rule.Type)
-}
-
-func (s *section) inherit(parent *target, links []model.ParentLink) error {
+// linkTo marks the columns that take their values from the parent's row. Those that hold the parent's key become the section's key.
+func (s *section) linkTo(parent *Target, links []model.ParentLink) error {
 	for _, link := range links {
-		c, err := findColumn(s.table, link.Column)
-		from, parentErr := parent.mapped(link.Parent)
-		if err := cmp.Or(err, parentErr); err != nil {
+		c, err := s.Table.column(link.Column)
+		if err != nil {
 			return err
 		}
-		if s.indexOf(c.Name) < 0 {
-			s.columns = append(s.columns, column{Column: c, encoder: encoders[c.Base.OID]})
+		from, err := parent.filledColumn(link.Parent)
+		if err != nil {
+			return err
 		}
-		own := s.indexOf(c.Name)
+		if s.IndexOf(c.Name) < 0 {
+			s.Columns = append(s.Columns, TargetColumn{Column: c})
+		}
+		own := s.IndexOf(c.Name)
 		delete(s.byName, foldName(c.Name))
-		s.columns[own].inherited, s.inherited = true, append(s.inherited, [2]int{own, from})
-		if slices.Contains(parent.key, from) {
-			s.key = append(s.key, own)
+		s.Columns[own].inherited = true
+		s.links = append(s.links, parentLink{own: own, parent: from})
+		if slices.Contains(parent.Key, from) {
+			s.Key = append(s.Key, own)
 		}
 	}
-	for _, part := range parent.key {
-		if !slices.ContainsFunc(s.inherited, func(pair [2]int) bool { return pair[1] == part }) {
-			return model.Refuse(model.Invalid, "a section is replaced by its parent's key; add %v to its parent field", parent.columns[part].Name)
+	for _, part := range parent.Key {
+		if !slices.ContainsFunc(s.links, func(link parentLink) bool { return link.parent == part }) {
+			return model.Refuse(model.Invalid, "a section is replaced by its parent's key; add %v to its parent field", parent.Columns[part].Name)
 		}
 	}
 	return nil

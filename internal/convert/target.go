@@ -1,135 +1,158 @@
 package convert
 
 import (
-	"cmp"
-	"context"
 	"slices"
 	"strings"
 	"time"
 
 	"tidemark/internal/model"
-	"tidemark/internal/store"
 )
 
-// target is a table, and where its columns' values come from.
-type target struct {
-	table   store.Table
-	columns []column
-	// key holds indexes into columns.
-	key []int
-	// byName is set if fields match columns by name; it is keyed by foldName.
-	byName map[string]int
-	// upserts is false for a section and for a rule with no key. patches leaves what a message does not give.
-	upserts, patches bool
-	hasSections      bool
+// Target is a table as one rule, or one section of a rule, writes it.
+type Target struct {
+	// Index is the target's place in Plan.Targets.
+	Index int
+	Table Table
+	// Columns are those that the rule fills. A row has a cell for each.
+	Columns []TargetColumn
+	// Key holds indexes into Columns. A section's key is the columns that hold its parent's, so many rows share it.
+	Key []int
+	// Upserts is set if a put replaces the row with the same key. A section, and a rule with no key, only insert.
+	Upserts bool
+	// Patches is set if a column that a message has no value for keeps the stored one. Otherwise it gets its default.
+	Patches     bool
+	HasSections bool
+	IsSection   bool
 
-	habit *habit
+	// byName gives the column for a folded field name. It is nil if the rule lists its columns.
+	byName map[string]int
 }
 
-type column struct {
-	store.Column
+// TargetColumn is a column, with where its value comes from and how that is spelt.
+type TargetColumn struct {
+	Column
+	// converter is nil for a column that only a link to the parent names.
 	converter *converter
-	// encoder is nil if the type is always sent as text.
-	encoder encoder
-	// source is unused when fields match by name, and for a column that a section inherits.
-	source    source
-	fallback  *string
+	// selector is unused when fields match columns by name.
+	selector selector
+	// fallback is the rule's default, which stands for a field that is absent.
+	fallback *string
+	// inherited is set if the value is copied from the parent's row.
 	inherited bool
 }
 
-func (t *target) within(err error) error {
-	return model.Within(model.Say("table %v", t.table.Name), err)
+// Path is where the rule says that the column's value is. It is empty if the rule does not say.
+func (c *TargetColumn) Path() string { return c.selector.text }
+
+// TakesJSON reports whether the column's cells are JSON documents.
+func (c *TargetColumn) TakesJSON() bool { return c.converter != nil && c.converter.kind == kindJSON }
+
+// Misfit is the failure for a value that the column cannot take. It names the field, the column and the value.
+func (c *TargetColumn) Misfit(field string, value []byte, problem model.Phrase) error {
+	const longest = 100
+	shown := model.Storable(string(value[:min(len(value), longest)]))
+	if len(value) > longest {
+		shown = strings.TrimSuffix(shown, "\uFFFD") + "…" // The cut may have split a character.
+	}
+	return model.Fail(model.ReasonMisfit, field, c.Name, c.Type, problem, shown)
 }
 
-func compileTarget(ctx context.Context, q store.Querier, name string, rules []model.ColumnRule, location *time.Location) (*target, error) {
-	table, err := store.LoadTable(ctx, q, name)
+// IndexOf returns a column's place in Columns, or -1 if the rule does not fill it.
+func (t *Target) IndexOf(name string) int {
+	return slices.IndexFunc(t.Columns, func(c TargetColumn) bool { return c.Name == name })
+}
+
+// within adds the table's name to an error, if there is one.
+func (t *Target) within(err error) error {
+	return model.Within(model.Say("table %v", t.Table.Name), err)
+}
+
+func compileTarget(catalog Catalog, name string, columns []model.ColumnRule, location *time.Location) (*Target, error) {
+	table, err := catalog(name)
 	if err != nil {
 		return nil, err
 	}
-	t := &target{table: table, habit: &habit{}}
-	if len(rules) == 0 {
+	t := &Target{Table: table}
+	if len(columns) == 0 {
 		return t, t.within(t.matchByName(location))
 	}
-	return t, t.within(t.mapColumns(rules, location))
+	return t, t.within(t.mapColumns(columns, location))
 }
 
-func (t *target) matchByName(location *time.Location) error {
+func (t *Target) matchByName(location *time.Location) error {
 	t.byName = map[string]int{}
-	for i, c := range t.table.Columns {
+	for i, c := range t.Table.Columns {
 		folded := foldName(c.Name)
 		if twin, taken := t.byName[folded]; taken {
-			return model.Refuse(model.Invalid, "columns %v and %v would match the same field; list the rule's columns", t.columns[twin].Name, c.Name)
+			return model.Refuse(model.Invalid, "columns %v and %v would match the same field; list the rule's columns", t.Columns[twin].Name, c.Name)
 		}
 		t.byName[folded] = i
-		t.columns = append(t.columns, column{Column: c, encoder: encoders[c.Base.OID], converter: newConverter(c.Base, model.ColumnRule{}, location)})
+		t.Columns = append(t.Columns, TargetColumn{Column: c, converter: newConverter(c.Base, model.ColumnRule{}, location)})
 	}
 	return nil
 }
 
-func (t *target) mapColumns(rules []model.ColumnRule, location *time.Location) error {
-	for _, rule := range rules {
-		c, err := findColumn(t.table, rule.Column)
+func (t *Target) mapColumns(columns []model.ColumnRule, location *time.Location) error {
+	for _, written := range columns {
+		c, err := t.Table.column(written.Column)
 		if err != nil {
 			return err
 		}
-		if t.indexOf(c.Name) >= 0 {
+		if t.IndexOf(c.Name) >= 0 {
 			return model.Refuse(model.Invalid, "%v appears twice; remove or rename one", c.Name)
 		}
-		mapped := column{Column: c, encoder: encoders[c.Base.OID], converter: newConverter(c.Base, rule, location), fallback: rule.Default}
-		if rule.Path != "" || rule.Default == nil {
-			mapped.source, err = parseSource(rule.Path)
-		}
-		if err := cmp.Or(err, mapped.converter.check(rule)); err != nil {
+		mapped, err := compileColumn(c, written, location)
+		if err != nil {
 			return model.Within(model.Say("column %v", c.Name), err)
 		}
-		t.columns = append(t.columns, mapped)
+		t.Columns = append(t.Columns, mapped)
 	}
 	return nil
 }
 
-// mapped finds a column that the rule gives a value.
-func (t *target) mapped(name string) (int, error) {
-	c, err := findColumn(t.table, name)
-	if index := t.indexOf(c.Name); err != nil || index >= 0 {
-		return index, err
+func compileColumn(c Column, written model.ColumnRule, location *time.Location) (TargetColumn, error) {
+	mapped := TargetColumn{Column: c, converter: newConverter(c.Base, written, location), fallback: written.Default}
+	isConstant := written.Path == "" && written.Default != nil
+	if !isConstant {
+		var err error
+		if mapped.selector, err = parseSelector(written.Path); err != nil {
+			return mapped, err
+		}
 	}
-	return 0, model.Refuse(model.Invalid, "key column %v has no path; add it to the rule's columns", name)
+	return mapped, mapped.converter.check(written)
 }
 
-func (t *target) setKey(key []string) error {
+// filledColumn is IndexOf for a name as a rule spells it, which must be one that the rule gives a value.
+func (t *Target) filledColumn(name string) (int, error) {
+	c, err := t.Table.column(name)
+	if err != nil {
+		return 0, err
+	}
+	index := t.IndexOf(c.Name)
+	if index < 0 {
+		return 0, model.Refuse(model.Invalid, "key column %v has no path; add it to the rule's columns", name)
+	}
+	return index, nil
+}
+
+func (t *Target) setKey(key []string) error {
+	if len(key) == 0 {
+		return nil
+	}
 	var names []string
 	for _, name := range key {
-		index, err := t.mapped(name)
+		index, err := t.filledColumn(name)
 		if err != nil {
 			return err
 		}
-		t.key, names = append(t.key, index), append(names, t.columns[index].Name)
+		t.Key = append(t.Key, index)
+		names = append(names, t.Columns[index].Name)
 	}
 	slices.Sort(names)
-	matches := func(unique []string) bool { return slices.Equal(slices.Sorted(slices.Values(unique)), names) }
-	if t.upserts = len(key) > 0; t.upserts && !slices.ContainsFunc(t.table.UniqueKeys, matches) {
+	isOnKey := func(unique []string) bool { return slices.Equal(slices.Sorted(slices.Values(unique)), names) }
+	if !slices.ContainsFunc(t.Table.UniqueKeys, isOnKey) {
 		return model.Refuse(model.Invalid, "an upsert needs a primary key or unique index on exactly (%v); create one, or change the rule's key", strings.Join(key, ", "))
 	}
+	t.Upserts = true
 	return nil
-}
-
-// findsByIndex reports whether an index begins with the key's columns, on a table whose triggers cannot mind how it is searched.
-func (t *target) findsByIndex() bool {
-	return t.table.Plain && slices.ContainsFunc(t.table.Indexes, func(index []string) bool {
-		return len(index) >= len(t.key) && !slices.ContainsFunc(t.key, func(i int) bool { return !slices.Contains(index[:len(t.key)], t.columns[i].Name) })
-	})
-}
-
-func (t *target) indexOf(name string) int {
-	return slices.IndexFunc(t.columns, func(c column) bool { return c.Name == name })
-}
-
-// findColumn takes a name exactly, quoted, or folded to lower case as SQL would.
-func findColumn(table store.Table, name string) (store.Column, error) {
-	for _, spelling := range []string{name, strings.ToLower(name)} {
-		if i := slices.IndexFunc(table.Columns, func(c store.Column) bool { return c.Name == spelling || c.Quoted == spelling }); i >= 0 {
-			return table.Columns[i], nil
-		}
-	}
-	return store.Column{}, model.Refuse(model.Invalid, "there is no column %v that can be written", name)
 }

@@ -15,7 +15,7 @@ const localLayout = "2006-01-02T15:04:05.999999999"
 // fromTime takes ISO 8601, or a number in a declared unit. PostgreSQL would also guess at 01/02/2026, and take "now" at its word.
 func (c *converter) fromTime(value []byte) ([]byte, error) {
 	isEmpty := bytes.HasPrefix(value, []byte("0001-01-01"))
-	if _, plain := parseUTC(value); plain && c.kind == kindInstant && !isEmpty {
+	if _, plain := ParseUTC(value); plain && c.kind == kindInstant && !isEmpty {
 		return value, nil
 	}
 	at, ok := model.ParseTime(string(value), c.location)
@@ -58,30 +58,45 @@ func (c *converter) fromEpoch(value []byte) (time.Time, error) {
 	return time.Unix(seconds.Int64(), nanoseconds.Int64()), nil
 }
 
-// parseUTC takes only the commonest form, such as 2026-03-02T09:15:00.123Z, which PostgreSQL reads the same in any setting.
-func parseUTC(value []byte) (time.Time, bool) {
+// ParseUTC takes only the commonest form, such as 2026-03-02T09:15:00.123Z, which PostgreSQL reads the same in any setting.
+func ParseUTC(value []byte) (time.Time, bool) {
 	const seconds = len(emptyDate)
 	last := len(value) - 1
 	if last < seconds || last > len(localLayout) || value[last] != 'Z' || last > seconds && value[seconds] != '.' {
 		return time.Time{}, false
 	}
-	var parts [7]int
+	var parts [7]int // From the year to the nanosecond.
 	for i, from := range [...]int{0, 5, 8, 11, 14, 17} {
-		part, ok := parseDigits(value[from : 4+3*i])
-		if parts[i] = int(part); !ok || i > 0 && value[from-1] != emptyDate[from-1] {
+		part, ok := ParseDigits(value[from : 4+3*i])
+		separated := i == 0 || value[from-1] == emptyDate[from-1]
+		if !ok || !separated {
 			return time.Time{}, false
 		}
+		parts[i] = int(part)
 	}
 	if last > seconds {
-		fraction, ok := parseDigits(value[seconds+1 : last])
+		fraction, ok := ParseDigits(value[seconds+1 : last])
 		for range len(localLayout) - last {
 			fraction *= 10
 		}
-		if parts[6] = int(fraction); !ok {
+		if !ok {
 			return time.Time{}, false
 		}
+		parts[6] = int(fraction)
 	}
 	at := time.Date(parts[0], time.Month(parts[1]), parts[2], parts[3], parts[4], parts[5], parts[6], time.UTC)
 	inRange := parts[0] > 0 && parts[1] >= 1 && parts[1] <= 12 && parts[2] >= 1 && parts[3] < 24 && parts[4] < 60 && parts[5] < 60
 	return at, inRange && (parts[2] <= 28 || at.Day() == parts[2])
+}
+
+// ParseDigits reads up to 18 decimal digits and nothing else, without allocating.
+func ParseDigits(text []byte) (n int64, ok bool) {
+	const mostDigits = 18
+	for _, b := range text {
+		if b-'0' > 9 {
+			return 0, false
+		}
+		n = 10*n + int64(b-'0')
+	}
+	return n, len(text) > 0 && len(text) <= mostDigits
 }

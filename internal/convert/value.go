@@ -6,12 +6,10 @@ import (
 	"encoding/hex"
 	"math/big"
 	"regexp"
-	"strings"
 	"time"
 
 	"tidemark/internal/model"
 	"tidemark/internal/payload"
-	"tidemark/internal/store"
 )
 
 // kind marks the types for which PostgreSQL's own reading of text is not enough.
@@ -53,16 +51,21 @@ type converter struct {
 	delimiter byte
 }
 
-func newConverter(t store.Type, rule model.ColumnRule, location *time.Location) *converter {
+func newConverter(t Type, rule model.ColumnRule, location *time.Location) *converter {
 	c := &converter{kind: kinds[t.Name], longest: cutsAt[t.Name], location: location, epoch: epochUnits[rule.Epoch], values: rule.Map, delimiter: t.Delimiter}
 	switch {
 	case t.Element != nil:
-		c.kind, c.parts, c.values, c.epoch = kindArray, []*converter{newConverter(*t.Element, rule, location)}, nil, 0
+		// The rule's map and epoch apply to each element.
+		c.kind = kindArray
+		c.parts = []*converter{newConverter(*t.Element, rule, location)}
+		c.values = nil
+		c.epoch = 0
 	case t.Fields != nil:
 		c.kind = kindComposite
 		for _, field := range t.Fields {
 			part := newConverter(field.Base, model.ColumnRule{}, location)
-			part.name, c.parts = foldName(field.Name), append(c.parts, part)
+			part.name = foldName(field.Name)
+			c.parts = append(c.parts, part)
 		}
 	case t.IsText:
 		c.kind = kindText
@@ -70,6 +73,7 @@ func newConverter(t store.Type, rule model.ColumnRule, location *time.Location) 
 	return c
 }
 
+// check refuses a column rule that makes no sense for the type.
 func (c *converter) check(rule model.ColumnRule) error {
 	switch {
 	case c.kind == kindArray:
@@ -114,7 +118,10 @@ func (c *converter) fromValue(value payload.Value) ([]byte, error) {
 		}
 	}
 	if c.kind == kindBytes {
-		if text, err = base64.StdEncoding.AppendDecode([]byte{}, bytes.Join(bytes.Fields(text), nil)); err != nil || value.XML == nil && !value.JSON.IsString() {
+		isString := value.XML != nil || value.JSON.IsString()
+		withoutSpaces := bytes.Join(bytes.Fields(text), nil)
+		text, err = base64.StdEncoding.AppendDecode([]byte{}, withoutSpaces)
+		if err != nil || !isString {
 			return nil, model.Refuse(model.Invalid, "bytes must be a string in base64")
 		}
 	}
@@ -140,9 +147,10 @@ const (
 
 func (c *converter) fromText(text []byte) ([]byte, error) {
 	if mapped, ok := c.values[string(text)]; ok {
-		if text = []byte(mapped); mapped == "" && c.kind != kindText {
+		if mapped == "" && c.kind != kindText {
 			return nil, nil
 		}
+		text = []byte(mapped)
 	}
 	switch {
 	case c.kind == kindBytes:
@@ -179,14 +187,4 @@ func wholeNumber(text []byte) []byte {
 		}
 	}
 	return text
-}
-
-// misfit names the field, the column and the value, as every conversion failure must.
-func (c *column) misfit(field string, value []byte, problem model.Phrase) error {
-	const longest = 100
-	shown := model.Storable(string(value[:min(len(value), longest)]))
-	if len(value) > longest {
-		shown = strings.TrimSuffix(shown, "\uFFFD") + "…"
-	}
-	return model.Fail(model.ReasonMisfit, field, c.Name, c.Type, problem, shown)
 }

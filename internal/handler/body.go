@@ -1,4 +1,3 @@
-// Package handler gives messages to the application's own code: SQL functions, HTTP services and Go functions.
 package handler
 
 import "tidemark/internal/payload"

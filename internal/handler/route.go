@@ -1,3 +1,6 @@
+// Package handler applies messages. A consumer's topic goes either to conversion rules (rules.go), or to the
+// application's own code: a SQL function, an HTTP service or a Go function. Compile makes the choice and returns a
+// Route, and whoever processes messages sees only its Work.
 package handler
 
 import (
@@ -5,7 +8,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"tidemark/internal/convert"
+	"tidemark/internal/convert/sink"
 	"tidemark/internal/model"
 	"tidemark/internal/payload"
 	"tidemark/internal/payload/registry"
@@ -36,21 +39,22 @@ type Route struct {
 	// MayRefuse means that only Apply tells whether a message was processed.
 	MayRefuse bool
 
-	plan *convert.Plan
+	// sink is nil for a handler.
+	sink *sink.Sink
 }
 
 // Inherit takes over what an earlier compilation has learnt of the traffic.
 func (r Route) Inherit(earlier Route) {
-	if r.plan != nil {
-		r.plan.Inherit(earlier.plan)
+	if r.sink != nil && earlier.sink != nil {
+		r.sink.Inherit(earlier.sink)
 	}
 }
 
 // QueueUnaltered adds Unaltered's statements to a batch, to save a round trip. The answer is there once the batch has been read.
 func (r Route) QueueUnaltered(batch *pgx.Batch, unaltered *bool) {
 	*unaltered = true
-	if r.plan != nil {
-		store.QueueUnaltered(batch, r.plan.Shapes, unaltered)
+	if r.sink != nil {
+		r.sink.QueueUnaltered(batch, unaltered)
 	}
 }
 
@@ -72,20 +76,14 @@ type RouteSpec struct {
 	Registry *registry.Registry
 }
 
-// Compile looks a handler's module up among Go handlers, then HTTP modules, then schemas.
+// Compile takes the topic's rules if it has any. Otherwise it looks the handler's module up among Go handlers, then HTTP modules, then schemas.
 func Compile(ctx context.Context, q store.Querier, keyring secret.Keyring, d *model.Directory, s RouteSpec) (Route, error) {
 	encoding, err := payload.LookupEncoding(s.Encoding)
 	if err != nil {
 		return Route{}, model.InField("encoding", err)
 	}
 	if rules := d.RuleSet(s.Rules); rules != nil {
-		plan, err := convert.Compile(ctx, q, *rules)
-		if err != nil {
-			return Route{}, model.Blame("rules", err)
-		}
-		plan.Decoder = payload.Decoder{Encoding: encoding, Registry: s.Registry}
-		plan.Format = s.Format
-		return Route{plan: plan, Begin: func(origin model.Origin, messages int) Work { return plan.Begin(origin, messages) }}, nil
+		return rulesRoute(ctx, q, *rules, payload.Decoder{Encoding: encoding, Registry: s.Registry}, s.Format)
 	}
 
 	body := Body{Binary: s.Binary, Encoding: encoding}

@@ -7,7 +7,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"tidemark/internal/convert"
+	"tidemark/internal/convert/sink"
 	"tidemark/internal/handler"
 	"tidemark/internal/kafka"
 	"tidemark/internal/model"
@@ -125,7 +125,7 @@ func checkRules(ctx context.Context, tx pgx.Tx, before, after *model.Directory) 
 		if old := before.RuleSet(rules.Name); old != nil && len(compare(ruleSetFields(*old), ruleSetFields(rules))) == 0 {
 			continue
 		}
-		if _, err := convert.Compile(ctx, tx, rules); err != nil {
+		if _, err := sink.Compile(ctx, tx, rules); err != nil {
 			return model.Within(rules.Title(), model.Blame("objects", err))
 		}
 	}

@@ -4,10 +4,9 @@ import (
 	"cmp"
 	"context"
 
-	"tidemark/internal/convert"
+	"tidemark/internal/convert/sink"
 	"tidemark/internal/handler"
 	"tidemark/internal/model"
-	"tidemark/internal/store"
 )
 
 // TryRules tries a rule set, which need not be saved or even named. It can write to any table before it rolls back,
@@ -46,7 +45,7 @@ func (s *Service) DraftRule(ctx context.Context, actor model.Actor, table string
 	if err := model.All(sample.Validate(), model.Require("table", table != "")); err != nil {
 		return Draft{}, err
 	}
-	draft, err := convert.DraftRule(ctx, s.db, table, []byte(sample.Body))
+	draft, err := sink.DraftRule(ctx, s.db, table, []byte(sample.Body))
 	if err != nil {
 		return Draft{}, model.InField("table", err)
 	}
@@ -58,5 +57,5 @@ func (s *Service) Tables(ctx context.Context, actor model.Actor) ([]string, erro
 	if err := actor.Require(model.RoleViewer); err != nil {
 		return nil, err
 	}
-	return store.ListTables(ctx, s.db)
+	return sink.ListTables(ctx, s.db)
 }

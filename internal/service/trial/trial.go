@@ -7,7 +7,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"tidemark/internal/convert"
+	"tidemark/internal/convert/sink"
 	"tidemark/internal/handler"
 	"tidemark/internal/model"
 	"tidemark/internal/payload"
@@ -101,11 +101,11 @@ func statusAfter(fault model.Fault) model.Status {
 // apply does the work and notes its effects. It returns the message's failure apart from the trial's own error.
 func (r *Result) apply(ctx context.Context, tx pgx.Tx, work handler.Work) (failure, err error) {
 	// Rules know their rows beforehand, so those can be shown even if the database refuses them.
-	rows, byRules := work.(*convert.Rows)
+	rows, byRules := work.(handler.Previewer)
 	if byRules {
-		r.Effects = rows.Show()
+		r.Effects = rows.Preview()
 	}
-	before, err := store.LoadTableWrites(ctx, tx)
+	before, err := sink.LoadTableWrites(ctx, tx)
 	if err != nil {
 		return nil, err
 	}
@@ -125,8 +125,8 @@ func (r *Result) apply(ctx context.Context, tx pgx.Tx, work handler.Work) (failu
 }
 
 // effectsSince finds what a handler wrote, by comparing PostgreSQL's own counters of rows with their earlier values.
-func effectsSince(ctx context.Context, tx pgx.Tx, before []store.TableWrites) ([]model.Effect, error) {
-	after, err := store.LoadTableWrites(ctx, tx)
+func effectsSince(ctx context.Context, tx pgx.Tx, before []sink.TableWrites) ([]model.Effect, error) {
+	after, err := sink.LoadTableWrites(ctx, tx)
 	if err != nil {
 		return nil, err
 	}
@@ -147,7 +147,7 @@ func effectsSince(ctx context.Context, tx pgx.Tx, before []store.TableWrites) ([
 		effect := model.Effect{Table: writes.Table, Action: model.Say("rows are added or updated"), Count: writes.Written}
 		// Finding the written rows scans the whole table, so a large one gets only the count.
 		if writes.Small {
-			if err := store.LoadOwnRows(ctx, tx, &effect); err != nil {
+			if err := sink.LoadOwnRows(ctx, tx, &effect); err != nil {
 				return nil, err
 			}
 		}

@@ -1,4 +1,4 @@
-package convert
+package sink
 
 import (
 	"bytes"
@@ -10,6 +10,8 @@ import (
 	"tidemark/internal/store"
 
 	"github.com/jackc/pgx/v5/pgtype"
+
+	"tidemark/internal/convert"
 )
 
 // encoder appends a value in PostgreSQL's binary form, which spares the server from parsing it. It takes only the
@@ -53,23 +55,12 @@ func encodeBool(to, text []byte) ([]byte, bool) {
 	return append(to, 0), string(text) == "false"
 }
 
-func parseDigits(text []byte) (n int64, ok bool) {
-	const mostDigits = 18
-	for _, b := range text {
-		if b-'0' > 9 {
-			return 0, false
-		}
-		n = 10*n + int64(b-'0')
-	}
-	return n, len(text) > 0 && len(text) <= mostDigits
-}
-
 func parseInteger(text []byte, greatest int64) (int64, bool) {
 	if len(text) > 0 && text[0] == '-' {
-		n, ok := parseDigits(text[1:])
+		n, ok := convert.ParseDigits(text[1:])
 		return -n, ok && n <= greatest
 	}
-	n, ok := parseDigits(text)
+	n, ok := convert.ParseDigits(text)
 	return n, ok && n <= greatest
 }
 
@@ -89,7 +80,7 @@ func encodeNumeric(to, text []byte) ([]byte, bool) {
 		to = binary.BigEndian.AppendUint16(to, uint16(word))
 	}
 	for length := len(whole) - 4*(wholeGroups-1); len(whole) > 0; whole, length = whole[length:], 4 {
-		group, ok := parseDigits(whole[:length])
+		group, ok := convert.ParseDigits(whole[:length])
 		if to = binary.BigEndian.AppendUint16(to, uint16(group)); !ok {
 			return to, false
 		}
@@ -97,7 +88,7 @@ func encodeNumeric(to, text []byte) ([]byte, bool) {
 	for ; len(fraction) > 0; fraction = fraction[min(len(fraction), 4):] {
 		padded := [4]byte{'0', '0', '0', '0'}
 		copy(padded[:], fraction)
-		group, ok := parseDigits(padded[:])
+		group, ok := convert.ParseDigits(padded[:])
 		if to = binary.BigEndian.AppendUint16(to, uint16(group)); !ok {
 			return to, false
 		}
@@ -106,7 +97,7 @@ func encodeNumeric(to, text []byte) ([]byte, bool) {
 }
 
 func encodeUUID(to, text []byte) (_ []byte, ok bool) {
-	if len(text) != len(emptyReference) || text[8] != '-' || text[13] != '-' || text[18] != '-' || text[23] != '-' {
+	if len(text) != 36 || text[8] != '-' || text[13] != '-' || text[18] != '-' || text[23] != '-' {
 		return to, false
 	}
 	for _, part := range [...][]byte{text[:8], text[9:13], text[14:18], text[19:23], text[24:]} {
@@ -120,6 +111,6 @@ func encodeUUID(to, text []byte) (_ []byte, ok bool) {
 
 // encodeInstant leaves digits past the microsecond to the server, which rounds them.
 func encodeInstant(to, text []byte) ([]byte, bool) {
-	at, ok := parseUTC(text)
+	at, ok := convert.ParseUTC(text)
 	return binary.BigEndian.AppendUint64(to, uint64(store.Timestamp(at))), ok && at.Nanosecond()%int(time.Microsecond) == 0
 }

@@ -1,4 +1,4 @@
-package store
+package sink
 
 import (
 	"context"
@@ -6,65 +6,45 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"tidemark/internal/convert"
 	"tidemark/internal/model"
+	"tidemark/internal/store"
 )
 
-// Table is one of the application's tables, as the catalog describes it. Names are quoted for SQL.
-type Table struct {
-	Name    string
-	Shape   Shape
-	Columns []Column
-	// UniqueKeys lists the column names of each index that an upsert can use.
-	UniqueKeys [][]string
-	// Indexes lists the columns of each B-tree, in order.
-	Indexes [][]string
-	// Inert is set for a table with no rules and no triggers of the user's. Plain is set if it also has no
-	// partitions and no row security, so that COPY does what INSERT does.
-	Inert, Plain bool
-}
-
-// Column is a column that can be written.
-type Column struct {
-	Name   string
-	Quoted string
-	// Type is the declared type, and Base the one under any domains.
-	Type string
-	Base Type
-	// HasDefault is set if leaving the column out can give something other than null.
-	HasDefault bool
-	// Serial is set if that default comes from a sequence; Fixed if the column can never be updated.
-	Serial bool
-	Fixed  bool
-	// Constrained is set if leaving the column out could break a constraint.
-	Constrained bool
-}
-
-// Shape tells whether a table's columns have changed since it was described.
-type Shape struct {
-	table    uint32
-	versions string
+// table is one of the user's tables, with what only writing needs to know of it.
+type table struct {
+	convert.Table
+	oid uint32
+	// columnVersions changes whenever a column is added, dropped or altered.
+	columnVersions string
+	// indexes lists the columns of each B-tree, in order.
+	indexes [][]string
+	// inert is set for a table with no rules and no triggers of the user's.
+	inert bool
+	// plain is set if it also has no partitions and no row security, so that COPY does what INSERT does.
+	plain bool
 }
 
 func columnVersions(table string) string {
 	return `array(select xmin::text from pg_attribute where attrelid = ` + table + ` and attnum > 0 order by attnum)::text`
 }
 
-// QueueUnaltered finds out whether every table still has its shape.
-func QueueUnaltered(batch *pgx.Batch, shapes []Shape, unaltered *bool) {
+// QueueUnaltered adds to a batch the statements that tell whether every table still has the columns that the sink was compiled for.
+func (s *Sink) QueueUnaltered(batch *pgx.Batch, unaltered *bool) {
 	*unaltered = true
-	for _, shape := range shapes {
-		batch.Queue(`select `+columnVersions("$1"), shape.table).QueryRow(func(row pgx.Row) error {
+	for _, t := range s.targets {
+		batch.Queue(`select `+columnVersions("$1"), t.table.oid).QueryRow(func(row pgx.Row) error {
 			var versions string
 			err := row.Scan(&versions)
-			*unaltered = *unaltered && versions == shape.versions
+			*unaltered = *unaltered && versions == t.table.columnVersions
 			return err
 		})
 	}
 }
 
-// LoadTable describes the table that name means in SQL.
-func LoadTable(ctx context.Context, q Querier, name string) (Table, error) {
-	var table Table
+// loadTable describes the table that name means in SQL.
+func loadTable(ctx context.Context, q store.Querier, name string) (table, error) {
+	var table table
 	err := q.QueryRow(ctx, `
 		select c.oid, `+columnVersions("c.oid")+`, format('%I.%I', n.nspname, c.relname), (
 		    select coalesce(jsonb_agg((
@@ -82,26 +62,20 @@ func LoadTable(ctx context.Context, q Querier, name string) (Table, error) {
 		    c.relkind = 'r' and not c.relrowsecurity
 		from pg_class c join pg_namespace n on n.oid = c.relnamespace
 		where c.oid = to_regclass($1) and c.relkind in ('r', 'p', 'v', 'f')`, name).Scan(
-		&table.Shape.table, &table.Shape.versions, &table.Name, &table.UniqueKeys, &table.Indexes, &table.Inert, &table.Plain)
+		&table.oid, &table.columnVersions, &table.Name, &table.UniqueKeys, &table.indexes, &table.inert, &table.plain)
 	if errors.Is(err, pgx.ErrNoRows) {
 		return table, model.Refuse(model.Invalid, "table %v does not exist; create it, or write its name as in SQL", name)
 	} else if err != nil {
-		return table, model.Refuse(model.Invalid, "table %v cannot be looked up: %v", name, Describe(err))
+		return table, model.Refuse(model.Invalid, "table %v cannot be looked up: %v", name, store.Describe(err))
 	}
-	table.Plain = table.Plain && table.Inert
-	table.Columns, err = loadColumns(ctx, q, table.Shape.table)
+	table.plain = table.plain && table.inert
+	table.Columns, err = loadColumns(ctx, q, table.oid)
 	return table, err
 }
 
-// Referrer is a table with a foreign key to another.
-type Referrer struct {
-	Table string
-	Links []model.ParentLink
-}
-
-// ReferringTables lists the other tables whose foreign keys refer to a table.
-func ReferringTables(ctx context.Context, q Querier, table string) ([]Referrer, error) {
-	return list(ctx, q, func(r *Referrer) []any { return []any{&r.Table, &r.Links} }, `
+// loadReferrers lists the other tables whose foreign keys refer to a table.
+func loadReferrers(ctx context.Context, q store.Querier, table string) ([]convert.Referrer, error) {
+	return collect(ctx, q, pgx.RowToStructByPos[convert.Referrer], `
 		select conrelid::regclass::text, (
 		    select jsonb_agg(jsonb_build_object('column', own.attname, 'parent', parent.attname))
 		    from unnest(conkey, confkey) k (own, parent)
@@ -111,9 +85,20 @@ func ReferringTables(ctx context.Context, q Querier, table string) ([]Referrer, 
 }
 
 // ListTables lists the application's tables that this user may write.
-func ListTables(ctx context.Context, q Querier) ([]string, error) {
-	return one[[]string](ctx, q, `
+func ListTables(ctx context.Context, q store.Querier) ([]string, error) {
+	var names []string
+	err := q.QueryRow(ctx, `
 		select array(select format('%I.%I', n.nspname, c.relname) from pg_class c join pg_namespace n on n.oid = c.relnamespace
 		             where c.relkind in ('r', 'p') and not c.relispartition and has_table_privilege(c.oid, 'insert')
-		               and n.nspname !~ '^(pg_|information_schema$|tidemark$)' order by 1 limit 5000)`)
+		               and n.nspname !~ '^(pg_|information_schema$|tidemark$)' order by 1 limit 5000)`).Scan(&names)
+	return names, err
+}
+
+// collect returns a query's rows, each read by scan.
+func collect[T any](ctx context.Context, q store.Querier, scan pgx.RowToFunc[T], sql string, args ...any) ([]T, error) {
+	rows, err := q.Query(ctx, sql, args...)
+	if err != nil {
+		return nil, err
+	}
+	return pgx.AppendRows([]T(nil), rows, scan)
 }

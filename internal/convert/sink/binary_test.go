@@ -1,4 +1,4 @@
-package convert
+package sink
 
 import (
 	"fmt"
@@ -9,6 +9,7 @@ import (
 	"github.com/jackc/pgx/v5/pgtype"
 	"pgregory.net/rapid"
 
+	"tidemark/internal/convert"
 	"tidemark/internal/dev/testenv"
 )
 
@@ -55,7 +56,7 @@ func TestThePlainTimestampIsReadAsGoReadsIt(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		for _, text := range rapid.SliceOfN(rapid.StringMatching(instants), 100, 100).Draw(t, "texts") {
 			want, err := time.Parse(time.RFC3339Nano, text)
-			if got, ok := parseUTC([]byte(text)); ok && (err != nil || !got.Equal(want)) {
+			if got, ok := convert.ParseUTC([]byte(text)); ok && (err != nil || !got.Equal(want)) {
 				t.Fatalf("%s reads as %v; want %v, %v", text, got, want, err)
 			}
 		}

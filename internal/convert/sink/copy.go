@@ -1,4 +1,4 @@
-package convert
+package sink
 
 import (
 	"bytes"
@@ -7,28 +7,30 @@ import (
 	"fmt"
 
 	"github.com/jackc/pgx/v5"
+
+	"tidemark/internal/convert"
 )
 
-func (r *Rows) copyRun(ctx context.Context, tx pgx.Tx, run []row) error {
-	t, sent := run[0].target, r.sentColumns(run[0])
+func (w *writer) copyRows(ctx context.Context, tx pgx.Tx, rows []convert.Row) error {
+	t, sent := w.targetOf(rows[0]), w.sentColumns(rows[0])
 	format := "binary"
-	if !r.renderBinary(run, sent) {
+	if !w.renderBinary(rows, sent) {
 		format = "text"
-		r.renderText(run, sent)
+		w.renderText(rows, sent)
 	}
-	_, err := tx.Conn().PgConn().CopyFrom(ctx, bytes.NewReader(r.buffer), fmt.Sprintf(`copy %s (%s) from stdin (format %s)`, t.table.Name, t.names(sent, "%s"), format))
+	_, err := tx.Conn().PgConn().CopyFrom(ctx, bytes.NewReader(w.buffer), fmt.Sprintf(`copy %s (%s) from stdin (format %s)`, t.Table.Name, t.names(sent, "%s"), format))
 	return err
 }
 
 // renderBinary fills the buffer, unless some value has no binary form here.
-func (r *Rows) renderBinary(run []row, sent []int) (ok bool) {
+func (w *writer) renderBinary(rows []convert.Row, sent []int) (ok bool) {
 	const header, trailer = "PGCOPY\n\xff\r\n\x00\x00\x00\x00\x00\x00\x00\x00\x00", "\xff\xff"
-	columns, data := run[0].target.columns, r.buffer[:0]
-	data = append(data, header...)
-	for _, row := range run {
+	encoders := w.targetOf(rows[0]).encoders
+	data := append(w.buffer[:0], header...)
+	for _, row := range rows {
 		data = binary.BigEndian.AppendUint16(data, uint16(len(sent)))
 		for _, i := range sent {
-			text, encode := r.cells[row.firstCell+i].text, columns[i].encoder
+			text, encode := w.batch.Cell(row, i).Text, encoders[i]
 			if encode == nil && text != nil {
 				return false
 			} else if data, ok = encode.appendValue(data, text); !ok {
@@ -37,17 +39,17 @@ func (r *Rows) renderBinary(run []row, sent []int) (ok bool) {
 		}
 	}
 	data = append(data, trailer...)
-	r.buffer = data
+	w.buffer = data
 	return true
 }
 
-func (r *Rows) renderText(run []row, sent []int) {
-	r.buffer = r.buffer[:0]
-	for _, row := range run {
+func (w *writer) renderText(rows []convert.Row, sent []int) {
+	w.buffer = w.buffer[:0]
+	for _, row := range rows {
 		for _, i := range sent {
-			r.buffer = append(appendCopyValue(r.buffer, r.cells[row.firstCell+i].text), '\t')
+			w.buffer = append(appendCopyValue(w.buffer, w.batch.Cell(row, i).Text), '\t')
 		}
-		r.buffer[len(r.buffer)-1] = '\n'
+		w.buffer[len(w.buffer)-1] = '\n'
 	}
 }
 

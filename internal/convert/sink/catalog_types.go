@@ -1,23 +1,23 @@
-package store
+package sink
 
-import "context"
+import (
+	"context"
 
-// Type is a type that is not a domain.
-type Type struct {
-	// Name is the catalog's. SQL has no length or precision: a cast to it never cuts a value, and the assignment
-	// after it checks the limits.
-	Name, SQL string
-	OID       uint32
-	IsText    bool
-	Delimiter byte
-	// Element is set for an array, and Fields for a composite type.
-	Element *Type
-	Fields  []Column
+	"github.com/jackc/pgx/v5"
 
+	"tidemark/internal/convert"
+	"tidemark/internal/store"
+)
+
+// catalogType is a type as pg_type has it, before its parts have been looked up.
+type catalogType struct {
+	convert.Type
+	// element is the type of an array's elements, and relation holds a composite type's fields. Each is zero for other types.
 	element, relation uint32
 }
 
-func (t *Type) fields() []any {
+// fields returns where to scan what baseType selects.
+func (t *catalogType) fields() []any {
 	return []any{&t.Name, &t.SQL, &t.IsText, &t.Delimiter, &t.element, &t.relation, &t.OID}
 }
 
@@ -33,22 +33,33 @@ func baseType(oid string) string {
 		from chain where typbasetype = 0`
 }
 
-func (t *Type) loadParts(ctx context.Context, q Querier) (err error) {
-	if t.relation != 0 {
+// withParts returns the type with its element or its fields described.
+func (t *catalogType) withParts(ctx context.Context, q store.Querier) (convert.Type, error) {
+	var err error
+	switch {
+	case t.relation != 0:
 		t.Fields, err = loadColumns(ctx, q, t.relation)
-	} else if t.element != 0 {
-		t.Element = &Type{}
-		if err = q.QueryRow(ctx, baseType("$1"), t.element).Scan(t.Element.fields()...); err == nil {
-			err = t.Element.loadParts(ctx, q)
+	case t.element != 0:
+		var element catalogType
+		if err := q.QueryRow(ctx, baseType("$1"), t.element).Scan(element.fields()...); err != nil {
+			return t.Type, err
 		}
+		t.Element = &convert.Type{}
+		*t.Element, err = element.withParts(ctx, q)
 	}
-	return err
+	return t.Type, err
 }
 
-func loadColumns(ctx context.Context, q Querier, relation uint32) ([]Column, error) {
-	columns, err := list(ctx, q, func(c *Column) []any {
-		return append(c.Base.fields(), &c.Name, &c.Quoted, &c.Type, &c.HasDefault, &c.Serial, &c.Fixed, &c.Constrained)
-	}, `
+// loadColumns describes the columns of a table or a composite type, without those that are generated.
+func loadColumns(ctx context.Context, q store.Querier, relation uint32) ([]convert.Column, error) {
+	var types []catalogType
+	scan := func(row pgx.CollectableRow) (c convert.Column, _ error) {
+		var base catalogType
+		err := row.Scan(append(base.fields(), &c.Name, &c.Quoted, &c.Type, &c.HasDefault, &c.Serial, &c.Fixed, &c.Constrained)...)
+		types = append(types, base)
+		return c, err
+	}
+	columns, err := collect(ctx, q, scan, `
 		select base.*, a.attname, quote_ident(a.attname), format_type(a.atttypid, a.atttypmod),
 		       a.atthasdef or a.attidentity <> '' or base.oid <> a.atttypid or c.relkind = 'v',
 		       a.attidentity <> '' or coalesce(pg_get_expr(d.adbin, d.adrelid) like 'nextval(%', false),
@@ -62,7 +73,7 @@ func loadColumns(ctx context.Context, q Querier, relation uint32) ([]Column, err
 		where a.attrelid = $1 and a.attnum > 0 and not a.attisdropped and a.attgenerated = ''
 		order by a.attnum`, relation)
 	for i := 0; err == nil && i < len(columns); i++ {
-		err = columns[i].Base.loadParts(ctx, q)
+		columns[i].Base, err = types[i].withParts(ctx, q)
 	}
 	return columns, err
 }

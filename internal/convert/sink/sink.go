@@ -1,0 +1,111 @@
+// Package sink is all that touches the user's tables. It describes them to package convert, writes the rows that
+// convert makes, and says which value PostgreSQL refused. From convert it takes only a Plan's Targets and a Batch's
+// rows and cells.
+package sink
+
+import (
+	"context"
+	"slices"
+
+	"tidemark/internal/convert"
+	"tidemark/internal/model"
+	"tidemark/internal/store"
+)
+
+// Sink is a rule set compiled for the tables as they were at one moment. Threads share it.
+type Sink struct {
+	// Plan makes the batches that the sink writes.
+	Plan *convert.Plan
+
+	// targets has an entry for each of the plan's.
+	targets []*target
+	// canReorderTables is true when no table has a trigger or a rule that could observe the order of writes, and each
+	// table that is or has a section has one writer. Rows are then grouped by table, so a thousand invoices take three statements.
+	canReorderTables bool
+}
+
+// target adds to a convert.Target what only writing needs.
+type target struct {
+	*convert.Target
+	table table
+	// encoders has one for each column, or nil where the type is always sent as text.
+	encoders  []encoder
+	predictor *strategyPredictor
+}
+
+// Compile checks a rule set against the database's catalog.
+func Compile(ctx context.Context, q store.Querier, rules model.RuleSet) (*Sink, error) {
+	tables := map[string]table{}
+	plan, err := convert.Compile(rules, func(name string) (convert.Table, error) {
+		t, err := loadTable(ctx, q, name)
+		// Of two looks at one table, the first is kept, so that an ALTER between them is noticed.
+		if _, known := tables[t.Name]; !known {
+			tables[t.Name] = t
+		}
+		return t.Table, err
+	})
+	if err != nil {
+		return nil, err
+	}
+	s := &Sink{Plan: plan}
+	for _, planned := range plan.Targets {
+		t := &target{Target: planned, table: tables[planned.Table.Name], predictor: &strategyPredictor{}}
+		for _, c := range planned.Columns {
+			t.encoders = append(t.encoders, encoders[c.Base.OID])
+		}
+		s.targets = append(s.targets, t)
+	}
+	s.canReorderTables = canReorder(s.targets)
+	return s, nil
+}
+
+func canReorder(targets []*target) bool {
+	writers := map[string]int{}
+	for _, t := range targets {
+		writers[t.Table.Name]++
+	}
+	for _, t := range targets {
+		if !t.table.inert {
+			return false
+		}
+		if (t.HasSections || t.IsSection) && writers[t.Table.Name] > 1 {
+			return false
+		}
+	}
+	return true
+}
+
+// findsByIndex reports whether an index begins with the key's columns, on a table whose triggers cannot mind how it is searched.
+func (t *target) findsByIndex() bool {
+	return t.table.plain && slices.ContainsFunc(t.table.indexes, t.keyLeads)
+}
+
+// keyLeads reports whether an index's first columns are the key's, in any order.
+func (t *target) keyLeads(index []string) bool {
+	if len(index) < len(t.Key) {
+		return false
+	}
+	for _, i := range t.Key {
+		if !slices.Contains(index[:len(t.Key)], t.Columns[i].Name) {
+			return false
+		}
+	}
+	return true
+}
+
+// DraftRule proposes a rule that writes the objects of a sample body to a table, and to the tables that refer to it.
+func DraftRule(ctx context.Context, q store.Querier, tableName string, text []byte) (convert.Draft, error) {
+	catalog := func(name string) (convert.Table, error) {
+		t, err := loadTable(ctx, q, name)
+		return t.Table, err
+	}
+	parent, err := catalog(tableName)
+	if err != nil {
+		return convert.Draft{}, err
+	}
+	referrers, err := loadReferrers(ctx, q, parent.Name)
+	if err != nil {
+		return convert.Draft{}, err
+	}
+	return convert.DraftRule(parent, referrers, catalog, text)
+}

@@ -1,0 +1,76 @@
+package convert
+
+import (
+	"slices"
+	"strings"
+
+	"tidemark/internal/model"
+)
+
+// Catalog describes the table that a rule names, or says why it cannot.
+type Catalog func(name string) (Table, error)
+
+// Table describes one of the user's tables.
+type Table struct {
+	// Name has the schema, and is quoted for SQL.
+	Name    string
+	Columns []Column
+	// UniqueKeys lists the column names of each index that an upsert can use, the primary key first.
+	UniqueKeys [][]string
+}
+
+// Column is a column that can be written, or a field of a composite type.
+type Column struct {
+	Name string
+	// Quoted is the name as SQL needs it.
+	Quoted string
+	// Type is the declared type, and Base the one under any domains.
+	Type string
+	Base Type
+	// HasDefault is set if leaving the column out can give something other than null.
+	HasDefault bool
+	// Serial is set if that default comes from a sequence.
+	Serial bool
+	// Fixed is set if the column can never be updated.
+	Fixed bool
+	// Constrained is set if leaving the column out could break a constraint.
+	Constrained bool
+}
+
+// Type is a type that is not a domain.
+type Type struct {
+	// Name is PostgreSQL's own, such as int4.
+	Name string
+	// SQL names the type without a length or a precision. A cast to it never cuts a value, and the assignment
+	// after the cast checks the limits.
+	SQL    string
+	OID    uint32
+	IsText bool
+	// Delimiter separates values of this type in an array's literal.
+	Delimiter byte
+	// Element is set for an array, and Fields for a composite type.
+	Element *Type
+	Fields  []Column
+}
+
+// Referrer is a table with a foreign key to another.
+type Referrer struct {
+	Table string
+	Links []model.ParentLink
+}
+
+// column takes a name exactly, quoted, or folded to lower case as SQL would.
+func (t Table) column(name string) (Column, error) {
+	for _, spelling := range []string{name, strings.ToLower(name)} {
+		i := slices.IndexFunc(t.Columns, func(c Column) bool { return c.Name == spelling || c.Quoted == spelling })
+		if i >= 0 {
+			return t.Columns[i], nil
+		}
+	}
+	return Column{}, model.Refuse(model.Invalid, "there is no column %v that can be written", name)
+}
+
+// foldName drops a name's case and underscores, and an attribute's mark, so that orderId matches order_id.
+func foldName(name string) string {
+	return strings.ToLower(strings.ReplaceAll(strings.TrimPrefix(name, "@"), "_", ""))
+}

@@ -1,0 +1,63 @@
+package handler
+
+import (
+	"context"
+
+	"github.com/jackc/pgx/v5"
+
+	"tidemark/internal/convert"
+	"tidemark/internal/convert/sink"
+	"tidemark/internal/model"
+	"tidemark/internal/payload"
+	"tidemark/internal/payload/envelope"
+	"tidemark/internal/store"
+)
+
+// Previewer is Work that can say what Apply would write. Conversion rules can, and handlers cannot.
+type Previewer interface {
+	Preview() []model.Effect
+}
+
+// conversion is messages on their way to tables by conversion rules. Its fields are the steps, in order.
+type conversion struct {
+	decoder  payload.Decoder
+	envelope envelope.Reader
+	batch    *convert.Batch
+	sink     *sink.Sink
+}
+
+func rulesRoute(ctx context.Context, q store.Querier, rules model.RuleSet, decoder payload.Decoder, format string) (Route, error) {
+	tables, err := sink.Compile(ctx, q, rules)
+	if err != nil {
+		return Route{}, model.Blame("rules", err)
+	}
+	begin := func(origin model.Origin, messages int) Work {
+		return &conversion{
+			decoder:  decoder,
+			envelope: envelope.Reader{Format: format, Types: tables.Plan.Types},
+			batch:    tables.Plan.Begin(origin, messages),
+			sink:     tables,
+		}
+	}
+	return Route{Begin: begin, sink: tables}, nil
+}
+
+func (c *conversion) Add(m *model.Message) error {
+	decoded, err := c.decoder.Message(m)
+	if err != nil {
+		return err
+	}
+	return c.batch.Add(decoded, &c.envelope)
+}
+
+func (c *conversion) Apply(ctx context.Context, tx pgx.Tx) ([]model.Refusal, error) {
+	return nil, c.sink.Write(ctx, tx, c.batch)
+}
+
+func (c *conversion) Explain(ctx context.Context, q store.Querier, index int, err error) model.Reason {
+	return sink.Explain(ctx, q, c.batch, index, err)
+}
+
+func (c *conversion) Preview() []model.Effect { return c.batch.Preview() }
+
+func (c *conversion) Release() { c.batch.Release() }
