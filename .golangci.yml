@@ -45,6 +45,11 @@ linters:
           list-mode: lax
           allow: [tidemark/internal/model, tidemark/internal/secret, tidemark/internal/payload/registry, tidemark/migrations]
           deny: [{pkg: tidemark/, desc: an adapter knows only the model}]
+        conversion:
+          files: ["**/internal/convert/*.go", "**/internal/payload/envelope/*.go", "!$test"]
+          deny:
+            - {pkg: tidemark/internal/store, desc: conversion uses no database; that is for convert/sink}
+            - {pkg: github.com/jackc/pgx, desc: conversion uses no database; that is for convert/sink}
         workers:
           files: ["$all", "!**/internal/app/*.go", "!**/internal/cli/*.go", "!$test"]
           deny: [{pkg: tidemark/internal/exchange, desc: workers are steered only through the database}]

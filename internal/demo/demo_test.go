@@ -11,7 +11,7 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"tidemark/internal/convert/sink"
+	"tidemark/internal/convert"
 	"tidemark/internal/dev/testenv"
 	"tidemark/internal/kafka"
 	"tidemark/internal/model"
@@ -52,7 +52,7 @@ func read(t *testing.T, d *Demo, topic string, isLast func(*kgo.Record) bool) []
 
 // write converts records with a rule set and writes the rows in one transaction.
 func write(ctx context.Context, db *store.DB, rules *model.RuleSet, records []*kgo.Record) error {
-	plan, err := sink.Compile(ctx, db, *rules)
+	plan, err := convert.Compile(ctx, db, *rules)
 	if err != nil {
 		return err
 	}

@@ -33,7 +33,8 @@ var (
 func percentEncoded(text string) string { return strings.ReplaceAll(url.QueryEscape(text), "+", "%20") }
 
 func (p *Post) headers() http.Header {
-	m, header := p.message, http.Header{}
+	m := p.message
+	header := http.Header{}
 	for _, own := range m.Headers {
 		name, value := own.Key, string(own.Value)
 		if !httpguts.ValidHeaderFieldName(name) {

@@ -72,7 +72,9 @@ func (r Route) Unaltered(ctx context.Context, q store.Querier) (bool, error) {
 // RouteSpec is what a route is compiled from: one topic of a consumer, and how its messages are encoded.
 type RouteSpec struct {
 	model.Subscription
-	Binary   bool
+	// Binary gives a handler the body as bytes, undecoded. Rules ignore it.
+	Binary bool
+	// Registry is nil if the cluster has none. Only rules use it.
 	Registry *registry.Registry
 }
 
@@ -88,7 +90,8 @@ func Compile(ctx context.Context, q store.Querier, keyring secret.Keyring, d *mo
 
 	body := Body{Binary: s.Binary, Encoding: encoding}
 	if function := NewGo(s.Handler, body); function != nil {
-		return Route{Single: true, MayRefuse: true, Begin: func(origin model.Origin, _ int) Work { return function.Begin(origin) }}, nil
+		begin := func(origin model.Origin, _ int) Work { return function.Begin(origin) }
+		return Route{Begin: begin, Single: true, MayRefuse: true}, nil
 	}
 	if stored := d.Module(s.Handler.Module); stored != nil {
 		module := *stored
@@ -96,12 +99,16 @@ func Compile(ctx context.Context, q store.Querier, keyring secret.Keyring, d *mo
 			return Route{}, err
 		}
 		service, err := NewHTTP(module, s.Handler.Method, body)
-		return Route{Single: true, External: true, MayRefuse: true, Begin: func(origin model.Origin, _ int) Work { return service.Begin(origin) }},
-			model.InField("method", err)
+		if err != nil {
+			return Route{}, model.InField("method", err)
+		}
+		begin := func(origin model.Origin, _ int) Work { return service.Begin(origin) }
+		return Route{Begin: begin, Single: true, External: true, MayRefuse: true}, nil
 	}
 	function, err := NewSQL(ctx, q, s.Handler, body)
 	if err != nil {
 		return Route{}, model.InField("method", err)
 	}
-	return Route{MayRefuse: function.ReturnsText, Begin: func(origin model.Origin, _ int) Work { return function.Begin(origin) }}, nil
+	begin := func(origin model.Origin, _ int) Work { return function.Begin(origin) }
+	return Route{Begin: begin, MayRefuse: function.ReturnsText}, nil
 }

@@ -60,12 +60,14 @@ func (c *Calls) Add(m *model.Message) error {
 	if err != nil {
 		return err
 	}
-	c.messages, c.bodies = append(c.messages, m), append(c.bodies, body)
+	c.messages = append(c.messages, m)
+	c.bodies = append(c.bodies, body)
 	return nil
 }
 
 func (c *Calls) parameters() [][]byte {
-	count, bodyType := len(c.messages), uint32(pgtype.TextOID)
+	count := len(c.messages)
+	bodyType := uint32(pgtype.TextOID)
 	if c.handler.Binary {
 		bodyType = pgtype.ByteaOID
 	}

@@ -97,7 +97,8 @@ func encodeNumeric(to, text []byte) ([]byte, bool) {
 }
 
 func encodeUUID(to, text []byte) (_ []byte, ok bool) {
-	if len(text) != 36 || text[8] != '-' || text[13] != '-' || text[18] != '-' || text[23] != '-' {
+	const length = 36
+	if len(text) != length || text[8] != '-' || text[13] != '-' || text[18] != '-' || text[23] != '-' {
 		return to, false
 	}
 	for _, part := range [...][]byte{text[:8], text[9:13], text[14:18], text[19:23], text[24:]} {

@@ -31,13 +31,13 @@ var avroOptions = []avro.SchemaOpt{
 	zoneless("local-timestamp-nanos", localLayout, func(n int64) time.Time { return time.Unix(0, n) }),
 }
 
-func avroDecoder(sources []source) (_ decoder, err error) {
+func avroDecoder(schemas []namedSchema) (_ decoder, err error) {
 	var (
 		named  avro.SchemaCache
 		schema *avro.Schema
 	)
-	for i := 0; err == nil && i < len(sources); i++ {
-		schema, err = named.Parse(sources[i].Schema.Schema, avroOptions...)
+	for i := 0; err == nil && i < len(schemas); i++ {
+		schema, err = named.Parse(schemas[i].Schema.Schema, avroOptions...)
 	}
 	return func(data []byte) ([]byte, error) {
 		var value any

@@ -15,13 +15,13 @@ import (
 // maxDepth bounds the nesting of messages. Deeper JSON would be refused by payload.MaxDepth anyway.
 const maxDepth = 256
 
-func protobufDecoder(ctx context.Context, sources []source) (decoder, error) {
+func protobufDecoder(ctx context.Context, schemas []namedSchema) (decoder, error) {
 	texts := map[string]string{}
-	for _, s := range sources {
+	for _, s := range schemas {
 		texts[s.name] = s.Schema.Schema
 	}
 	compiler := protocompile.Compiler{Resolver: protocompile.WithStandardImports(&protocompile.SourceResolver{Accessor: protocompile.SourceAccessorFromMap(texts)})}
-	files, err := compiler.Compile(ctx, sources[len(sources)-1].name)
+	files, err := compiler.Compile(ctx, schemas[len(schemas)-1].name)
 	return func(data []byte) ([]byte, error) {
 		// The indexes lead through the file's nested messages to the one that was written.
 		indexes, data, err := new(sr.ConfluentHeader).DecodeIndex(data, maxDepth)

@@ -74,10 +74,10 @@ func (r *Registry) decoder(id int) (decoder, error) {
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), fetchTimeout)
 	defer cancel()
-	var sources []source
+	var schemas []namedSchema
 	schema, err := r.client.SchemaByID(ctx, id)
 	if err == nil {
-		sources, err = r.withReferences(ctx, source{"schema.proto", schema}, nil)
+		schemas, err = r.withReferences(ctx, namedSchema{"schema.proto", schema}, nil)
 	}
 	// A bare 404 comes from a wrong address, which must not fail every message.
 	if refused, ok := errors.AsType[*sr.ResponseError](err); ok && refused.ErrorCode/100 == http.StatusNotFound {
@@ -88,9 +88,9 @@ func (r *Registry) decoder(id int) (decoder, error) {
 
 	switch schema.Type {
 	case sr.TypeAvro:
-		known, err = avroDecoder(sources)
+		known, err = avroDecoder(schemas)
 	case sr.TypeProtobuf:
-		known, err = protobufDecoder(ctx, sources)
+		known, err = protobufDecoder(ctx, schemas)
 	default:
 		known = func(data []byte) ([]byte, error) { return data, nil }
 	}
@@ -111,25 +111,25 @@ func cause(err error) string {
 	return model.ErrorText(err)
 }
 
-// source is a schema under the name by which others refer to it.
-type source struct {
+// namedSchema is a schema under the name by which others refer to it.
+type namedSchema struct {
 	name string
 	sr.Schema
 }
 
 // withReferences appends a schema after all those that it needs.
-func (r *Registry) withReferences(ctx context.Context, s source, sources []source) ([]source, error) {
+func (r *Registry) withReferences(ctx context.Context, s namedSchema, schemas []namedSchema) ([]namedSchema, error) {
 	for _, reference := range s.References {
-		if slices.ContainsFunc(sources, func(known source) bool { return known.name == reference.Name }) {
+		if slices.ContainsFunc(schemas, func(known namedSchema) bool { return known.name == reference.Name }) {
 			continue
 		}
 		referred, err := r.client.SchemaByVersion(ctx, reference.Subject, reference.Version)
 		if err == nil {
-			sources, err = r.withReferences(ctx, source{reference.Name, referred.Schema}, sources)
+			schemas, err = r.withReferences(ctx, namedSchema{reference.Name, referred.Schema}, schemas)
 		}
 		if err != nil {
 			return nil, err
 		}
 	}
-	return append(sources, s), nil
+	return append(schemas, s), nil
 }

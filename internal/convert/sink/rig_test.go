@@ -1,0 +1,236 @@
+package sink_test
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/jackc/pgx/v5"
+
+	"tidemark/internal/dev/testenv"
+	"tidemark/internal/handler"
+	"tidemark/internal/model"
+	"tidemark/internal/secret"
+	"tidemark/internal/service/directory/configfile"
+	"tidemark/internal/store"
+)
+
+// rig takes messages through conversion rules into real tables, with no Kafka and no inbox:
+//
+//	r := newRig(t, `create table app.items (id int primary key)`, `[{table: app.items, key: [id]}]`)
+//	r.send(`{"id":1}`, `{"id":"x"}`)
+//	r.process()
+//	r.expect(`select id from app.items`, "1")
+//	r.expectStatuses("processed failed")
+type rig struct {
+	*testing.T
+	db *store.DB
+
+	// A test may change these before it calls process.
+	rules     model.RuleSet
+	spec      handler.RouteSpec
+	batchSize int
+
+	// A message's offset is its index in both. Those past the end of outcomes have not been processed.
+	messages []model.Message
+	outcomes []outcome
+	// rollbacks counts the transactions that failed. Rows come out right even if every batch fails and is taken
+	// apart, so only this shows that a batch was written whole.
+	rollbacks int
+}
+
+// outcome is what became of one message.
+type outcome struct {
+	status model.Status
+	reason string
+}
+
+// newRig creates tables in the schema app. Objects is a rule set's list of rules, in YAML. Its time zone is Moscow's.
+func newRig(t *testing.T, tables, objects string) *rig {
+	t.Helper()
+	t.Parallel()
+	r := &rig{T: t, db: testenv.NewStore(t), batchSize: 5000}
+	r.exec(`create schema app; ` + tables)
+	parsed, err := configfile.ParseObjects(objects)
+	r.check(err)
+	r.rules = model.RuleSet{Name: "rules", Timezone: "Europe/Moscow", Objects: parsed}
+	r.spec.Subscription = model.Subscription{Topic: "t", Rules: "rules", Encoding: model.DefaultEncoding}
+	return r
+}
+
+// aloneAndTogether runs a test of one rule twice: with one message in each batch, and with all in one.
+func aloneAndTogether(t *testing.T, tables, rule string, test func(r *rig)) {
+	t.Helper()
+	t.Parallel()
+	for _, size := range []int{1, 5000} {
+		t.Run(fmt.Sprint("batches of ", size), func(t *testing.T) {
+			r := newRig(t, tables, "[{"+rule+"}]")
+			r.batchSize = size
+			test(r)
+		})
+	}
+}
+
+// tombstone stands for a null body in send.
+const tombstone = "<tombstone>"
+
+// send queues messages, each written as BODY or KEY=BODY.
+func (r *rig) send(messages ...string) {
+	for _, text := range messages {
+		m := model.Message{Body: []byte(text)}
+		key, body, keyed := strings.Cut(text, "=")
+		if keyed && !strings.ContainsAny(key, "{[<") {
+			m = model.Message{Key: []byte(key), Body: []byte(body)}
+		}
+		if string(m.Body) == tombstone {
+			m.Body = nil
+		}
+		r.sendMessages(m)
+	}
+}
+
+// sendBodies queues messages with no key, whatever their bodies hold.
+func (r *rig) sendBodies(bodies ...string) {
+	for _, body := range bodies {
+		r.sendMessages(model.Message{Body: []byte(body)})
+	}
+}
+
+func (r *rig) sendMessages(messages ...model.Message) {
+	for _, m := range messages {
+		m.Offset = int64(len(r.messages))
+		r.messages = append(r.messages, m)
+	}
+}
+
+func (r *rig) compile() (handler.Route, error) {
+	directory := &model.Directory{RuleSets: []model.RuleSet{r.rules}}
+	return handler.Compile(r.Context(), r.db, secret.Keyring{}, directory, r.spec)
+}
+
+// process compiles the rules for the tables as they are, and applies the queued messages.
+func (r *rig) process() {
+	r.Helper()
+	route, err := r.compile()
+	r.check(err)
+	for batch := range slices.Chunk(r.messages[len(r.outcomes):], r.batchSize) {
+		r.outcomes = append(r.outcomes, r.apply(route, batch)...)
+	}
+}
+
+// apply writes messages in one transaction. If PostgreSQL refuses that, it applies each half by itself.
+func (r *rig) apply(route handler.Route, messages []model.Message) []outcome {
+	r.Helper()
+	work := route.Begin(model.Origin{TopicPartition: model.TopicPartition{Topic: r.spec.Topic}}, len(messages))
+	defer work.Release()
+	outcomes := make([]outcome, len(messages))
+	for i := range messages {
+		outcomes[i] = outcomeOfAdding(work.Add(&messages[i]))
+	}
+	err := r.db.WorkTx(r.Context(), func(tx pgx.Tx) error {
+		_, err := work.Apply(r.Context(), tx)
+		return err
+	})
+	if err == nil {
+		return outcomes
+	}
+	r.rollbacks++
+	if half := len(messages) / 2; half > 0 {
+		return append(r.apply(route, messages[:half]), r.apply(route, messages[half:])...)
+	}
+	status := model.StatusRetrying
+	switch store.FaultOf(err) {
+	case model.FaultOutage:
+		r.Fatalf("message %d would stop the consumer: %v", messages[0].Offset, err)
+	case model.FaultMessage:
+		status = model.StatusFailed
+	default:
+	}
+	return []outcome{{status, work.Explain(r.Context(), r.db, 0, err).String()}}
+}
+
+func outcomeOfAdding(err error) outcome {
+	if err == nil {
+		return outcome{status: model.StatusProcessed}
+	}
+	if cancellation, ok := errors.AsType[*model.Cancellation](err); ok {
+		return outcome{model.StatusCancelled, cancellation.Reason.String()}
+	}
+	if _, down := errors.AsType[*model.FaultError](err); down {
+		return outcome{model.StatusNew, store.Describe(err)}
+	}
+	return outcome{model.StatusFailed, store.Describe(err)}
+}
+
+// expectStatuses checks every message's status, in order and joined by spaces.
+func (r *rig) expectStatuses(want string) {
+	r.Helper()
+	var statuses []string
+	for _, o := range r.outcomes {
+		statuses = append(statuses, string(o.status))
+	}
+	r.equal("statuses", strings.Join(statuses, " "), want)
+}
+
+// reasons lists the messages that have a status, each as its offset and its reason, joined by "; ".
+func (r *rig) reasons(status model.Status) string {
+	var lines []string
+	for offset, o := range r.outcomes {
+		if o.status == status {
+			lines = append(lines, fmt.Sprint(offset, " ", o.reason))
+		}
+	}
+	return strings.Join(lines, "; ")
+}
+
+func (r *rig) failures() string { return r.reasons(model.StatusFailed) }
+
+func (r *rig) exec(sql string) {
+	r.Helper()
+	_, err := r.db.Exec(r.Context(), sql)
+	r.check(err)
+}
+
+// expect checks a query's result, written as rows joined by "; " of values joined by spaces.
+func (r *rig) expect(sql, want string) {
+	r.Helper()
+	rows, err := r.db.Query(r.Context(), sql, pgx.QueryExecModeSimpleProtocol)
+	r.check(err)
+	lines, err := pgx.CollectRows(rows, func(row pgx.CollectableRow) (string, error) {
+		var values []string
+		for _, value := range row.RawValues() {
+			if value == nil {
+				value = []byte("NULL")
+			}
+			values = append(values, string(value))
+		}
+		return strings.Join(values, " "), nil
+	})
+	r.check(err)
+	r.equal(sql, strings.Join(lines, "; "), want)
+}
+
+func (r *rig) equal(what, got, want string) {
+	r.Helper()
+	if got != want {
+		r.Fatalf("%s\n got: %s\nwant: %s", what, got, want)
+	}
+}
+
+func (r *rig) contains(text string, parts ...string) {
+	r.Helper()
+	for _, part := range parts {
+		if !strings.Contains(text, part) {
+			r.Fatalf("%q is not in:\n%s", part, text)
+		}
+	}
+}
+
+func (r *rig) check(err error) {
+	r.Helper()
+	if err != nil {
+		r.Fatal(err)
+	}
+}
