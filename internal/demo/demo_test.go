@@ -11,8 +11,8 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"tidemark/internal/convert"
 	"tidemark/internal/dev/testenv"
+	"tidemark/internal/handler"
 	"tidemark/internal/kafka"
 	"tidemark/internal/model"
 	"tidemark/internal/secret"
@@ -52,11 +52,13 @@ func read(t *testing.T, d *Demo, topic string, isLast func(*kgo.Record) bool) []
 
 // write converts records with a rule set and writes the rows in one transaction.
 func write(ctx context.Context, db *store.DB, rules *model.RuleSet, records []*kgo.Record) error {
-	plan, err := convert.Compile(ctx, db, *rules)
+	directory := &model.Directory{RuleSets: []model.RuleSet{*rules}}
+	spec := handler.RouteSpec{Subscription: model.Subscription{Rules: rules.Name, Encoding: model.DefaultEncoding}}
+	route, err := handler.Compile(ctx, db, secret.Keyring{}, directory, spec)
 	if err != nil {
 		return err
 	}
-	rows := plan.Begin(model.Origin{}, len(records))
+	rows := route.Begin(model.Origin{}, len(records))
 	for _, record := range records {
 		message := kafka.MessageOf(record)
 		if err := rows.Add(&message); err != nil {
