@@ -42,7 +42,8 @@ func (a *App) RunOnce(ctx context.Context, actor model.Actor, bus model.BusID, o
 		watching sync.WaitGroup
 	)
 	watchCtx, stopWatching := context.WithCancel(ctx)
-	result, err := exchange.NewPool(a.DB, a.Clients, a.Log).RunOnce(ctx, bus, actor.Name, options.Patience, func(run model.RunID) {
+	supervisor := exchange.NewSupervisor(a.DB, exchange.NewConsuming(a.DB, a.Clients, options.Patience), a.Log)
+	result, err := supervisor.RunOnce(ctx, bus, actor.Name, func(run model.RunID) {
 		id = run
 		watching.Go(func() { a.reportProgress(watchCtx, bus, run, options.Progress) })
 	})

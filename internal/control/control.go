@@ -1,5 +1,3 @@
-// Package control starts and stops buses. People and workers meet only in the database,
-// and every change to a bus's run is made under that bus's row lock.
 package control
 
 import (
@@ -23,7 +21,7 @@ func withBus(ctx context.Context, db *store.DB, bus model.BusID, fn func(tx pgx.
 			return err
 		}
 		if Abandoned(state) {
-			if err := closeRun(ctx, tx, state, Result{Outcome: model.OutcomeInterrupted, Reason: model.Say("its worker stopped answering")}); err != nil {
+			if err := closeRun(ctx, tx, state, WorkerLost()); err != nil {
 				return err
 			}
 			if state, err = store.LoadBusState(ctx, tx, bus); err != nil {
@@ -63,7 +61,8 @@ func Start(ctx context.Context, db *store.DB, bus model.BusID, author string) er
 // Stop suspends the bus's schedule and asks its open run, if any, to finish. It returns that run.
 func Stop(ctx context.Context, db *store.DB, bus model.BusID, author string) (run model.RunID, err error) {
 	err = withBus(ctx, db, bus, func(tx pgx.Tx, state store.BusState) error {
-		if run = state.Run; !state.Started && (run == 0 || state.Stopping) {
+		run = state.Run
+		if !state.Started && (run == 0 || state.Stopping) {
 			return nil
 		}
 		if err := store.SetStarted(ctx, tx, bus, false); err != nil {

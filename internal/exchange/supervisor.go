@@ -3,13 +3,18 @@ package exchange
 import (
 	"cmp"
 	"context"
-	"maps"
+	"crypto/rand"
+	"log/slog"
+	"os"
 	"slices"
+	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/jackc/pgx/v5"
 
 	"tidemark/internal/control"
+	"tidemark/internal/exchange/stage"
 	"tidemark/internal/model"
 	"tidemark/internal/store"
 )
@@ -19,36 +24,134 @@ const (
 	superviseTimeout  = model.WorkerLease / 2
 )
 
-// step brings this process in line with the database. Runs that it starts last until intake ends.
-// A failure on one bus, or of writes alone, does not keep it from the rest.
-func (p *Pool) step(ctx, intake context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, superviseTimeout)
-	defer cancel()
-	failure := p.heartbeat(ctx)
-	leased := failure == nil
+// Supervisor keeps one process's jobs in line with what the database asks for. Call either Serve or RunOnce, once.
+type Supervisor struct {
+	db       *store.DB
+	launcher Launcher
+	log      *slog.Logger
+	worker   model.Worker
 
-	settings, err := p.reloadDirectory(ctx)
-	if err != nil {
-		return err
-	}
-	states, err := store.BusStates(ctx, p.db)
-	if err != nil {
-		return err
-	}
-	for _, state := range states {
-		failure = cmp.Or(failure, p.steer(ctx, intake, state, leased))
-	}
-	p.handover.expire()
-	if leased && time.Since(p.sweptAt) > model.WorkerLease/5 {
-		p.sweptAt, failure = time.Now(), cmp.Or(failure, store.EndOrphanedTransactions(ctx, p.db))
-	}
-	return cmp.Or(failure, p.feed(ctx, settings))
+	directory atomic.Pointer[model.Directory]
+	threads   stage.Threads
+	wake      stage.Signal
+
+	// The rest belongs to the goroutine that called Serve or RunOnce.
+	jobs        map[model.BusID]*runningJob
+	lastFailure string
+	// sweptAt is when the transactions of dead workers were last looked for.
+	sweptAt time.Time
 }
 
-func (p *Pool) heartbeat(ctx context.Context) error {
-	worker := p.worker
-	worker.Busy = p.threads.report()
-	return p.db.Tx(ctx, func(tx pgx.Tx) error {
+// NewSupervisor prepares a supervisor; it starts nothing.
+func NewSupervisor(db *store.DB, launcher Launcher, log *slog.Logger) *Supervisor {
+	host, _ := os.Hostname() // The name is only shown.
+	s := &Supervisor{
+		db: db, launcher: launcher, log: log,
+		worker: model.Worker{Host: host, PID: os.Getpid()},
+		wake:   stage.NewSignal(), jobs: map[model.BusID]*runningJob{},
+	}
+	rand.Read(s.worker.ID[:])
+	db.Sign(s.worker.ID)
+	return s
+}
+
+// Serve runs every started bus until ctx ends, then lets the jobs finish what they have in hand.
+func (s *Supervisor) Serve(ctx context.Context) {
+	s.worker.Serves = true
+	s.supervise(ctx, func() bool { return ctx.Err() != nil && s.allDone() })
+}
+
+// RunOnce does one run of a bus in this process, and calls began once the run is open.
+func (s *Supervisor) RunOnce(ctx context.Context, bus model.BusID, author string, began func(model.RunID)) (control.Result, error) {
+	if _, err := s.reloadDirectory(ctx); err != nil {
+		return control.Result{}, err
+	}
+	membership, err := control.JoinAlone(ctx, s.db, bus, s.worker, author, func() {
+		s.log.Info("another process has a run open but has gone silent; waiting for its lease to end")
+	})
+	if err != nil {
+		return control.Result{}, err
+	}
+	began(membership.Run)
+	running := s.launch(ctx, membership, model.RunOnce)
+	s.supervise(ctx, running.isDone)
+	return running.result, nil
+}
+
+// supervise reconciles every second, and whenever it is woken, until finished. Jobs that it starts last until ctx ends.
+func (s *Supervisor) supervise(ctx context.Context, finished func() bool) {
+	// The supervisor outlives ctx, because the lease must be kept while the jobs finish.
+	lasting, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	var listener sync.WaitGroup
+	listener.Go(func() { s.listen(lasting) })
+	defer listener.Wait()
+	defer cancel()
+	defer context.AfterFunc(ctx, s.wake.Raise)()
+
+	ticker := time.NewTicker(superviseInterval)
+	defer ticker.Stop()
+	for {
+		// Looking first gives the jobs that have ended one more turn, in which their runs are left.
+		last := finished()
+		s.logFailure(s.reconcile(lasting, ctx))
+		if last {
+			break
+		}
+		select {
+		case <-ticker.C:
+		case <-s.wake:
+		}
+	}
+	leaving, cancelLeaving := context.WithTimeout(lasting, time.Second)
+	defer cancelLeaving()
+	s.logFailure(store.DeleteWorker(leaving, s.db, s.worker.ID))
+}
+
+// listen wakes the supervisor as soon as someone changes anything. Without it, changes wait for the next second.
+func (s *Supervisor) listen(ctx context.Context) {
+	for ctx.Err() == nil {
+		err := s.db.Listen(ctx, s.wake.Raise)
+		s.log.Debug("not listening for changes; polling only", "error", err)
+		stage.Sleep(ctx, 5*time.Second)
+	}
+}
+
+// reconcile brings the process in line with the database, and returns the first failure.
+// A failure on one bus, or of writes alone, does not keep it from the rest.
+func (s *Supervisor) reconcile(ctx, intake context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, superviseTimeout)
+	defer cancel()
+	heartbeatErr := s.heartbeat(ctx)
+	leased := heartbeatErr == nil
+
+	settings, err := s.reloadDirectory(ctx)
+	if err != nil {
+		return err
+	}
+	states, err := store.BusStates(ctx, s.db)
+	if err != nil {
+		return err
+	}
+	failures := []error{heartbeatErr}
+	for _, state := range states {
+		if running := s.jobs[state.Bus]; running != nil {
+			failures = append(failures, s.tend(ctx, running, state, leased))
+		} else if leased && s.worker.Serves && intake.Err() == nil {
+			failures = append(failures, s.join(ctx, intake, state))
+		}
+	}
+	if leased && time.Since(s.sweptAt) > model.WorkerLease/5 {
+		s.sweptAt = time.Now()
+		failures = append(failures, store.EndOrphanedTransactions(ctx, s.db))
+	}
+	failures = append(failures, s.launcher.Poll(ctx, settings))
+	return cmp.Or(failures...)
+}
+
+func (s *Supervisor) heartbeat(ctx context.Context) error {
+	worker := s.worker
+	worker.Busy = s.threads.Report()
+	return s.db.Tx(ctx, func(tx pgx.Tx) error {
 		if err := store.Heartbeat(ctx, tx, worker); err != nil {
 			return err
 		}
@@ -56,88 +159,99 @@ func (p *Pool) heartbeat(ctx context.Context) error {
 	})
 }
 
-func (p *Pool) reloadDirectory(ctx context.Context) (model.Settings, error) {
-	settings, err := store.LoadSettings(ctx, p.db)
-	if known := p.directory.Load(); err != nil || known != nil && known.Revision == settings.DirectoryRevision {
-		return settings, err
-	}
-	directory, err := p.db.Directory(ctx)
+// reloadDirectory reads the settings, and the directory too if they say that it has changed.
+func (s *Supervisor) reloadDirectory(ctx context.Context) (model.Settings, error) {
+	settings, err := store.LoadSettings(ctx, s.db)
 	if err != nil {
 		return settings, err
 	}
-	p.directory.Store(directory)
-	p.threads.resize(directory.Dispatchers)
-	for _, run := range p.runs {
-		run.edited.raise()
+	if known := s.directory.Load(); known != nil && known.Revision == settings.DirectoryRevision {
+		return settings, nil
+	}
+	directory, err := s.db.Directory(ctx)
+	if err != nil {
+		return settings, err
+	}
+	s.directory.Store(directory)
+	s.threads.Resize(directory.Dispatchers)
+	for _, running := range s.jobs {
+		running.job.DirectoryChanged()
 	}
 	return settings, nil
 }
 
-// steer joins, stops or leaves one bus's run.
-func (p *Pool) steer(ctx, intake context.Context, state store.BusState, leased bool) error {
-	run := p.runs[state.Bus]
-	if run == nil {
-		if !leased || !p.worker.Serves || intake.Err() != nil || !control.NeedsWorker(state) {
-			return nil
-		}
-		seat, kind, err := control.Join(ctx, p.db, state.Bus, p.worker.ID)
-		if err == nil && seat.Run != 0 {
-			p.startRun(intake, seat, kind).log.Info("joined a run", "run", seat.Run, "kind", kind)
-		}
-		return err
-	}
-
-	switch {
-	case state.Run == run.seat.Run && (state.Stopping || control.Outdated(state)):
-		run.stop(errStopped)
-	case state.Run != run.seat.Run, leased && !slices.Contains(state.Workers, p.worker.ID):
-		run.stop(errUnseated)
-	}
-	run.processor.expireStreaks()
-	ended := run.ended()
-	err := run.problems.publish(ctx, p.db, run.seat)
-	if !ended {
-		return err
-	}
-	if err = control.Leave(ctx, p.db, run.seat, run.result); err == nil {
-		if delete(p.runs, state.Bus); p.worker.Serves {
-			run.log.Info("left a run", "run", run.seat.Run, "outcome", run.result.Outcome, "reason", run.result.Reason.String())
-		}
-		p.wake.raise()
-	}
-	return err
-}
-
-// feed finds work that no hand-over announced: left by a crash, stored elsewhere, unblocked or queued again.
-func (p *Pool) feed(ctx context.Context, settings model.Settings) error {
-	if len(p.runs) == 0 {
+// join starts a job for a bus that has a run to join, or is due for one.
+func (s *Supervisor) join(ctx, intake context.Context, state store.BusState) error {
+	if !control.NeedsWorker(state) {
 		return nil
 	}
-	pending, err := store.PendingPartitions(ctx, p.db, slices.Collect(maps.Keys(p.runs)))
-	if err != nil {
+	membership, kind, err := control.Join(ctx, s.db, state.Bus, s.worker.ID)
+	if err != nil || membership.Run == 0 {
 		return err
 	}
-	for _, partition := range pending {
-		if partition.Due {
-			p.runs[partition.Bus].processor.wake(partitionOf(partition), partition.Consumer)
-		}
-	}
-	overfull, err := store.BacklogsOver(ctx, p.db, settings.BacklogLimit)
-	if err != nil {
-		return err
-	}
-	for _, run := range p.runs {
-		run.backlogs.Store(&backlogs{limit: settings.BacklogLimit, overfull: overfull})
-	}
+	running := s.launch(intake, membership, kind)
+	running.assignment.Log.Info("joined a run", "run", membership.Run, "kind", kind)
 	return nil
 }
 
-// backlogs lists the consumers that must pause reading.
-type backlogs struct {
-	limit    int64
-	overfull []store.Backlog
+func (s *Supervisor) launch(intake context.Context, membership store.RunMembership, kind model.RunKind) *runningJob {
+	log := s.log
+	if bus := s.directory.Load().BusByID(membership.Bus); bus != nil {
+		log = log.With("bus", bus.Name)
+	}
+	assignment := Assignment{
+		Membership: membership, Kind: kind, Log: log,
+		Directory: s.directory.Load, Threads: &s.threads, Problems: stage.NewProblems(log),
+	}
+	running := startJob(intake, assignment, s.launcher.NewJob(assignment), s.wake.Raise)
+	s.jobs[membership.Bus] = running
+	return running
 }
 
-func (b *backlogs) pauses(consumer model.ConsumerID) bool {
-	return b != nil && slices.ContainsFunc(b.overfull, func(o store.Backlog) bool { return o.Consumer == consumer })
+// tend stops a job whose run should end, publishes its problems, and leaves the run once the job is done.
+func (s *Supervisor) tend(ctx context.Context, running *runningJob, state store.BusState, leased bool) error {
+	membership := running.assignment.Membership
+	switch sameRun := state.Run == membership.Run; {
+	case sameRun && (state.Stopping || control.Outdated(state)):
+		running.finish(control.Result{Outcome: model.OutcomeStopped})
+	case !sameRun, leased && !slices.Contains(state.Workers, s.worker.ID):
+		running.finish(control.WorkerLost())
+	}
+
+	// Looking first makes sure that a job's last problems are published before its run is left.
+	done := running.isDone()
+	err := running.assignment.Problems.Publish(ctx, s.db, membership)
+	if !done {
+		return err
+	}
+	if err := control.Leave(ctx, s.db, membership, running.result); err != nil {
+		return err
+	}
+	delete(s.jobs, state.Bus)
+	if s.worker.Serves {
+		running.assignment.Log.Info("left a run", "run", membership.Run, "outcome", running.result.Outcome, "reason", running.result.Reason.String())
+	}
+	s.wake.Raise()
+	return nil
+}
+
+func (s *Supervisor) allDone() bool {
+	for _, running := range s.jobs {
+		if !running.isDone() {
+			return false
+		}
+	}
+	return true
+}
+
+// logFailure logs a failure once, however often it repeats.
+func (s *Supervisor) logFailure(err error) {
+	var failure string
+	if err != nil {
+		failure = store.Describe(err)
+	}
+	if failure != "" && failure != s.lastFailure {
+		s.log.Warn("the worker cannot use the database, and keeps trying", "error", failure)
+	}
+	s.lastFailure = failure
 }

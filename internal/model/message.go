@@ -51,6 +51,12 @@ func (h KeyHash) Lane() int { return int(h[0]) % LanesByKey }
 // PartitionID identifies one partition of one topic on one bus.
 type PartitionID int64
 
+// InboxPartition is a Kafka partition together with its id on one bus.
+type InboxPartition struct {
+	ID PartitionID
+	TopicPartition
+}
+
 // Place locates a message among its partition's batches. Unlike an offset it never repeats.
 type Place struct {
 	Batch int64

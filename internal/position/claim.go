@@ -13,11 +13,11 @@ import (
 
 // Claimant takes partitions for one consumer in one run.
 type Claimant struct {
-	DB       *store.DB
-	Client   *kafka.Client
-	Seat     store.Seat
-	Consumer model.ConsumerID
-	PastEnd  model.PastEnd
+	DB         *store.DB
+	Client     *kafka.Client
+	Membership store.RunMembership
+	Consumer   model.ConsumerID
+	PastEnd    model.PastEnd
 }
 
 // Claimed is a partition with a position that is safe to read from, unless Err says why it could not be checked.
@@ -44,15 +44,16 @@ func (c Claimant) Claim(ctx context.Context, partitions []model.TopicPartition) 
 	if err != nil {
 		return nil, err
 	}
-	topicOffsets, err := c.Client.TopicOffsets(ctx, topics)
+	offsets, err := c.Client.TopicOffsets(ctx, topics)
 	if err != nil {
 		return nil, err
 	}
 	epochs := map[model.TopicPartition]int32{}
 	for i := range claimed {
 		p := &claimed[i]
-		found := topicOffsets.Partition(p.TopicPartition)
-		p.Bounds, p.Err = found.Bounds, found.Err
+		found := offsets.Partition(p.TopicPartition)
+		p.Bounds = found.Bounds
+		p.Err = found.Err
 		if p.Err == nil && p.Position.Epoch != model.NoEpoch && !p.Position.TopicID.Differs(p.Bounds.TopicID) {
 			epochs[p.TopicPartition] = p.Position.Epoch
 		}
@@ -65,7 +66,8 @@ func (c Claimant) Claim(ctx context.Context, partitions []model.TopicPartition) 
 			if !asked {
 				end = kafka.EpochEnd{Offset: unknownEpochEnd, Err: p.Err}
 			}
-			if p.Err = end.Err; p.Err != nil {
+			p.Err = end.Err
+			if p.Err != nil {
 				continue
 			}
 			if err := c.settle(ctx, tx, p, end.Offset); err != nil {
@@ -79,24 +81,26 @@ func (c Claimant) Claim(ctx context.Context, partitions []model.TopicPartition) 
 func (c Claimant) fence(ctx context.Context, topics []string, partitions []model.TopicPartition) ([]Claimed, error) {
 	claimed := make([]Claimed, len(partitions))
 	return claimed, c.DB.Tx(ctx, func(tx pgx.Tx) error {
-		entitled, err := store.HoldSeat(ctx, tx, c.Seat)
+		entitled, err := store.HoldMembership(ctx, tx, c.Membership)
 		for i := 0; entitled && i < len(topics); i++ {
-			entitled, err = store.LockSubscription(ctx, tx, c.Seat.Bus, c.Consumer, topics[i])
+			entitled, err = store.LockSubscription(ctx, tx, c.Membership.Bus, c.Consumer, topics[i])
 		}
 		if err != nil {
 			return err
-		} else if !entitled {
+		}
+		if !entitled {
 			return store.ErrFenced
 		}
 		for i, tp := range partitions {
-			if claimed[i].Claim, err = store.ClaimPartition(ctx, tx, c.Seat.Bus, c.Consumer, tp); err != nil {
+			if claimed[i].Claim, err = store.ClaimPartition(ctx, tx, c.Membership.Bus, c.Consumer, tp); err != nil {
 				return err
 			}
-			at, found, err := store.CurrentPosition(ctx, tx, c.Seat.Bus, tp)
+			at, found, err := store.CurrentPosition(ctx, tx, c.Membership.Bus, tp)
 			if err != nil {
 				return err
 			}
-			if claimed[i].Position = at; !found {
+			claimed[i].Position = at
+			if !found {
 				claimed[i].Position = model.Position{Offset: store.NoPosition, Epoch: model.NoEpoch}
 			}
 		}
@@ -119,19 +123,20 @@ func (c Claimant) settle(ctx context.Context, tx pgx.Tx, p *Claimed, epochEnd in
 		if err := store.CountCorrection(ctx, tx, p.ID); err != nil {
 			return err
 		}
-		advance.To.Offset, p.Correction = correction.To, correction
+		advance.To.Offset = correction.To
+		p.Correction = correction
 	}
 	p.Position = advance.To
 	return store.Store(ctx, tx, []store.Advance{advance})
 }
 
 func (c Claimant) warn(ctx context.Context, tx pgx.Tx, tp model.TopicPartition, correction *model.Correction) error {
-	before, err := store.ExpiredBefore(ctx, tx, c.Seat.Bus, tp)
+	before, err := store.ExpiredBefore(ctx, tx, c.Membership.Bus, tp)
 	if err != nil {
 		return err
 	}
 	return store.Journal(ctx, tx, model.Event{
-		Level: model.LevelWarning, Kind: model.EventCorrection, Bus: c.Seat.Bus,
+		Level: model.LevelWarning, Kind: model.EventCorrection, Bus: c.Membership.Bus,
 		Phrase:  describe(correction, before && correction.Cause == model.CauseExpired),
 		Details: model.Details{Correction: correction},
 	})

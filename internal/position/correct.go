@@ -14,17 +14,23 @@ func correct(tp model.TopicPartition, at model.Position, log model.Bounds, epoch
 	recreated := at.TopicID.Differs(log.TopicID)
 	switch {
 	case !recreated && epochEnd >= 0 && epochEnd < at.Offset:
-		c.Cause, c.To = model.CauseDiverged, min(max(epochEnd, log.Earliest), log.Latest)
+		c.Cause = model.CauseDiverged
+		c.To = min(max(epochEnd, log.Earliest), log.Latest)
 		c.SkippedFrom = min(epochEnd, c.To)
 	case at.Offset > log.Latest:
-		c.Cause, c.SkippedFrom, c.To = model.CausePastEnd, log.Earliest, log.Latest
+		c.Cause = model.CausePastEnd
+		c.SkippedFrom = log.Earliest
+		c.To = log.Latest
 		if pastEnd == model.PastEndToBeginning {
 			c.To = log.Earliest
 		}
 	case recreated:
-		c.Cause, c.To = model.CauseRecreated, log.Earliest
+		c.Cause = model.CauseRecreated
+		c.To = log.Earliest
 	case at.Offset < log.Earliest:
-		c.Cause, c.SkippedFrom, c.To = model.CauseExpired, at.Offset, log.Earliest
+		c.Cause = model.CauseExpired
+		c.SkippedFrom = at.Offset
+		c.To = log.Earliest
 	default:
 		return nil
 	}

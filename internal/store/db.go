@@ -1,5 +1,3 @@
-// Package store is Tidemark's schema in PostgreSQL, a file per table.
-// Functions take a Querier, so that their callers own the transactions.
 package store
 
 import (
@@ -63,9 +61,11 @@ func Open(ctx context.Context, url string) (*DB, error) {
 	}
 	config.MaxConnIdleTime, config.HealthCheckPeriod = 30*time.Second, 10*time.Second
 	db := &DB{}
-	if db.pooled, err = probe(ctx, config.ConnConfig); err != nil {
+	db.pooled, err = probe(ctx, config.ConnConfig)
+	if err != nil {
 		return nil, err
-	} else if db.pooled {
+	}
+	if db.pooled {
 		config.ConnConfig.DefaultQueryExecMode = pgx.QueryExecModeCacheDescribe
 	} else if config.ConnConfig.DefaultQueryExecMode == pgx.QueryExecModeCacheStatement {
 		config.AfterConnect = allowKeeping

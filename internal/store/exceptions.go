@@ -24,18 +24,19 @@ type Exception struct {
 	RetryIn time.Duration
 }
 
-// DueExceptions queues the retries whose time has come, then lists the queued messages of the shares in order.
-func DueExceptions(ctx context.Context, tx pgx.Tx, partition model.PartitionID, shares []int, limit int) ([]Exception, error) {
+// DueExceptions queues the retries whose time has come, then lists the queued messages in order.
+// It takes only the keys that would be in keyLanes under order by key, whatever the order is.
+func DueExceptions(ctx context.Context, tx pgx.Tx, partition model.PartitionID, keyLanes []int, limit int) ([]Exception, error) {
 	err := exec(ctx, tx, `
 		update tidemark.exceptions set status = 'new'
-		where partition_id = $1 and status = 'retrying' and retry_at <= now() and share = any ($2::int[])`, partition, shares)
+		where partition_id = $1 and status = 'retrying' and retry_at <= now() and share = any ($2::int[])`, partition, keyLanes)
 	if err != nil {
 		return nil, err
 	}
 	return list(ctx, tx, func(e *Exception) []any { return []any{&e.Batch, &e.Index, &e.Consumer, &e.Attempts, &e.Again} }, `
 		select batch, index, consumer_id, attempts, coalesce(again, '00000000-0000-0000-0000-000000000000') from tidemark.exceptions
 		where partition_id = $1 and status = 'new' and share = any ($2::int[])
-		order by batch, index limit $3`, partition, shares, limit)
+		order by batch, index limit $3`, partition, keyLanes, limit)
 }
 
 // CancelledIn lists the cancelled messages of a range of batches, both ends included.

@@ -9,7 +9,7 @@ import (
 	"tidemark/internal/model"
 )
 
-// Lane is a cursor over a partition, or over one share of its keys.
+// Lane is a cursor over a partition, or over the part of its keys that hash to the lane's number.
 type Lane struct {
 	Number int
 	// Count is how many lanes the partition has: 1 or model.LanesByKey.
@@ -17,37 +17,40 @@ type Lane struct {
 	Next  model.Place
 }
 
-// Outlook is what there is to do in a partition.
-type Outlook struct {
+// LaneGroup is the lanes of a partition whose number, divided by Of, leaves Number. One thread works on a group at a time.
+type LaneGroup struct{ Number, Of int }
+
+// IsComplete reports whether the locked lanes are all of the group's.
+func (g LaneGroup) IsComplete(locked []Lane) bool {
+	return len(locked) > 0 && len(locked) == (locked[0].Count-g.Number+g.Of-1)/g.Of
+}
+
+// PartitionState is what there is to do in a partition, as read after some of its lanes were locked.
+type PartitionState struct {
 	// Lanes are those that were locked, and Heads the batches from their earliest cursor on.
 	Lanes []Lane
 	Heads []BatchHead
-	// Seated is false if the worker has lost its seat.
-	Seated bool
-	// FirstBatch is the earliest that any lane still needs.
+	// IsMember is false if the worker is no longer in the run.
+	IsMember bool
+	// FirstBatch is the earliest that any lane still needs, and LastBatch the newest that is stored.
 	FirstBatch int64
 	LastBatch  int64
-	// Troubled is set if any message has an unfinished exception.
-	Troubled bool
+	// HasExceptions is set if any message is failed, retrying, held or queued again.
+	HasExceptions bool
 	// ExceptionsAhead is set if a message may have been cancelled before a cursor reached it.
 	ExceptionsAhead bool
 	Hashes          HashEra
 }
 
-// Slot is the lanes of a partition whose number is Number modulo Of.
-type Slot struct {
-	Partition  model.PartitionID
-	Number, Of int
-}
-
-// LockSlot locks a slot's lanes, leaving out any that another thread holds, and then looks at the partition, in one round trip.
-// The heads end with the batch that makes up so many messages.
-// queueMore, if not nil, adds the caller's own statements to that round trip. They run last, after the heads have been read.
-func LockSlot(ctx context.Context, tx pgx.Tx, seat Seat, slot Slot, messages int, queueMore func(*pgx.Batch)) (o Outlook, _ error) {
+// LockLanes locks a group's lanes, leaving out any that another thread holds, and then reads the partition's state,
+// all in one round trip. The heads end with the batch that makes up so many messages.
+// queueMore, if not nil, adds the caller's own statements to the end of that round trip.
+func LockLanes(ctx context.Context, tx pgx.Tx, membership RunMembership, partition model.PartitionID, group LaneGroup, messages int, queueMore func(*pgx.Batch)) (PartitionState, error) {
+	var state PartitionState
 	const ownLanes = `from tidemark.lanes where partition_id = $1 and lane % $3::int = $2::int`
 	batch := &pgx.Batch{}
-	queueList(batch, &o.Lanes, func(l *Lane) []any { return []any{&l.Number, &l.Count, &l.Next.Batch, &l.Next.Index} },
-		`select lane, lane_count, next_batch, next_index `+ownLanes+` order by lane for update skip locked`, slot.Partition, slot.Number, slot.Of)
+	queueList(batch, &state.Lanes, func(l *Lane) []any { return []any{&l.Number, &l.Count, &l.Next.Batch, &l.Next.Index} },
+		`select lane, lane_count, next_batch, next_index `+ownLanes+` order by lane for update skip locked`, partition, group.Number, group.Of)
 	batch.Queue(`
 		select exists (select from tidemark.run_workers where run_id = $2 and worker_id = $3),
 		       next.batch, last_batch,
@@ -56,15 +59,15 @@ func LockSlot(ctx context.Context, tx pgx.Tx, seat Seat, slot Slot, messages int
 		       t.id, t.hash_era, t.hashing
 		from tidemark.partitions p join tidemark.bus_topics t using (bus_id, topic),
 		     (select min(next_batch) as batch from tidemark.lanes where partition_id = $1) next
-		where p.id = $1`, slot.Partition, seat.Run, seat.Worker,
+		where p.id = $1`, partition, membership.Run, membership.Worker,
 	).QueryRow(func(row pgx.Row) error {
-		err := row.Scan(&o.Seated, &o.FirstBatch, &o.LastBatch, &o.Troubled, &o.ExceptionsAhead, &o.Hashes.Topic, &o.Hashes.Era, &o.Hashes.On)
+		err := row.Scan(&state.IsMember, &state.FirstBatch, &state.LastBatch, &state.HasExceptions, &state.ExceptionsAhead, &state.Hashes.Topic, &state.Hashes.Era, &state.Hashes.On)
 		if errors.Is(err, pgx.ErrNoRows) {
 			return nil // A restored backup may lack the partition.
 		}
 		return err
 	})
-	queueList(batch, &o.Heads, headFields, `
+	queueList(batch, &state.Heads, headFields, `
 		with recursive heads as (
 		    select b.*, b.messages - first.next_index as total
 		    from (select next_batch, next_index `+ownLanes+` order by 1, 2 limit 1) first,
@@ -73,12 +76,12 @@ func LockSlot(ctx context.Context, tx pgx.Tx, seat Seat, slot Slot, messages int
 		    select b.*, h.total + b.messages
 		    from heads h, lateral (`+selectHeads+` where partition_id = $1 and number = h.number + 1 limit 1) b
 		    where h.total < $4::int)
-		select number, consumer_id, stored_at, messages, bytes from heads limit 256`, slot.Partition, slot.Number, slot.Of, messages)
+		select number, consumer_id, stored_at, messages, bytes from heads limit 256`, partition, group.Number, group.Of, messages)
 	if queueMore != nil {
 		queueMore(batch)
 	}
 	err := tx.SendBatch(ctx, batch).Close()
-	return o, err
+	return state, err
 }
 
 // AdvanceLanes moves those of the lanes that are behind next up to it, and counts finished messages.
@@ -108,9 +111,8 @@ func ReshapeLanes(ctx context.Context, tx pgx.Tx, partition model.PartitionID, c
 
 // Pending is a partition with messages to process.
 type Pending struct {
-	ID  model.PartitionID
+	model.InboxPartition
 	Bus model.BusID
-	model.TopicPartition
 	// Consumer read the message that is next.
 	Consumer model.ConsumerID
 	// Due is false if all that is left waits for a retry.

@@ -94,7 +94,8 @@ func Store(ctx context.Context, tx pgx.Tx, advances []Advance) error {
 	for _, advance := range advances {
 		if advance.Batch == nil {
 			continue
-		} else if err := queueBatch(ctx, &batches, advance.Batch); err != nil {
+		}
+		if err := queueBatch(ctx, &batches, advance.Batch); err != nil {
 			return err
 		}
 	}
@@ -106,7 +107,8 @@ func queueFence(fences *pgx.Batch, advance Advance) {
 	claim := advance.Claim
 	var batches, messages int
 	if advance.Batch != nil {
-		batches, messages = 1, len(advance.Batch.Messages)
+		batches = 1
+		messages = len(advance.Batch.Messages)
 	}
 	fences.Queue(`
 		update tidemark.partitions set last_batch = last_batch + $3, stored = stored + $4
@@ -135,17 +137,10 @@ type Reader struct {
 	Consumer model.ConsumerID
 }
 
-// Backlog is the number of unfinished messages in the partitions that a consumer reads.
-type Backlog struct {
-	Consumer model.ConsumerID
-	Messages int64
-}
-
-// BacklogsOver lists the consumers whose backlog is above the limit.
-func BacklogsOver(ctx context.Context, q Querier, limit int64) ([]Backlog, error) {
-	return list(ctx, q, func(b *Backlog) []any { return []any{&b.Consumer, &b.Messages} }, `
-		select reader_id, sum(backlog)::bigint from tidemark.partition_totals
-		group by reader_id having sum(backlog) > $1`, limit)
+// ConsumersWithBacklogOver lists the consumers whose partitions have more than limit unfinished messages.
+func ConsumersWithBacklogOver(ctx context.Context, q Querier, limit int64) ([]model.ConsumerID, error) {
+	return one[[]model.ConsumerID](ctx, q, `
+		select array(select reader_id from tidemark.partition_totals group by reader_id having sum(backlog) > $1)`, limit)
 }
 
 // BusTotals counts a bus's messages.

@@ -1,7 +1,6 @@
 package store
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 
@@ -58,8 +57,14 @@ func (p *Pipeline) Send(ctx context.Context) error {
 func (p *Pipeline) QueueByIndex(ctx context.Context, sql string, params [][]byte) error {
 	const planner = `select set_config('enable_hashjoin', %[1]s, true), set_config('enable_mergejoin', %[1]s, true),
 		set_config('enable_seqscan', %[1]s, true), set_config('jit', %[1]s, true), set_config('plan_cache_mode', %[2]s, true)`
+	if err := p.queueKept(ctx, fmt.Sprintf(planner, "'off'", "'force_generic_plan'"), nil); err != nil {
+		return err
+	}
+	if err := p.queueKept(ctx, sql, params); err != nil {
+		return err
+	}
 	// Null goes back to the session's own value.
-	return cmp.Or(p.queueKept(ctx, fmt.Sprintf(planner, "'off'", "'force_generic_plan'"), nil), p.queueKept(ctx, sql, params), p.queueKept(ctx, fmt.Sprintf(planner, "null", "null"), nil))
+	return p.queueKept(ctx, fmt.Sprintf(planner, "null", "null"), nil)
 }
 
 // UpdateByIndex runs one such statement, and returns how many rows it changed.

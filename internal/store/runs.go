@@ -22,34 +22,34 @@ func OpenRun(ctx context.Context, q Querier, bus model.BusID, kind model.RunKind
 		returning id`, bus, kind)
 }
 
-// Seat is a worker's place in a run. A worker that has lost it may neither claim partitions nor process.
-type Seat struct {
+// RunMembership is a worker's place in a run. A worker that has lost it may neither claim partitions nor process.
+type RunMembership struct {
 	Bus    model.BusID
 	Run    model.RunID
 	Worker model.WorkerID
 }
 
-// HoldSeat reports whether the worker is still in the run, and keeps it so until the transaction ends.
-func HoldSeat(ctx context.Context, tx pgx.Tx, seat Seat) (bool, error) {
-	return changed(ctx, tx, `select from tidemark.run_workers where run_id = $1 and worker_id = $2 for key share`, seat.Run, seat.Worker)
+// HoldMembership reports whether the worker is still in the run, and keeps it so until the transaction ends.
+func HoldMembership(ctx context.Context, tx pgx.Tx, membership RunMembership) (bool, error) {
+	return changed(ctx, tx, `select from tidemark.run_workers where run_id = $1 and worker_id = $2 for key share`, membership.Run, membership.Worker)
 }
 
 // JoinRun adds a worker to a run.
-func JoinRun(ctx context.Context, q Querier, seat Seat) error {
+func JoinRun(ctx context.Context, q Querier, membership RunMembership) error {
 	return exec(ctx, q, `
 		with taken as (update tidemark.runs set started_at = now() where id = $1 and started_at is null)
-		insert into tidemark.run_workers (run_id, worker_id) values ($1, $2) on conflict do nothing`, seat.Run, seat.Worker)
+		insert into tidemark.run_workers (run_id, worker_id) values ($1, $2) on conflict do nothing`, membership.Run, membership.Worker)
 }
 
 // LeaveRun removes a worker from a run.
-func LeaveRun(ctx context.Context, q Querier, seat Seat) error {
-	return exec(ctx, q, `delete from tidemark.run_workers where run_id = $1 and worker_id = $2`, seat.Run, seat.Worker)
+func LeaveRun(ctx context.Context, q Querier, membership RunMembership) error {
+	return exec(ctx, q, `delete from tidemark.run_workers where run_id = $1 and worker_id = $2`, membership.Run, membership.Worker)
 }
 
 // ReportProblems publishes why a worker's consumers wait.
-func ReportProblems(ctx context.Context, q Querier, seat Seat, problems []model.Problem) error {
+func ReportProblems(ctx context.Context, q Querier, membership RunMembership, problems []model.Problem) error {
 	return exec(ctx, q, `update tidemark.run_workers set problems = $3 where run_id = $1 and worker_id = $2`,
-		seat.Run, seat.Worker, append([]model.Problem{}, problems...))
+		membership.Run, membership.Worker, append([]model.Problem{}, problems...))
 }
 
 // AskRunToStop tells a run's workers to finish the batches in hand.

@@ -1,0 +1,21 @@
+// Package control is the protocol by which people and workers agree on a bus's runs. They meet only in the database,
+// so a command, a page and any number of worker processes need no connection to one another.
+//
+// People record what they want: [Start], [Stop] and [RequestRun]. Workers notice it within a second, or at once by a
+// notification, and answer with [Join] and [Leave]:
+//
+//	             Start, or a schedule is due,            a worker joins
+//	             or RequestRun
+//	no open run ----------------------------> requested ---------------> taken
+//	     ^                                        | Stop                   | Stop
+//	     |                                        v                        v
+//	     +---------------------------------- closed <------------------ stopping
+//	                                               the last worker leaves,
+//	                                               or every lease has run out
+//
+// A bus has at most one open run. Every serving process joins a continuous run, and only one takes any other kind.
+// Closing a run revokes all claims on its partitions, so a worker that was only frozen cannot write afterwards.
+//
+// Every change is made under the bus's row lock. Whoever takes that lock first closes a run whose workers have all
+// died, so no background job is needed for that.
+package control

@@ -1,0 +1,353 @@
+package processor
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"tidemark/internal/handler"
+	"tidemark/internal/model"
+	"tidemark/internal/payload"
+	"tidemark/internal/store"
+)
+
+// outcomes is what became of a transaction's messages.
+type outcomes struct {
+	// items are the messages that were dealt with. They are fewer than were selected if the transaction was cut short.
+	items []item
+	// applied and finished are indexes into items: of the messages given to the route, and of those processed or cancelled.
+	applied, finished []int
+	// exceptions has an entry for each message that was not processed.
+	exceptions []store.Exception
+	// foundBadMessage is set if a message was refused under a savepoint.
+	foundBadMessage bool
+	// outage is what cut the transaction short without undoing it.
+	outage error
+	// suspectsOutage is set if the handler has left several messages in a row unanswered.
+	suspectsOutage bool
+}
+
+// workError is a failure of the rules or the handler, as opposed to one of Tidemark's own statements.
+type workError struct {
+	err error
+	// culprit is the index among the items of the message that caused it, or unknownCulprit.
+	culprit int
+}
+
+func (e *workError) Error() string { return e.err.Error() }
+func (e *workError) Unwrap() error { return e.err }
+
+var errTableAltered = errors.New("a table was altered while it was being written")
+
+// applier is the working memory of applying a transaction's messages.
+//
+// Messages are given to the route in rounds. Usually there is one round, but a round ends wherever what to do with
+// the next message depends on how the round turns out.
+type applier struct {
+	txn      *transaction
+	tx       pgx.Tx
+	blockers *blockers
+	repeats  *repeats
+	began    time.Time
+
+	// round has the indexes of the messages that were added to work and are not applied yet.
+	round []int
+	// work is nil between rounds.
+	work handler.Work
+	// roundKeys is nil unless rounds are applied under savepoints.
+	roundKeys  *roundKeys
+	savepoints int
+
+	done outcomes
+}
+
+// applyItems gives each message to the route, or makes it an exception.
+func applyItems(ctx context.Context, tx pgx.Tx, txn *transaction, items []item, blockers *blockers, repeats *repeats) (outcomes, error) {
+	a := &applier{txn: txn, tx: tx, blockers: blockers, repeats: repeats, began: time.Now()}
+	a.done = outcomes{items: items, applied: make([]int, 0, len(items))}
+	if txn.plan.mode == withinTransaction {
+		a.roundKeys = newRoundKeys()
+	}
+	defer a.releaseWork()
+
+	// The items become fewer when the transaction is cut short.
+	for index := 0; index < len(a.done.items); index++ {
+		if err := a.take(ctx, index); err != nil {
+			return a.done, err
+		}
+	}
+	err := a.endRound(ctx)
+	return a.done, err
+}
+
+// take deals with one message.
+func (a *applier) take(ctx context.Context, index int) error {
+	it := a.done.items[index]
+	if a.txn.route.Single && index > 0 && (a.isSlow() || a.done.suspectsOutage || a.txn.interrupted()) {
+		a.stopBefore(index)
+		return nil
+	}
+	if a.roundKeys != nil && !a.roundKeys.admit(it.message().Key, len(a.round)) {
+		if err := a.endRound(ctx); err != nil {
+			return err
+		}
+		if a.savepoints >= mostSavepoints || a.isSlow() {
+			a.stopBefore(index)
+			return nil
+		}
+	}
+	if blocker, held := a.blockers.blockerOf(it); held {
+		a.addException(it, model.StatusHeld, model.HeldBehind(model.MessageID{Partition: a.txn.partition.ID, Place: blocker}))
+		return nil
+	}
+	if a.repeats.awaitsOutcome(index) {
+		if err := a.endRound(ctx); err != nil {
+			return err
+		}
+	}
+	if failure, known := a.txn.plan.failures[it.Place]; known {
+		a.fail(index, failure)
+		return nil
+	}
+	if a.repeats.isRepeat(index) {
+		a.cancel(index, model.NewReason(model.ReasonRepeat))
+		return nil
+	}
+	a.addToRound(index)
+	if a.txn.route.Single {
+		return a.endRound(ctx)
+	}
+	return nil
+}
+
+func (a *applier) isSlow() bool { return time.Since(a.began) > slowTransaction }
+
+// stopBefore leaves the messages from an index on to a later transaction.
+func (a *applier) stopBefore(index int) { a.done.items = a.done.items[:index] }
+
+// addToRound gives a message to the round's work. The work may turn it away, which settles its outcome at once.
+func (a *applier) addToRound(index int) {
+	it := a.done.items[index]
+	if a.work == nil {
+		origin := a.txn.origin()
+		if a.txn.route.External {
+			origin.IdempotencyKey = it.batch.IdempotencyKey(a.txn.consumer.GroupID, origin.TopicPartition, it.message().Offset, it.again)
+		}
+		a.work = a.txn.route.Begin(origin, len(a.done.items)-index)
+	}
+	err := payload.CheckSize(it.message().Body)
+	if err == nil {
+		err = a.work.Add(it.message())
+	}
+	if err == nil {
+		a.done.applied = append(a.done.applied, index)
+		a.round = a.done.applied[len(a.done.applied)-len(a.round)-1:]
+		a.repeats.expect(index, !a.txn.route.MayRefuse && a.roundKeys == nil)
+		return
+	}
+
+	if cancellation, cancelled := errors.AsType[*model.Cancellation](err); cancelled {
+		a.cancel(index, cancellation.Reason)
+	} else if _, down := errors.AsType[*model.FaultError](err); down {
+		a.done.outage = err
+		a.stopBefore(index)
+	} else {
+		a.fail(index, messageFailure{fault: model.FaultMessage, reason: store.ReasonOf(err)})
+	}
+}
+
+func (a *applier) releaseWork() {
+	if a.work != nil {
+		a.work.Release()
+		a.work = nil
+	}
+}
+
+// endRound applies the messages of the round.
+func (a *applier) endRound(ctx context.Context) error {
+	defer a.releaseWork()
+	round := a.round
+	a.round = nil
+	switch {
+	case len(round) == 0:
+		return nil
+	case a.txn.route.External:
+		return a.callOut(ctx, round[0])
+	case a.roundKeys != nil:
+		return bisectRound(savepointsIn{ctx: ctx, applier: a}, round)
+	}
+	return a.applyWork(ctx, round)
+}
+
+// applyWork applies the work, which has the round's messages. A failure is a *workError.
+func (a *applier) applyWork(ctx context.Context, round []int) error {
+	refusals, err := a.work.Apply(ctx, a.tx)
+	if err != nil {
+		failure := &workError{err: err, culprit: unknownCulprit}
+		if named, ok := errors.AsType[*model.CulpritError](err); ok && !named.Guess {
+			failure.culprit = round[named.Index]
+		}
+		return failure
+	}
+	a.done.finished = slices.Grow(a.done.finished, len(round))
+	for n, index := range round {
+		if len(refusals) > 0 && refusals[0].Index == n {
+			a.cancel(index, refusals[0].Reason)
+			refusals = refusals[1:]
+		} else {
+			a.succeed(index)
+		}
+	}
+	a.txn.outages.answered()
+	return nil
+}
+
+// savepointsIn lets bisectRound work in an applier's transaction.
+type savepointsIn struct {
+	ctx     context.Context //nolint:containedctx // The value lasts for one call of bisectRound.
+	applier *applier
+}
+
+const undoRound = `rollback to savepoint round; release savepoint round`
+
+func (s savepointsIn) try(messages []int) error {
+	a := s.applier
+	defer a.releaseWork()
+	// The work of a whole round is ready. That of a part must be made again.
+	if a.work == nil {
+		a.work = a.txn.route.Begin(a.txn.origin(), len(messages))
+		for _, index := range messages {
+			if err := a.work.Add(a.done.items[index].message()); err != nil {
+				return err // It was taken a moment ago, so this is not its fault.
+			}
+		}
+	}
+	if _, err := a.tx.Exec(s.ctx, `savepoint round`); err != nil {
+		return err
+	}
+	refusal := a.applyWork(s.ctx, messages)
+	switch {
+	case refusal == nil:
+		a.savepoints++
+		return nil
+	case store.FaultOf(refusal) == model.FaultOutage:
+		return errors.Unwrap(refusal)
+	}
+	if _, err := a.tx.Exec(s.ctx, undoRound); err != nil {
+		return err
+	}
+	return refusal
+}
+
+func (s savepointsIn) blame(index int, refusal *workError) error {
+	a := s.applier
+	// Explaining runs statements that are meant to fail.
+	if _, err := a.tx.Exec(s.ctx, `savepoint round`); err != nil {
+		return err
+	}
+	reason := explain(s.ctx, a.tx, a.txn.route, a.txn.origin(), a.done.items[index], refusal.err)
+	if _, err := a.tx.Exec(s.ctx, undoRound); err != nil {
+		return err
+	}
+	unaltered, err := a.txn.route.Unaltered(s.ctx, a.tx)
+	if err != nil {
+		return err
+	}
+	if !unaltered {
+		return errTableAltered
+	}
+	a.done.foundBadMessage = true
+	a.fail(index, messageFailure{fault: store.FaultOf(refusal), reason: reason})
+	return nil
+}
+
+// explain words the error that a message met.
+func explain(ctx context.Context, q store.Querier, route *compiledRoute, origin model.Origin, it item, err error) model.Reason {
+	work := route.Begin(origin, 1)
+	defer work.Release()
+	if work.Add(it.message()) != nil {
+		return store.ReasonOf(err)
+	}
+	return work.Explain(ctx, q, 0, err)
+}
+
+// callOut applies one message outside the transaction. Whatever comes of it is committed with the messages before it,
+// so that they are not sent again.
+func (a *applier) callOut(ctx context.Context, index int) error {
+	// This is well within the time for which PostgreSQL lets the transaction stand idle.
+	const keepAlive = 3 * time.Second
+	// A request cannot be rolled back, so it can never be the reason for a rollback either.
+	a.done.applied = a.done.applied[:0]
+
+	calling, cancel := context.WithCancel(ctx)
+	defer cancel()
+	work := a.work
+	answered := make(chan error, 1)
+	go func() {
+		_, err := work.Apply(calling, nil)
+		answered <- err
+	}()
+	for {
+		select {
+		case <-time.After(keepAlive):
+			if _, err := a.tx.Exec(ctx, `select`); err != nil {
+				return err // The lanes may be someone else's by now.
+			}
+		case err := <-answered:
+			a.settleCall(index, err)
+			return nil
+		}
+	}
+}
+
+func (a *applier) settleCall(index int, err error) {
+	switch {
+	case err == nil:
+		a.succeed(index)
+		a.txn.outages.answered()
+	case store.FaultOf(err) == model.FaultOutage:
+		a.done.outage = err
+		a.stopBefore(index)
+	default:
+		a.fail(index, messageFailure{fault: store.FaultOf(err), reason: store.ReasonOf(err)})
+	}
+}
+
+func (a *applier) succeed(index int) {
+	a.done.finished = append(a.done.finished, index)
+	a.repeats.settle(index, true)
+}
+
+func (a *applier) cancel(index int, reason model.Reason) {
+	a.done.finished = append(a.done.finished, index)
+	a.repeats.settle(index, false)
+	a.addException(a.done.items[index], model.StatusCancelled, reason)
+}
+
+// fail makes a message failed or retrying. Either way it holds back the later messages with its key.
+func (a *applier) fail(index int, failure messageFailure) {
+	it := a.done.items[index]
+	a.repeats.settle(index, false)
+	a.blockers.add(it)
+
+	var outage outageEvidence
+	if failure.fault == model.FaultUnanswered {
+		outage = a.txn.outages.unanswered(model.MessageID{Partition: a.txn.partition.ID, Place: it.Place}, failure.reason)
+	}
+	if outage.isOutage() {
+		a.done.suspectsOutage = true
+	}
+	retry := retryAfter(failure.fault, it.attempts, outage)
+	it.attempts = retry.attempts
+	a.addException(it, retry.status, failure.reason).RetryIn = retry.wait
+}
+
+func (a *applier) addException(it item, status model.Status, reason model.Reason) *store.Exception {
+	a.done.exceptions = append(a.done.exceptions, store.Exception{
+		Place: it.Place, Consumer: a.txn.consumer.ID, Status: status, Key: it.keyHash(), Reason: reason, Attempts: it.attempts,
+	})
+	return &a.done.exceptions[len(a.done.exceptions)-1]
+}

@@ -1,0 +1,59 @@
+// Package processor moves messages from the inbox to handlers and rules.
+//
+// A [Processor] serves one run of one bus. It runs a task for each group of lanes that has something to do, and a
+// task runs one transaction after another:
+//
+//	lock the lanes -> select messages -> apply them -> record exceptions -> move the cursors -> commit
+//
+// The application's rows and the messages' statuses commit together, so nothing is applied twice or forgotten.
+// Any process may do this, whichever one reads the partition from Kafka.
+//
+// # Lanes
+//
+// A lane is a cursor over a partition's stored messages. Those before the cursor are processed, unless a row of
+// tidemark.exceptions says otherwise, so a message that goes well costs no row of its own.
+//
+// A partition has one lane, or 64 if its consumer's order is by key; a message's lane then follows from its key's
+// hash. That number is fixed in storage. The thread count only decides how lanes are grouped into tasks: with four
+// threads, the task of group 1 has lanes 1, 5, 9 and so on. A transaction locks all of its group's lanes or does
+// nothing, and whoever edits the inbox locks them too.
+//
+// # Holds
+//
+// A message that has failed, or waits for a retry, is a blocker. Later messages with its key must not overtake it,
+// so they are recorded as held, and the cursor moves on:
+//
+//	offset   10          11          12          13
+//	key      a           b           a           b
+//	status   failed      processed   held        processed
+//	                                 behind 10
+//
+// Under strict order a blocker holds every later message of its partition. When a blocker is processed or cancelled,
+// the messages that it held become new again, and are taken before those at the cursor.
+//
+// # Finding a bad message
+//
+// Messages are applied many to a statement, and PostgreSQL seldom says which of them it refused. A [bisector] finds
+// out, in one of three modes:
+//
+//	               a statement fails
+//	whole batch ------------------------> within the transaction
+//	  ^   |     <------------------------           |
+//	  |   |      20,000 messages pass               | COMMIT fails
+//	  |   | COMMIT fails, or savepoints             v
+//	  |   +---- cannot be used ---------> across transactions
+//	  +------------------------------------------ the message is found, or all suspects have passed
+//
+// A whole batch has no savepoints, and is the fastest. Within the transaction, short rounds are applied under
+// savepoints, and one that fails is split until a single message fails. That one is recorded as an exception in the
+// same transaction as its neighbours. Across transactions, each attempt takes half of the suspects. That is the
+// slowest, but it also finds a message that breaks a deferred constraint.
+//
+// # Outages
+//
+// When no message is to blame, the transaction is rolled back, no status changes, and the consumer waits and says
+// why. A time-out or an HTTP 500 could be either side's fault; an [outageDetector] decides by how other messages fare.
+//
+// A request to an HTTP handler cannot be rolled back. When one fails, the transaction goes on and commits the
+// outcomes so far. A request whose transaction is then lost is made again, with the same idempotency key.
+package processor
