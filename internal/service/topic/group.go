@@ -131,6 +131,9 @@ func (s *Service) ResetGroup(ctx context.Context, actor model.Actor, cluster mod
 	if err != nil {
 		return err
 	}
+	if err := plan.Check(group.Offsets, model.KafkaGroup(name).Title()); err != nil {
+		return err
+	}
 	client := group.connection.client
 	committed, err := client.Committed(ctx, name)
 	if err != nil {
