@@ -50,8 +50,25 @@ linters:
           deny:
             - {pkg: tidemark/internal/store, desc: conversion uses no database; that is for convert/sink}
             - {pkg: github.com/jackc/pgx, desc: conversion uses no database; that is for convert/sink}
+        interfaces:
+          files: ["**/web/**", "**/templates/**", "**/internal/cli/**"]
+          deny:
+            - {pkg: tidemark/internal/store, desc: pages and commands go through a service}
+            - {pkg: tidemark/internal/kafka, desc: pages and commands go through a service}
+            - {pkg: tidemark/internal/control, desc: pages and commands go through a service}
+            - {pkg: tidemark/internal/position, desc: pages and commands go through a service}
+            - {pkg: tidemark/internal/handler, desc: pages and commands go through a service}
+            - {pkg: tidemark/internal/convert, desc: pages and commands go through a service}
+            - {pkg: github.com/jackc/pgx, desc: pages and commands go through a service}
+            - {pkg: github.com/twmb/franz-go, desc: pages and commands go through a service}
+        reader:
+          files: ["**/internal/exchange/reader/*.go"]
+          deny: [{pkg: tidemark/internal/exchange/processor, desc: the stages meet only in the inbox and in package stage}]
+        processor:
+          files: ["**/internal/exchange/processor/*.go"]
+          deny: [{pkg: tidemark/internal/exchange/reader, desc: the stages meet only in the inbox and in package stage}]
         workers:
-          files: ["$all", "!**/internal/app/*.go", "!**/internal/cli/*.go", "!$test"]
+          files: ["$all", "!**/internal/app/*.go", "!**/internal/exchange/**", "!$test"]
           deny: [{pkg: tidemark/internal/exchange, desc: workers are steered only through the database}]
         features:
           files: ["**/internal/**", "!**/internal/app/*.go", "!**/internal/cli/*.go", "!$test"]
@@ -60,5 +77,5 @@ linters:
             - {pkg: tidemark/templates, desc: features serve both the console and the command line}
             - {pkg: tidemark/internal/app, desc: wiring is imported only by commands}
         product:
-          files: ["$all", "!**/internal/dev/bench/*.go", "!**/internal/dev/faults/*.go", "!$test"]
-          deny: [{pkg: tidemark/internal/dev/testenv, desc: test servers stay out of the product}]
+          files: ["$all", "!**/internal/dev/**", "!$test"]
+          deny: [{pkg: tidemark/internal/dev, desc: test servers and development tools stay out of the product}]

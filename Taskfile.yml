@@ -22,6 +22,10 @@ tasks:
     desc: Run every test
     cmd: go test ./...
 
+  race:
+    desc: Run the tests under the race detector, leaving out those that need a JVM or a browser
+    cmd: go test -race -short -timeout 15m ./...
+
   bench:
     desc: Measure every workload of docs/performance.md
     cmd: go run ./internal/dev/bench {{.CLI_ARGS}}

@@ -23,7 +23,9 @@ type axes struct {
 func axesOf(points []monitor.Point) axes {
 	a := axes{top: 2}
 	for i, p := range points {
-		if a.top, a.until = max(a.top, p.Value), p.At; i == 0 {
+		a.top = max(a.top, p.Value)
+		a.until = p.At
+		if i == 0 {
 			a.from = p.At
 		}
 	}

@@ -42,7 +42,8 @@ func ownURL(ctx context.Context) *url.URL {
 func withQuery(ctx context.Context, name, value string) string {
 	own := ownURL(ctx)
 	query := own.Query()
-	if query.Set(name, value); value == "" {
+	query.Set(name, value)
+	if value == "" {
 		query.Del(name)
 	}
 	own.RawQuery = query.Encode()

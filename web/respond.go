@@ -73,7 +73,8 @@ func (c *Console) fail(w http.ResponseWriter, r *http.Request, err error) {
 	} else {
 		c.Log.Error("a request failed", "method", r.Method, "path", r.URL.Path, "error", err)
 	}
-	if viewer := viewerOf(r); r.Method != http.MethodGet {
+	if r.Method != http.MethodGet {
+		viewer := viewerOf(r)
 		viewer.URL = "/"
 		r = r.WithContext(templates.WithViewer(r.Context(), viewer))
 	}

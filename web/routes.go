@@ -1,4 +1,4 @@
-// Package web is the console's HTTP side. It steers workers only through the database.
+// Package web is the console's HTTP side. A page parses its request, calls a service, and renders what comes back.
 package web
 
 import (
@@ -9,22 +9,15 @@ import (
 	"github.com/go-chi/chi/v5"
 	"github.com/go-chi/chi/v5/middleware"
 
-	"tidemark/internal/kafka"
 	"tidemark/internal/model"
-	"tidemark/internal/secret"
 	"tidemark/internal/service"
-	"tidemark/internal/store"
 	"tidemark/static"
 )
 
 // Console serves the pages.
 type Console struct {
 	Services service.Services
-
-	DB      *store.DB
-	Clients *kafka.Clients
-	Keyring secret.Keyring
-	Log     *slog.Logger
+	Log      *slog.Logger
 
 	// MetricsToken, if set, must be sent to /metrics. Proxies are the peers whose X-Forwarded-For is believed.
 	MetricsToken string

@@ -20,7 +20,7 @@ import (
 
 // Console returns the console.
 func (a *App) Console() *web.Console {
-	return &web.Console{Services: a.Services, DB: a.DB, Clients: a.Clients, Keyring: a.Keyring, Log: a.Log}
+	return &web.Console{Services: a.Services, Log: a.Log}
 }
 
 // Serve runs the console and the workers until ctx ends, then lets both finish what they have in hand.

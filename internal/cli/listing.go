@@ -63,7 +63,8 @@ func (l *listing) add(row line) error {
 		cells[i] = printable(cells[i])
 	}
 	_, err := fmt.Fprintln(l.table, strings.Join(cells, "\t"))
-	if l.rows++; err == nil && l.rows%rowsAlignedTogether == 0 {
+	l.rows++
+	if err == nil && l.rows%rowsAlignedTogether == 0 {
 		err = l.table.Flush()
 	}
 	return err

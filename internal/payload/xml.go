@@ -158,7 +158,8 @@ func (e *Element) encode(encoder *jx.Encoder) {
 	}
 	encoder.ObjStart()
 	for _, name := range names {
-		if encoder.FieldStart(name); len(byName[name]) == 1 {
+		encoder.FieldStart(name)
+		if len(byName[name]) == 1 {
 			byName[name][0].encode(encoder)
 			continue
 		}

@@ -54,7 +54,8 @@ func (q *quickXML) parse(text []byte) *Element {
 	}
 	q.skipSpace()
 	root := q.element(nil, 1)
-	if q.skipSpace(); q.at < len(text) {
+	q.skipSpace()
+	if q.at < len(text) {
 		return nil
 	}
 	return root
@@ -144,7 +145,8 @@ func (q *quickXML) until(end byte) []byte {
 // readAttributes also takes in the namespaces that they declare.
 func (q *quickXML) readAttributes() bool {
 	for q.attributes = q.attributes[:0]; ; {
-		if q.skipSpace(); q.at == len(q.text) || q.text[q.at] == '>' || q.text[q.at] == '/' {
+		q.skipSpace()
+		if q.at == len(q.text) || q.text[q.at] == '>' || q.text[q.at] == '/' {
 			return true
 		}
 		name, _ := q.name()
@@ -240,7 +242,9 @@ func (q *quickXML) content(e *Element, depth int) bool {
 			}
 			return true
 		}
-		if e.Nested, e.Text = true, nil; q.element(e, depth+1) == nil {
+		e.Nested = true
+		e.Text = nil
+		if q.element(e, depth+1) == nil {
 			return false
 		}
 	}

@@ -38,7 +38,8 @@ var encoders = map[uint32]encoder{
 // appendValue writes a value with its length before it, as both arrays and COPY take it.
 func (encode encoder) appendValue(to, text []byte) (_ []byte, ok bool) {
 	start := len(to)
-	if to = append(to, 0xff, 0xff, 0xff, 0xff); text == nil {
+	to = append(to, 0xff, 0xff, 0xff, 0xff)
+	if text == nil {
 		return to, true
 	}
 	to, ok = encode(to, text)
@@ -81,7 +82,8 @@ func encodeNumeric(to, text []byte) ([]byte, bool) {
 	}
 	for length := len(whole) - 4*(wholeGroups-1); len(whole) > 0; whole, length = whole[length:], 4 {
 		group, ok := convert.ParseDigits(whole[:length])
-		if to = binary.BigEndian.AppendUint16(to, uint16(group)); !ok {
+		to = binary.BigEndian.AppendUint16(to, uint16(group))
+		if !ok {
 			return to, false
 		}
 	}
@@ -89,7 +91,8 @@ func encodeNumeric(to, text []byte) ([]byte, bool) {
 		padded := [4]byte{'0', '0', '0', '0'}
 		copy(padded[:], fraction)
 		group, ok := convert.ParseDigits(padded[:])
-		if to = binary.BigEndian.AppendUint16(to, uint16(group)); !ok {
+		to = binary.BigEndian.AppendUint16(to, uint16(group))
+		if !ok {
 			return to, false
 		}
 	}

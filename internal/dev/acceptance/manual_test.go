@@ -139,7 +139,7 @@ func TestTheManualsLinksLeadSomewhere(t *testing.T) {
 		pages[i] = "docs/" + filepath.Base(pages[i])
 	}
 	anchorOf := strings.NewReplacer(" ", "-", ",", "", "'", "", "`", "")
-	for _, page := range append(pages, "README.md", "README.ru.md") {
+	for _, page := range append(pages, "README.md", "README.ru.md", "CONTRIBUTING.md") {
 		for _, link := range markdownLink.FindAllStringSubmatch(readPage(t, page), -1) {
 			target := page
 			if link[1] != "" {

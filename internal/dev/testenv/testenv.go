@@ -70,6 +70,14 @@ func Require(t testing.TB, err error) {
 	}
 }
 
+// SkipIfShort leaves out, under -short, a test that needs a JVM, a browser or the compiler.
+func SkipIfShort(t testing.TB) {
+	t.Helper()
+	if testing.Short() {
+		t.Skip("left out by -short")
+	}
+}
+
 var postgres = sync.OnceValues(func() (*embedded.Postgres, error) {
 	dir, err := tempDir()
 	if err != nil {
@@ -144,6 +152,7 @@ var apache = sync.OnceValues(func() (*ApacheKafka, error) {
 // SharedApacheKafka returns the package's one broker. Each test uses topics and groups of its own.
 func SharedApacheKafka(t testing.TB) *ApacheKafka {
 	t.Helper()
+	SkipIfShort(t)
 	broker, err := apache()
 	Require(t, err)
 	return broker

@@ -6,7 +6,7 @@ import (
 	"testing"
 )
 
-// withTwinTables has bus ~g write app.fast by any shortcut, and bus ~p write app.plain, whose trigger rules those out,
+// withTwinTables has bus ~g write app.fast by any fast path, and bus ~p write app.plain, whose trigger rules those out,
 // a message at a time. app.statements gets the kinds of statement that wrote app.fast.
 func withTwinTables(t *testing.T, columns, rule, consumer string) *rig {
 	t.Helper()
@@ -36,7 +36,7 @@ func (r *rig) expectTwinsAgree(statements string) {
 	r.contains(r.query(`select distinct kind from app.statements order by 1`), statements)
 }
 
-func TestShortcutsAndSiftingAgreeWithOneMessageAtATime(t *testing.T) {
+func TestFastPathsAndBisectingAgreeWithOneMessageAtATime(t *testing.T) {
 	t.Parallel()
 	for name, c := range map[string]struct{ columns, consumer string }{
 		"binary":     {"s varchar(12), n numeric(5,1) check (n <> 13), at timestamptz, d text default 'd'", ""},
