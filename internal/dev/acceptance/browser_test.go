@@ -38,6 +38,7 @@ func findChromium() (string, error) {
 
 func newBrowser(t *testing.T) *browser {
 	t.Helper()
+	testenv.SkipIfShort(t)
 	path, err := findChromium()
 	testenv.Require(t, err)
 	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(path), chromedp.StartTimeout(2*time.Minute),

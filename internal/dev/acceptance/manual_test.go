@@ -110,6 +110,7 @@ func TestTheManualsFilesAndHandlersWork(t *testing.T) {
 // buildGoExample builds the manual's program in a module of its own, as a user would.
 func (r *rig) buildGoExample() (binary string) {
 	r.Helper()
+	testenv.SkipIfShort(r)
 	dir := r.TempDir()
 	clone, err := filepath.Abs(repository)
 	r.check(err)

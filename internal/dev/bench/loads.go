@@ -85,13 +85,20 @@ func (b *bench) compareOrders(ctx context.Context) error {
 	if err := errors.Join(err, spoiltErr); err != nil {
 		return err
 	}
-	return b.contest(ctx, fmt.Sprintf("orders: %d in 6 partitions", o.count),
+	contenders := []contender{
 		o.contender("Flink", untilLastRow(b.flink)),
 		o.contender("the floor", b.floor(o)),
 		b.byDefaults("Tidemark", o),
 		o.contender("Tidemark, idempotent", untilLastRow(b.tidemark("idempotent: true, "+byRules(o.name)))),
 		o.contender("Tidemark, PL/pgSQL handler", untilLastRow(b.throughHandler(o.name))),
-		b.byDefaults("Tidemark, 1 bad in 1,000", spoilt))
+		b.byDefaults("Tidemark, 1 bad in 1,000", spoilt),
+	}
+	if b.beside != "" {
+		other := *b
+		other.binary = b.beside
+		contenders = append(contenders, other.byDefaults("the other build", o))
+	}
+	return b.contest(ctx, fmt.Sprintf("orders: %d in 6 partitions", o.count), contenders...)
 }
 
 func (b *bench) compareUpdates(ctx context.Context) error {

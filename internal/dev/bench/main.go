@@ -25,6 +25,8 @@ type bench struct {
 	messages, rounds int
 	only             *regexp.Regexp
 	soakFor          time.Duration
+	// binary is the build that is measured, and beside is another one to compare it with, or empty.
+	binary, beside string
 
 	dir      string
 	postgres *embedded.Postgres
@@ -67,6 +69,7 @@ func main() {
 	}
 	chosen := flag.String("workload", strings.Join(names, ","), "the workloads to run; there is also soak")
 	flag.DurationVar(&b.soakFor, "soak", 30*time.Minute, "how long the soak lasts")
+	flag.StringVar(&b.beside, "beside", "", "another tidemark `binary`, such as the last release, to run beside this one on orders")
 	flag.Parse()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
 	err := b.run(ctx, strings.Split(*chosen, ","))

@@ -12,17 +12,16 @@ import (
 	"tidemark/internal/dev/testenv"
 )
 
-func (b *bench) binary() string { return filepath.Join(b.dir, "tidemark") }
-
 func (b *bench) build(ctx context.Context) error {
-	if output, err := exec.CommandContext(ctx, "go", "build", "-o", b.binary(), "tidemark/cmd/tidemark").CombinedOutput(); err != nil {
+	b.binary = filepath.Join(b.dir, "tidemark")
+	if output, err := exec.CommandContext(ctx, "go", "build", "-o", b.binary, "tidemark/cmd/tidemark").CombinedOutput(); err != nil {
 		return fmt.Errorf("go build: %w\n%s", err, output)
 	}
 	return nil
 }
 
 func (b *bench) command(ctx context.Context, db database, args ...string) *exec.Cmd {
-	return exec.CommandContext(ctx, b.binary(), append(args, "--database-url", db.URL, "--data-dir", b.dir)...)
+	return exec.CommandContext(ctx, b.binary, append(args, "--database-url", db.URL, "--data-dir", b.dir)...)
 }
 
 func (b *bench) apply(ctx context.Context, db database, file string) error {
