@@ -53,6 +53,9 @@ type Type struct {
 	Fields  []Column
 }
 
+// IsJSON reports whether the type's values are JSON documents.
+func (t Type) IsJSON() bool { return kinds[t.Name] == kindJSON }
+
 // Referrer is a table with a foreign key to another.
 type Referrer struct {
 	Table string

@@ -44,9 +44,6 @@ type TargetColumn struct {
 // Path is where the rule says that the column's value is. It is empty if the rule does not say.
 func (c *TargetColumn) Path() string { return c.selector.text }
 
-// TakesJSON reports whether the column's cells are JSON documents.
-func (c *TargetColumn) TakesJSON() bool { return c.converter != nil && c.converter.kind == kindJSON }
-
 // Misfit is the failure for a value that the column cannot take. It names the field, the column and the value.
 func (c *TargetColumn) Misfit(field string, value []byte, problem model.Phrase) error {
 	const longest = 100

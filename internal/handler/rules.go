@@ -58,6 +58,11 @@ func (c *conversion) Explain(ctx context.Context, q store.Querier, index int, er
 	return sink.Explain(ctx, q, c.batch, index, err)
 }
 
+// OwnFault reports whether err is proved to come from a value of the message added at index.
+func (c *conversion) OwnFault(ctx context.Context, q store.Querier, index int, err error) bool {
+	return sink.OwnFault(ctx, q, c.batch, index, err)
+}
+
 func (c *conversion) Preview() []model.Effect { return c.batch.Preview() }
 
 func (c *conversion) Release() { c.batch.Release() }

@@ -3,7 +3,13 @@ package sink
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
 
 	"tidemark/internal/convert"
 	"tidemark/internal/model"
@@ -11,36 +17,135 @@ import (
 )
 
 // Explain renders the error of the message added at index. PostgreSQL does not say which column refused
-// a value, so the message's values are tried one at a time, outside the failed transaction.
+// a value, so the message's values are probed, outside the failed transaction and without touching the table.
 func Explain(ctx context.Context, q store.Querier, batch *convert.Batch, index int, err error) model.Reason {
-	const mostProbes = 500
-	if !store.IsBadValue(err) {
-		return store.ReasonOf(err)
-	}
-	probes := 0
-	for _, row := range batch.Rows() {
-		for i, cell := range batch.Cells(row) {
-			if row.Message != index || cell.Text == nil || probes == mostProbes {
-				continue
-			}
-			probes++
-			c := &row.Target.Columns[i]
-			if _, refused := q.Exec(ctx, probeSQL(c), string(cell.Text)); store.IsBadValue(refused) {
-				field := cmp.Or(c.Path(), c.Name)
-				if row.Delete && c.Path() == "" {
-					field = "$key"
-				}
-				return store.ReasonOf(c.Misfit(field, cell.Text, store.ReasonOf(refused).Phrase()))
-			}
-		}
+	if misfit := findMisfit(ctx, q, batch, index, err); misfit != nil {
+		return store.ReasonOf(misfit)
 	}
 	return store.ReasonOf(err)
 }
 
-// probeSQL reads a value as the column would. A cast to the declared type would cut a long string, not refuse it.
-func probeSQL(c *convert.TargetColumn) string {
-	if c.TakesJSON() {
-		return fmt.Sprintf(`select $1::text::%s`, c.Type)
+// OwnFault reports whether one value of the message added at index is refused, by itself, with the SQLSTATE of err.
+// The code alone cannot tell: a malformed tsvector raises a syntax error, and a malformed hstore an internal one.
+// If q is a transaction, it must not be in a failed state, and it is left as it was.
+func OwnFault(ctx context.Context, q store.Querier, batch *convert.Batch, index int, err error) bool {
+	return findMisfit(ctx, q, batch, index, err) != nil
+}
+
+// findMisfit returns the failure that names the value which caused err, or nil if no value did.
+func findMisfit(ctx context.Context, q store.Querier, batch *convert.Batch, index int, err error) error {
+	if !mayComeFromValue(err) {
+		return nil
 	}
-	return fmt.Sprintf(`select v is null from jsonb_to_record(jsonb_build_object('v', $1::text)) as probe (v %s)`, c.Type)
+	for _, column := range valuesByColumn(batch, index) {
+		value, refusal := column.firstRefused(ctx, q)
+		if sqlState(refusal) == sqlState(err) && column.isToBlame(ctx, q, value, refusal) {
+			return column.Misfit(column.field, []byte(value), store.ReasonOf(refusal).Phrase())
+		}
+	}
+	return nil
+}
+
+func sqlState(err error) string {
+	if refusal, ok := errors.AsType[*pgconn.PgError](err); ok {
+		return refusal.Code
+	}
+	return ""
+}
+
+// mayComeFromValue is false for the errors that reading a value never causes. A probe could meet one by chance.
+func mayComeFromValue(err error) bool {
+	unrelated := []string{
+		"08", "28", "3D", // the connection
+		"25", "26", "40", "55", // the transaction and its locks
+		"53", "57", "58", "F0", // the server's resources and health
+		"23", // a table's constraint; a domain's is a bad value
+	}
+	code := sqlState(err)
+	return store.IsBadValue(err) || code != "" && !slices.Contains(unrelated, code[:2])
+}
+
+// columnValues is what one message gives to one column.
+type columnValues struct {
+	*convert.TargetColumn
+	// field is what a failure calls the values' source.
+	field  string
+	values []string
+}
+
+func valuesByColumn(batch *convert.Batch, index int) []*columnValues {
+	var columns []*columnValues
+	known := map[*convert.TargetColumn]*columnValues{}
+	for _, row := range batch.Rows() {
+		if row.Message != index {
+			continue
+		}
+		for i, cell := range batch.Cells(row) {
+			if cell.Text == nil {
+				continue
+			}
+			c := &row.Target.Columns[i]
+			if known[c] == nil {
+				field := cmp.Or(c.Path(), c.Name)
+				if row.Delete && c.Path() == "" {
+					field = "$key"
+				}
+				known[c] = &columnValues{TargetColumn: c, field: field}
+				columns = append(columns, known[c])
+			}
+			known[c].values = append(known[c].values, string(cell.Text))
+		}
+	}
+	return columns
+}
+
+// firstRefused bisects the values, so that a section of any length takes only a few probes. The error is nil if all pass.
+func (c *columnValues) firstRefused(ctx context.Context, q store.Querier) (string, error) {
+	suspects := c.values
+	refusal := probe(ctx, q, c.Type, c.Base, suspects)
+	if refusal == nil || len(suspects) == 1 {
+		return suspects[0], refusal
+	}
+	for len(suspects) > 1 {
+		half := len(suspects) / 2
+		if probe(ctx, q, c.Type, c.Base, suspects[:half]) != nil {
+			suspects = suspects[:half]
+		} else {
+			suspects = suspects[half:]
+		}
+	}
+	return suspects[0], probe(ctx, q, c.Type, c.Base, suspects)
+}
+
+// isToBlame tells a bad value from a type that refuses every value: one that was dropped or may not be used,
+// or a domain whose check is broken.
+func (c *columnValues) isToBlame(ctx context.Context, q store.Querier, value string, refusal error) bool {
+	const raisedOnPurpose = "P0"
+	if store.IsBadValue(refusal) || strings.HasPrefix(sqlState(refusal), raisedOnPurpose) {
+		return true
+	}
+	if probe(ctx, q, c.Base.SQL, c.Base, []string{}) != nil {
+		return false
+	}
+	return sqlState(probe(ctx, q, c.Base.SQL, c.Base, []string{value})) == sqlState(refusal)
+}
+
+// probe reads values as a column of the declared type would, and returns the server's refusal.
+func probe(ctx context.Context, q store.Querier, declared string, base convert.Type, values []string) error {
+	if tx, ok := q.(pgx.Tx); ok {
+		savepoint, err := tx.Begin(ctx)
+		if err != nil {
+			return err
+		}
+		// If this fails, the connection is lost, and the caller's next statement says so.
+		defer func() { _ = savepoint.Rollback(ctx) }()
+	}
+	// A cast to the declared type would cut a long string, not refuse it.
+	sql := `select count(v) from unnest($1::text[]) given, jsonb_to_record(jsonb_build_object('v', given)) as probe (v %s)`
+	if base.IsJSON() {
+		sql = `select count(given::%s) from unnest($1::text[]) given`
+	}
+	// The statement is not prepared, so that a type which is gone fails here as it does in a write.
+	_, err := q.Exec(ctx, fmt.Sprintf(sql, declared), pgx.QueryExecModeExec, values)
+	return err
 }

@@ -1,6 +1,7 @@
 package sink_test
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -141,7 +142,11 @@ func (r *rig) apply(route handler.Route, messages []model.Message) []outcome {
 		return append(r.apply(route, messages[:half]), r.apply(route, messages[half:])...)
 	}
 	status := model.StatusRetrying
-	switch store.FaultOf(err) {
+	fault := store.FaultOf(err)
+	if r.isOwnFault(work, r.db, err) {
+		fault = model.FaultMessage
+	}
+	switch fault {
 	case model.FaultOutage:
 		r.Fatalf("message %d would stop the consumer: %v", messages[0].Offset, err)
 	case model.FaultMessage:
@@ -149,6 +154,15 @@ func (r *rig) apply(route handler.Route, messages []model.Message) []outcome {
 	default:
 	}
 	return []outcome{{status, work.Explain(r.Context(), r.db, 0, err).String()}}
+}
+
+// isOwnFault asks whether a value of the work's first message caused err.
+func (r *rig) isOwnFault(work handler.Work, q store.Querier, err error) bool {
+	type prover interface {
+		OwnFault(ctx context.Context, q store.Querier, index int, err error) bool
+	}
+	proving, ok := work.(prover)
+	return ok && proving.OwnFault(r.Context(), q, 0, err)
 }
 
 func outcomeOfAdding(err error) outcome {
