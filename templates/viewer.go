@@ -31,6 +31,8 @@ type Viewer struct {
 	// Buses are for the sidebar, and Notice says what the last form did.
 	Buses  []model.Bus
 	Notice string
+	// Warnings are about what the last form saved.
+	Warnings []string
 }
 
 type viewerKey struct{}

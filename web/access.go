@@ -34,6 +34,7 @@ func (c *Console) admit(w http.ResponseWriter, r *http.Request, role model.Role)
 	if !wantsFragment(r) {
 		viewer.Buses, sidebarErr = c.Services.Directory.Buses(r.Context(), signedIn.Actor())
 		viewer.Notice = takeNotice(w, r)
+		viewer.Warnings = takeWarnings(w, r)
 	}
 	r = r.WithContext(templates.WithViewer(r.Context(), viewer))
 	return r, cmp.Or(signedIn.Actor().Require(role), sidebarErr)

@@ -63,7 +63,7 @@ func submit[F any, E model.Entry, P entryForm[F, E]](c *Console, w http.Response
 		entry, typingErr := f.Model()
 		err := saveTyped(r, save, entry, head.Version, typingErr)
 		if err == nil {
-			return finish(w, r, next, model.Say("Saved: %v", entry.Title()))
+			return c.finishSaving(w, r, next, entry)
 		}
 		refusal, ok := errors.AsType[*model.Error](err)
 		if !ok {
@@ -86,6 +86,17 @@ func submit[F any, E model.Entry, P entryForm[F, E]](c *Console, w http.Response
 		return err
 	}
 	return renderStatus(w, r, status, page)
+}
+
+// finishSaving goes on to a page that says that the entry is saved, and shows its warnings.
+func (c *Console) finishSaving(w http.ResponseWriter, r *http.Request, next string, entry model.Entry) error {
+	warnings, err := c.Services.Directory.Warnings(r.Context(), actorOf(r), entry)
+	if err != nil {
+		// The entry is saved, so an error page would mislead.
+		c.Log.Warn("the warnings of a saved entry could not be read", "error", err)
+	}
+	leaveWarnings(w, r, warnings)
+	return finish(w, r, next, model.Say("Saved: %v", entry.Title()))
 }
 
 // saveTyped saves a form's entry. If some field could not be read, it makes a dry run instead, and adds what

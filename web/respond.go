@@ -158,6 +158,34 @@ func takeNotice(w http.ResponseWriter, r *http.Request) string {
 	return string(notice)
 }
 
+const warningsCookie = "tidemark_warnings"
+
+// leaveWarnings has the next page show warnings once. A cookie holds only 4 KB, so a long list is cut short.
+func leaveWarnings(w http.ResponseWriter, r *http.Request, warnings []model.Phrase) {
+	const mostBytes = 2800
+	if len(warnings) == 0 {
+		return
+	}
+	var lines []string
+	for _, warning := range warnings {
+		lines = append(lines, viewerOf(r).Language.Render(warning))
+	}
+	text := strings.Join(lines, "\n")
+	if len(text) > mostBytes {
+		text = strings.ToValidUTF8(text[:mostBytes], "") + "…"
+	}
+	setCookie(w, r, warningsCookie, base64.RawURLEncoding.EncodeToString([]byte(text)), time.Minute)
+}
+
+func takeWarnings(w http.ResponseWriter, r *http.Request) []string {
+	text, _ := base64.RawURLEncoding.DecodeString(cookie(r, warningsCookie)) // A damaged one is not shown.
+	if len(text) == 0 {
+		return nil
+	}
+	setCookie(w, r, warningsCookie, "", -time.Second)
+	return strings.Split(string(text), "\n")
+}
+
 func offerDownload(w http.ResponseWriter, contentType, name string) {
 	w.Header().Set("Content-Type", contentType)
 	w.Header().Set("Content-Disposition", mime.FormatMediaType("attachment", map[string]string{"filename": name}))

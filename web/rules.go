@@ -68,5 +68,9 @@ func (c *Console) rulesPage(r *http.Request, f *form.RuleSet) (templ.Component, 
 	} else if err != nil {
 		return nil, err
 	}
-	return templates.RuleSet(templates.RulesView{Form: *f, Directory: d, Tables: tables, Trial: tried}), nil
+	view := templates.RulesView{Form: *f, Directory: d, Tables: tables, Trial: tried}
+	if stored := d.RuleSetByID(model.RuleSetID(f.ID)); stored != nil {
+		view.Warnings, err = c.Services.Directory.Warnings(r.Context(), actorOf(r), *stored)
+	}
+	return templates.RuleSet(view), err
 }

@@ -43,6 +43,9 @@ func (t *terminal) applyCommand() *cobra.Command {
 				for _, spared := range applied.Spared {
 					fmt.Fprintln(t.Out, spared)
 				}
+				for _, warning := range applied.Warnings {
+					fmt.Fprintln(t.Err, "Warning:", printable(warning.String()))
+				}
 				if options.DryRun {
 					fmt.Fprintln(t.Out, "This was a dry run: nothing was changed.")
 				}

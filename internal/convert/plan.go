@@ -15,6 +15,8 @@ type Plan struct {
 	Targets []*Target
 	// Types lists the types of object that the rules name. It is empty if some rule takes objects of any type.
 	Types []string
+	// Warnings say what is allowed but will make some messages fail. They are shown when the rule set is saved.
+	Warnings []model.Phrase
 
 	rules []*rule
 }
@@ -69,6 +71,7 @@ func Compile(rules model.RuleSet, catalog Catalog) (*Plan, error) {
 func (p *Plan) addTarget(t *Target) {
 	t.Index = len(p.Targets)
 	p.Targets = append(p.Targets, t)
+	p.Warnings = append(p.Warnings, t.warnings...)
 }
 
 func compileRule(written model.ObjectRule, catalog Catalog, location *time.Location) (*rule, error) {

@@ -26,6 +26,8 @@ type Target struct {
 
 	// byName gives the column for a folded field name. It is nil if the rule lists its columns.
 	byName map[string]int
+	// warnings become the plan's.
+	warnings []model.Phrase
 }
 
 // TargetColumn is a column, with where its value comes from and how that is spelt.
@@ -62,6 +64,11 @@ func (t *Target) IndexOf(name string) int {
 // within adds the table's name to an error, if there is one.
 func (t *Target) within(err error) error {
 	return model.Within(model.Say("table %v", t.Table.Name), err)
+}
+
+// warn adds a warning about the rule or one of its columns, under the table's name. Call it while the rule is compiled.
+func (t *Target) warn(warning model.Phrase) {
+	t.warnings = append(t.warnings, model.Say("%v: %v", model.Say("table %v", t.Table.Name), warning))
 }
 
 func compileTarget(catalog Catalog, name string, columns []model.ColumnRule, location *time.Location) (*Target, error) {

@@ -16,7 +16,7 @@ import (
 var openToViewers = strings.Fields(`
 	Alerts.Overview
 	Buses.View Buses.PositionHistory
-	Directory.Load Directory.Buses Directory.Workers Directory.Handlers Directory.Settings
+	Directory.Load Directory.Buses Directory.Workers Directory.Handlers Directory.Settings Directory.Warnings
 	Inbox.Summary Inbox.Newest Inbox.Each Inbox.Message Inbox.Details Inbox.Hashes
 	Monitor.Report Monitor.Journal Monitor.EachJournalEntry
 	Resets.EachRegisterRow

@@ -16,6 +16,8 @@ type Applied struct {
 	Changes []Change
 	// Spared lists what pruning left in place, and why.
 	Spared []model.Phrase
+	// Warnings say what is unsafe in the rule sets that the file has or its consumers use, changed or not.
+	Warnings []model.Phrase
 }
 
 // ApplyOptions change what Apply does.
@@ -31,7 +33,10 @@ func (s *Service) Apply(ctx context.Context, actor model.Actor, file *configfile
 	if err := actor.Require(model.RoleAdmin); err != nil {
 		return Applied{}, err
 	}
-	var spared []model.Phrase
+	var (
+		spared    []model.Phrase
+		concerned []model.RuleSet
+	)
 	changes, err := s.edit(ctx, actor, options.DryRun, func(tx pgx.Tx, d *model.Directory) error {
 		wanted, err := file.Resolve(d, s.keyring)
 		if err != nil {
@@ -39,6 +44,7 @@ func (s *Service) Apply(ctx context.Context, actor model.Actor, file *configfile
 		}
 		if !options.Prune {
 			mergeInto(d, wanted)
+			concerned = ruleSetsConcerned(d, wanted)
 			return nil
 		}
 		spared, err = spare(ctx, tx, d, wanted)
@@ -46,12 +52,13 @@ func (s *Service) Apply(ctx context.Context, actor model.Actor, file *configfile
 			return err
 		}
 		*d = *wanted
+		concerned = d.RuleSets
 		return nil
 	})
 	if err != nil {
 		return Applied{}, err
 	}
-	return Applied{Changes: changes, Spared: spared}, nil
+	return Applied{Changes: changes, Spared: spared, Warnings: s.warningsOf(ctx, concerned)}, nil
 }
 
 // Export describes the directory as a file without secrets. Applying that file changes nothing.
