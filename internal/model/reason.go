@@ -46,13 +46,13 @@ type Reason struct {
 	Blocker MessageID
 }
 
-// longestArgument bounds, in bytes, each piece of outside text in a reason.
+// longestArgument bounds, in bytes, each piece of outside text in a reason, except what a handler cancels with.
 const longestArgument = 2000
 
 // NewReason builds a reason; args are as for Say.
 func NewReason(code ReasonCode, args ...any) Reason {
 	shortened := Say("", args...).mapLiterals(func(text string) string {
-		if len(text) <= longestArgument {
+		if len(text) <= longestArgument || code == ReasonCancelledByHandler {
 			return text
 		}
 		return Storable(text[:longestArgument] + "…")
@@ -112,11 +112,21 @@ func (r Reason) Cause() Phrase {
 		return httpStatus(r.arg(0), r.arg(1), common(2))
 	case ReasonPanic:
 		return Say("the handler panicked: %v", common(0))
-	case ReasonDatabase, ReasonError, ReasonText:
+	case ReasonError:
+		return withoutEmptyDetail(common(0))
+	case ReasonDatabase, ReasonText:
 		return common(0)
 	default:
 		return r.Phrase()
 	}
+}
+
+// withoutEmptyDetail drops the colon of a parser's complaint that consisted of values alone.
+func withoutEmptyDetail(cause Phrase) Phrase {
+	if cause.Format == "the body is not JSON: %v" && cause.Args[0].IsZero() {
+		return Say("the body is not JSON")
+	}
+	return cause
 }
 
 func (r Reason) arg(index int) Phrase {

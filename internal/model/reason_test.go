@@ -33,7 +33,7 @@ func TestFailuresThatDifferOnlyInTheirValuesShareACause(t *testing.T) {
 		{
 			NewReason(ReasonError, Say("the body is not JSON: %v", "unexpected byte 120 'x' at 7")),
 			"the body is not JSON: unexpected byte 120 'x' at 7",
-			"the body is not JSON: ",
+			"the body is not JSON",
 		},
 		{
 			NewReason(ReasonPanic, "index 3", "goroutine 7"),
@@ -51,8 +51,15 @@ func TestFailuresThatDifferOnlyInTheirValuesShareACause(t *testing.T) {
 }
 
 func TestOutsideTextInAReasonIsBoundedAndStorable(t *testing.T) {
-	reason := NewReason(ReasonCancelledByHandler, "\x00"+strings.Repeat("я", 5000))
+	reason := NewReason(ReasonDatabase, "\x00"+strings.Repeat("я", 5000))
 	if text := reason.String(); len(text) > longestArgument+10 || !IsText([]byte(text)) || !strings.HasSuffix(text, "…") {
 		t.Errorf("got %d bytes: %.40q", len(text), text)
+	}
+}
+
+func TestWhatAHandlerCancelsWithIsKeptWhole(t *testing.T) {
+	words := strings.Repeat("я", 5000)
+	if got := Cancel(ReasonCancelledByHandler, words).Error(); got != words {
+		t.Errorf("got %d bytes of %d", len(got), len(words))
 	}
 }

@@ -3,14 +3,20 @@
 //
 // # The order of locks
 //
-// A transaction that takes several of these takes them in this order, so that two cannot wait for each other:
+// Workers take locks in this order:
 //
-//  1. The settings row, which editors of the directory lock ([BeginDirectoryEdit]).
-//  2. A bus's row ([LockBus]).
-//  3. A worker's membership of a run ([HoldMembership]), then a consumer's row ([LockSubscription], [RevokeClaims]).
-//  4. Rows of partitions, which are the fence ([ClaimPartition], [Store]).
-//  5. Lanes, by partition and number ([LockLanes], and every edit of the inbox).
-//  6. Exceptions and hashes.
+//   - To join or leave a run: the bus's row ([LockBus]), memberships of the run, rows of partitions.
+//   - To claim: the worker's membership ([HoldMembership]), the consumer's row ([LockSubscription]), rows of partitions.
+//   - To store: rows of partitions, which are the fence ([Store]), then the table of batches.
+//   - To process: lanes ([LockLanes]), the application's rows, exceptions and hashes. Processing never waits for a
+//     lane; it skips one that is locked.
 //
-// Processing never waits for a lane: it skips one that is locked. No transaction waits more than five seconds for any lock.
+// What people do fits around that:
+//
+//   - An edit of the directory locks the settings row first ([BeginDirectoryEdit]), so edits take turns.
+//   - A reset holds the bus's row and requires the bus to be stopped, so no worker competes with it.
+//   - An edit of the inbox locks lanes, by partition and number, before it touches exceptions.
+//   - Retention holds an advisory lock of its own ([TryLockSegments]), and gives way to anything after 200 ms.
+//
+// Apart from a migration, no transaction waits more than five seconds for a lock.
 package store

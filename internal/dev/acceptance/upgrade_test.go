@@ -165,6 +165,9 @@ func (i installation) verifyReasons() {
 	i.equal("the reasons", i.listed("inbox list --consumer sales", "reason"),
 		"null; Message already processed; "+misfit+"; the value is too long; Held behind message "+failed+"; null; null")
 
+	address := i.query(`select url from tidemark.modules`)
+	i.expect(`select cause from tidemark.exceptions where cause like 'HTTP%'`, "HTTP 400 from "+address+"/orders/new: you sent ********")
+
 	console := i.serve()
 	defer console.stop()
 	link := `<a href="/inbox/messages/` + failed + `">`
