@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"net/http/httptrace"
 	"net/url"
+	"strconv"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -65,25 +66,22 @@ func (p *Post) Add(m *model.Message) error {
 func (p *Post) Apply(ctx context.Context, _ pgx.Tx) ([]model.Refusal, error) {
 	waiting, cancel := context.WithTimeout(ctx, p.module.Timeout)
 	defer cancel()
-	// A time-out is the message's doing only if the service ever got the message.
+	// A time-out or a hang-up can be the message's doing only if the service got the message. The client may try a
+	// second connection after a kept one has died, and then that one counts.
 	var connected atomic.Bool
-	traced := httptrace.WithClientTrace(waiting, &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { connected.Store(true) }})
+	traced := httptrace.WithClientTrace(waiting, &httptrace.ClientTrace{
+		GetConn: func(string) { connected.Store(false) },
+		GotConn: func(httptrace.GotConnInfo) { connected.Store(true) },
+	})
 	request, err := http.NewRequestWithContext(traced, http.MethodPost, p.url, bytes.NewReader(p.message.Body))
 	var response *http.Response
 	if err == nil {
 		request.Header = p.headers()
 		response, err = client.Do(request)
 	}
-	if err != nil && ctx.Err() == nil && waiting.Err() != nil && connected.Load() {
-		return nil, &model.FaultError{Fault: model.FaultUnanswered, Err: model.Refuse(model.Invalid, "%v gave no answer within %v", p.url, p.module.Timeout)}
-	} else if err != nil {
-		// Without the client's port, every attempt has the same cause.
-		if network, ok := errors.AsType[*net.OpError](err); ok {
-			err = network.Err
-		} else {
-			err = cmp.Or(errors.Unwrap(err), err)
-		}
-		return nil, &model.FaultError{Fault: model.FaultOutage, Err: model.Refuse(model.Invalid, "%v cannot be reached: %v", p.url, err)}
+	if err != nil {
+		delivered := connected.Load() && ctx.Err() == nil
+		return nil, p.failureOf(err, delivered, waiting.Err() != nil)
 	}
 	defer response.Body.Close()
 	answer, _ := io.ReadAll(io.LimitReader(response.Body, 64<<10)) // The status has said what matters.
@@ -95,7 +93,42 @@ func (p *Post) Apply(ctx context.Context, _ pgx.Tx) ([]model.Refusal, error) {
 		answer = nil // It may differ each time, and then no outage would count as a repeat of the last.
 	}
 	failure := model.Fail(model.ReasonHTTPStatus, response.StatusCode, p.url, p.withoutSecrets(string(bytes.TrimSpace(answer))))
-	return nil, &model.FaultError{Fault: fault, Err: failure}
+	return nil, &model.FaultError{Fault: fault, Err: failure, RetryAfter: retryAfter(response.Header, time.Now())}
+}
+
+// failureOf says whose fault it is that a request got no answer.
+func (p *Post) failureOf(err error, delivered, timedOut bool) error {
+	// Without the client's port, every attempt has the same cause.
+	if network, ok := errors.AsType[*net.OpError](err); ok {
+		err = network.Err
+	} else {
+		err = cmp.Or(errors.Unwrap(err), err)
+	}
+	switch {
+	case !delivered:
+		return &model.FaultError{Fault: model.FaultOutage, Err: model.Refuse(model.Invalid, "%v cannot be reached: %v", p.url, err)}
+	case timedOut:
+		return &model.FaultError{Fault: model.FaultUnanswered, Err: model.Refuse(model.Invalid, "%v gave no answer within %v", p.url, p.module.Timeout)}
+	}
+	return &model.FaultError{Fault: model.FaultUnanswered, Err: model.Refuse(model.Invalid, "%v hung up without an answer: %v", p.url, err)}
+}
+
+// retryAfter reads the header of that name, which holds seconds or a date. It is zero if there is none.
+func retryAfter(header http.Header, now time.Time) time.Duration {
+	// A longer wait is more likely a mistake, and nothing but a restart of the bus could end it.
+	const longest = time.Hour
+	text := strings.TrimSpace(header.Get("Retry-After"))
+	if seconds, err := strconv.ParseFloat(text, 64); err == nil && seconds > 0 {
+		return time.Duration(min(seconds, longest.Seconds()) * float64(time.Second))
+	}
+	until, err := http.ParseTime(text)
+	if err != nil {
+		return 0
+	}
+	if theirs, err := http.ParseTime(header.Get("Date")); err == nil {
+		now = theirs // The two clocks may differ.
+	}
+	return min(max(until.Sub(now), 0), longest)
 }
 
 // withoutSecrets guards against a service that quotes the request in its answer.

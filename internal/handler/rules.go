@@ -51,7 +51,12 @@ func (c *conversion) Add(m *model.Message) error {
 }
 
 func (c *conversion) Apply(ctx context.Context, tx pgx.Tx) ([]model.Refusal, error) {
-	return nil, c.sink.Write(ctx, tx, c.batch)
+	err := c.sink.Write(ctx, tx, c.batch)
+	if store.IsPermissionDenied(err) {
+		// Messages that do not reach that table may pass, but no message chooses the tables that rules write.
+		return nil, &model.FaultError{Fault: model.FaultOutage, Err: err}
+	}
+	return nil, err
 }
 
 func (c *conversion) Explain(ctx context.Context, q store.Querier, index int, err error) model.Reason {

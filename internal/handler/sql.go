@@ -104,7 +104,8 @@ func (c *Calls) Apply(ctx context.Context, tx pgx.Tx) ([]model.Refusal, error) {
 	}
 	_, err := rows.Close()
 	// A time-out counts the whole statement, so it says nothing about the call that it happened to stop.
-	if err != nil && succeeded < len(c.messages) && !store.IsTimeout(err) {
+	// Nor does a character that the database lacks, which is refused while all the parameters are read.
+	if err != nil && succeeded < len(c.messages) && !store.IsTimeout(err) && !store.IsUntranslatable(err) {
 		err = &model.CulpritError{Index: succeeded, Err: err}
 	}
 	return refusals, err

@@ -1,5 +1,7 @@
 package model
 
+import "time"
+
 // Fault says who is to blame when processing fails.
 type Fault int
 
@@ -11,6 +13,8 @@ const (
 	FaultPassing
 	// FaultUnanswered is FaultPassing for one message, and an outage when it meets several in a row.
 	FaultUnanswered
+	// FaultUnclear is an error that an outage, a bad message or too large a batch could each cause. Other messages decide.
+	FaultUnclear
 	// FaultMessage is the message's own.
 	FaultMessage
 )
@@ -19,6 +23,8 @@ const (
 type FaultError struct {
 	Fault Fault
 	Err   error
+	// RetryAfter is how long the other side asked to be left alone, or zero.
+	RetryAfter time.Duration
 }
 
 func (e *FaultError) Error() string { return e.Err.Error() }

@@ -10,7 +10,8 @@ import (
 
 // QueueNotice queues an alert's start or, if it has gone, its end.
 func QueueNotice(ctx context.Context, tx pgx.Tx, channels []model.Channel, a model.Alert) error {
-	return exec(ctx, tx, `insert into tidemark.alert_outbox (channel, notice) select unnest($1::text[]), $2`, channels, a)
+	return exec(ctx, tx, `insert into tidemark.alert_outbox (channel, notice) select unnest($1::text[]), tidemark.storable($2)::jsonb`,
+		channels, storableJSON(a))
 }
 
 // Notice is an alert's start or end on its way to a channel.
@@ -36,7 +37,7 @@ func DeferNotice(ctx context.Context, tx pgx.Tx, id int64, failure model.Phrase)
 	if expired, err := changed(ctx, tx, `delete from tidemark.alert_outbox where id = $1 and queued_at < now() - interval '1 day'`, id); expired || err != nil {
 		return err
 	}
-	return exec(ctx, tx, `update tidemark.alert_outbox set failure = $2 where id = $1`, id, failure)
+	return exec(ctx, tx, `update tidemark.alert_outbox set failure = tidemark.storable($2)::jsonb where id = $1`, id, storableJSON(failure))
 }
 
 // DeliveryFailures says why notices are waiting.

@@ -47,9 +47,9 @@ func Alerts(ctx context.Context, q Querier) ([]model.Alert, error) {
 // SaveAlert inserts or replaces an alert.
 func SaveAlert(ctx context.Context, tx pgx.Tx, a model.Alert) error {
 	return exec(ctx, tx, `
-		insert into tidemark.alerts (id, bus_id, kind, bus, cause, since, announced, gone_at) values ($1, $2, $3, $4, $5, $6, $7, $8)
-		on conflict (bus_id, kind) do update set (bus, cause, announced, gone_at) = ($4, $5, $7, $8)`,
-		a.ID, a.Bus, a.Kind, a.BusName, a.Cause, a.Since, a.Announced, a.GoneAt)
+		insert into tidemark.alerts (id, bus_id, kind, bus, cause, since, announced, gone_at) values ($1, $2, $3, $4, tidemark.storable($5)::jsonb, $6, $7, $8)
+		on conflict (bus_id, kind) do update set (bus, cause, announced, gone_at) = ($4, excluded.cause, $7, $8)`,
+		a.ID, a.Bus, a.Kind, a.BusName, storableJSON(a.Cause), a.Since, a.Announced, a.GoneAt)
 }
 
 // DeleteAlert forgets an alert.

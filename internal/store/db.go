@@ -114,7 +114,9 @@ func (db *DB) Close() {
 }
 
 // Tx runs fn in a short transaction.
-func (db *DB) Tx(ctx context.Context, fn func(pgx.Tx) error) error { return db.tx(ctx, db.Pool, fn) }
+func (db *DB) Tx(ctx context.Context, fn func(pgx.Tx) error) error {
+	return explainUntranslatable(db.tx(ctx, db.Pool, fn))
+}
 
 // WorkTx runs fn in a transaction of a transport or processing thread.
 func (db *DB) WorkTx(ctx context.Context, fn func(pgx.Tx) error) error {

@@ -21,6 +21,9 @@ const (
 	deadlockDetected    = "40P01"
 )
 
+// SQLState returns the code of an error from PostgreSQL, and is empty for any other.
+func SQLState(err error) string { return sqlState(err) }
+
 func sqlState(err error) string {
 	if refused, ok := errors.AsType[*pgconn.PgError](err); ok {
 		return refused.Code
@@ -68,26 +71,46 @@ func RefusedLine(err error) (line int) {
 // IsServerError reports whether an error is PostgreSQL's own.
 func IsServerError(err error) bool { return sqlState(err) != "" }
 
-// FaultOf says who is to blame for an error from applying messages.
+// IsPermissionDenied reports whether the user lacks a privilege. Row-level security has the same SQLSTATE, but depends on the row.
+func IsPermissionDenied(err error) bool {
+	refused, ok := errors.AsType[*pgconn.PgError](err)
+	return ok && strings.HasPrefix(refused.Routine, "aclcheck_error")
+}
+
+// IsUntranslatable reports whether the database's encoding lacks a character that it was sent.
+func IsUntranslatable(err error) bool { return sqlState(err) == "22P05" }
+
+// FaultOf says who is to blame for an error from applying messages, as far as the error alone can tell.
 func FaultOf(err error) model.Fault {
 	if known, ok := errors.AsType[*model.FaultError](err); ok {
 		return known.Fault
 	}
-	code := sqlState(err)
-	switch code {
-	case "":
+	refused, ok := errors.AsType[*pgconn.PgError](err)
+	if !ok || len(refused.Code) < 2 {
 		return model.FaultOutage
+	}
+	const sequenceExhausted, diskFull, tooManyConnections, idleTransactionEnded = "2200H", "53100", "53300", "25P03"
+	switch refused.Code {
 	case foreignKeyViolation:
 		return model.FaultPassing
-	case queryCanceled:
+	case queryCanceled, sequenceExhausted:
+		return model.FaultUnanswered
+	case readOnlyTransaction, idleTransactionEnded, lockNotAvailable, diskFull, tooManyConnections:
+		return model.FaultOutage
+	}
+	if refused.Routine == "ExecFindPartition" { // No partition takes the row. It has a check constraint's SQLSTATE.
 		return model.FaultUnanswered
 	}
-	switch code[:2] {
+	switch refused.Code[:2] {
 	case "08", "28", "3D", // the connection
-		"25", "40", "55", // read-only, deadlock, lock wait
-		"53", "57", "58", "F0", "HV", "XX", // the server's resources and health
-		"0A", "26", "3F", "42": // something missing from the schema, or not granted
+		"40",             // a deadlock or a serialization failure
+		"57", "58", "F0": // the server is shutting down, or its system has failed
 		return model.FaultOutage
+	case "0A", "26", "3F", "42", // something is missing or not granted, or a value's syntax is wrong, as for tsvector
+		"25", "55", // an object is in the wrong state
+		"53",       // a resource has run out, perhaps because the transaction is large
+		"HV", "XX": // a foreign server or an extension has failed, perhaps on one value
+		return model.FaultUnclear
 	}
 	return model.FaultMessage
 }

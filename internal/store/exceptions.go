@@ -10,6 +10,10 @@ import (
 	"tidemark/internal/model"
 )
 
+// The table of exceptions is nearly always tiny, and at times grows by a hundred thousand rows in seconds. A plan that was
+// kept from its tiny days would read all of it for each row. So the statements here that look up many rows ask for a
+// fresh plan, with pgx.QueryExecModeCacheDescribe.
+
 // Exception overrides what the cursor says about one message.
 type Exception struct {
 	model.Place
@@ -18,25 +22,37 @@ type Exception struct {
 	Key      model.KeyHash
 	Reason   model.Reason
 	Attempts int
-	// Again is the mark of a "process again", or zero.
-	Again [16]byte
 	// RetryIn is set for a retrying message.
 	RetryIn time.Duration
 }
 
-// DueExceptions queues the retries whose time has come, then lists the queued messages in order.
-// It takes only the keys that would be in keyLanes under order by key, whatever the order is.
-func DueExceptions(ctx context.Context, tx pgx.Tx, partition model.PartitionID, keyLanes []int, limit int) ([]Exception, error) {
-	err := exec(ctx, tx, `
-		update tidemark.exceptions set status = 'new'
-		where partition_id = $1 and status = 'retrying' and retry_at <= now() and share = any ($2::int[])`, partition, keyLanes)
-	if err != nil {
-		return nil, err
+// DueException is a message that the cursor has passed, and that is to be tried again.
+type DueException struct {
+	model.Place
+	Attempts int
+	// Again is the mark of a "process again", or zero.
+	Again [16]byte
+	// HoldsOthers is set for a retrying message whose key has held messages.
+	HoldsOthers bool
+	// LastError is PostgreSQL's message at the last attempt, if that was the reason.
+	LastError string
+}
+
+// DueExceptions lists, in order, the messages of one status that are to be tried again: those that are new, or those
+// that are retrying and whose time has come. It takes only the keys that would be in keyLanes under order by key,
+// whatever the order is.
+func DueExceptions(ctx context.Context, tx pgx.Tx, partition model.PartitionID, status model.Status, keyLanes []int, limit int) ([]DueException, error) {
+	fields := func(e *DueException) []any {
+		return []any{&e.Batch, &e.Index, &e.Attempts, &e.Again, &e.HoldsOthers, &e.LastError}
 	}
-	return list(ctx, tx, func(e *Exception) []any { return []any{&e.Batch, &e.Index, &e.Consumer, &e.Attempts, &e.Again} }, `
-		select batch, index, consumer_id, attempts, coalesce(again, '00000000-0000-0000-0000-000000000000') from tidemark.exceptions
-		where partition_id = $1 and status = 'new' and share = any ($2::int[])
-		order by batch, index limit $3`, partition, keyLanes, limit)
+	return list(ctx, tx, fields, `
+		select batch, index, attempts, coalesce(again, '00000000-0000-0000-0000-000000000000'),
+		       status = 'retrying' and (select true from tidemark.exceptions
+		                                where partition_id = $1 and key_hash = e.key_hash and status = 'held' limit 1) is not null,
+		       coalesce(case when reason_code = 'database' then reason_args -> 0 ->> 'literal' end, '')
+		from tidemark.exceptions e
+		where partition_id = $1 and status = $2 and status <> 'cancelled' and share = any ($3::int[]) and (status = 'new' or retry_at <= now())
+		order by batch, index limit $4`, pgx.QueryExecModeCacheDescribe, partition, status, keyLanes, limit)
 }
 
 // CancelledIn lists the cancelled messages of a range of batches, both ends included.
@@ -57,7 +73,7 @@ type Blocker struct {
 func AllBlockers(ctx context.Context, q Querier, partition model.PartitionID, most int) ([]Blocker, bool, error) {
 	found, err := list(ctx, q, func(b *Blocker) []any { return []any{(*keyHashScanner)(&b.Key), &b.Batch, &b.Index} }, `
 		select key_hash, batch, index from tidemark.exceptions
-		where partition_id = $1 and key_hash is not null and status <> 'cancelled' and status <> 'new'
+		where partition_id = $1 and key_hash is not null and status in ('failed', 'retrying', 'held')
 		order by key_hash, batch, index limit $2`, partition, most+1)
 	if len(found) > most {
 		return nil, false, err
@@ -71,15 +87,18 @@ func Blockers(ctx context.Context, q Querier, partition model.PartitionID, keys 
 		select wanted.key_hash, first.batch, first.index
 		from unnest($2::bytea[]) wanted (key_hash),
 		lateral (select batch, index from tidemark.exceptions
-		         where partition_id = $1 and key_hash = wanted.key_hash and status <> 'cancelled' and status <> 'new'
-		         order by batch, index limit 1) first`, partition, keyHashes(keys))
+		         where partition_id = $1 and key_hash = wanted.key_hash and status in ('failed', 'retrying', 'held')
+		         order by batch, index limit 1) first`, pgx.QueryExecModeCacheDescribe, partition, keyHashes(keys))
 }
 
 // FirstBlocker finds the earliest message of the partition that holds others back, if there is one.
 func FirstBlocker(ctx context.Context, q Querier, partition model.PartitionID) ([]Blocker, error) {
 	return list(ctx, q, func(b *Blocker) []any { return []any{&b.Batch, &b.Index} }, `
-		select batch, index from tidemark.exceptions
-		where partition_id = $1 and status <> 'cancelled' and status <> 'new' order by batch, index limit 1`, partition)
+		select first.batch, first.index
+		from unnest(array['failed', 'retrying', 'held']) wanted (status),
+		lateral (select batch, index from tidemark.exceptions
+		         where partition_id = $1 and status = wanted.status and status <> 'cancelled' order by batch, index limit 1) first
+		order by 1, 2 limit 1`, partition)
 }
 
 // SaveExceptions inserts or replaces exceptions.
@@ -92,10 +111,11 @@ func SaveExceptions(ctx context.Context, tx pgx.Tx, partition model.PartitionID,
 		                                 reason, reason_code, reason_args, blocker_batch, blocker_index, cause)
 		select $1, batch, index, consumer, status, key_hash, coalesce(get_byte(key_hash, 0) % $2, 0), attempts,
 		       case when status = 'retrying' then clock_timestamp() + retry_in end,
-		       nullif(reason, ''), nullif(code, ''), args::jsonb, nullif(blocker_batch, 0), case when blocker_batch > 0 then blocker_index end,
-		       nullif(cause, '')
+		       nullif(tidemark.storable(reason), ''), nullif(code, ''), tidemark.storable(args)::jsonb,
+		       nullif(blocker_batch, 0), case when blocker_batch > 0 then blocker_index end,
+		       tidemark.storable(cause)
 		from unnest($3::bigint[], $4::int[], $5::bigint[], $6::text[], $7::bytea[], $8::int[], $9::interval[],
-		            $10::text[], $11::text[], $12::text[], $13::bigint[], $14::int[], $15::text[])
+		            $10::bytea[], $11::text[], $12::bytea[], $13::bigint[], $14::int[], $15::bytea[])
 		     e (batch, index, consumer, status, key_hash, attempts, retry_in, reason, code, args, blocker_batch, blocker_index, cause)
 		on conflict (partition_id, batch, index) do update
 		set status = excluded.status, attempts = excluded.attempts, retry_at = excluded.retry_at, changed_at = now(),
@@ -110,40 +130,54 @@ func SaveExceptions(ctx context.Context, tx pgx.Tx, partition model.PartitionID,
 		column(exceptions, func(e *Exception) []byte { return keyHashOrNull(&e.Key) }),
 		column(exceptions, func(e *Exception) int { return e.Attempts }),
 		column(exceptions, func(e *Exception) time.Duration { return e.RetryIn }),
-		column(exceptions, func(e *Exception) string { return e.Reason.String() }),
+		column(exceptions, func(e *Exception) []byte { return []byte(e.Reason.String()) }),
 		column(exceptions, func(e *Exception) string { return string(e.Reason.Code) }),
-		column(exceptions, func(e *Exception) *string { return encodeReasonArgs(e.Reason) }),
+		column(exceptions, func(e *Exception) []byte { return encodeReasonArgs(e.Reason) }),
 		column(exceptions, func(e *Exception) int64 { return e.Reason.Blocker.Batch }),
 		column(exceptions, func(e *Exception) int { return e.Reason.Blocker.Index }),
-		column(exceptions, func(e *Exception) string {
+		column(exceptions, func(e *Exception) []byte {
 			if e.Status != model.StatusFailed {
-				return ""
+				return nil
 			}
-			return e.Reason.Cause().String()
+			return []byte(e.Reason.Cause().String())
 		}))
 }
 
 // DeleteExceptions leaves the messages to the cursor, which has passed them: they are processed.
 func DeleteExceptions(ctx context.Context, tx pgx.Tx, partition model.PartitionID, places []model.Place) error {
 	return exec(ctx, tx, `
-		delete from tidemark.exceptions e using unnest($2::bigint[], $3::int[]) done (batch, index)
-		where (e.partition_id, e.batch, e.index) = ($1, done.batch, done.index)`, partition,
+		delete from tidemark.exceptions where ctid = any (array(
+		    select found.ctid from unnest($2::bigint[], $3::int[]) done (batch, index),
+		    lateral (select ctid from tidemark.exceptions where (partition_id, batch, index) = ($1, done.batch, done.index) limit 1) found))`,
+		pgx.QueryExecModeCacheDescribe, partition,
 		column(places, func(p *model.Place) int64 { return p.Batch }), column(places, func(p *model.Place) int { return p.Index }))
 }
 
-// ReleaseKeys queues the messages held under the keys. Any that is still behind a blocker is held again.
-func ReleaseKeys(ctx context.Context, tx pgx.Tx, partition model.PartitionID, keys []model.KeyHash) error {
+// ReleaseKeys queues the first messages that are held under each of the distinct keys, about limit in all and at least
+// one of each key. When those are finished, the next ones are released in turn. One that is still behind a blocker is
+// held again.
+func ReleaseKeys(ctx context.Context, tx pgx.Tx, partition model.PartitionID, keys []model.KeyHash, limit int) error {
+	if len(keys) == 0 {
+		return nil
+	}
 	return exec(ctx, tx, `
 		update tidemark.exceptions set status = 'new', changed_at = now()
-		where partition_id = $1 and status = 'held' and key_hash = any ($2::bytea[])`, partition, keyHashes(keys))
+		where ctid = any (array(
+		    select held.ctid from unnest($2::bytea[]) wanted (key_hash),
+		    lateral (select ctid from tidemark.exceptions
+		             where partition_id = $1 and key_hash = wanted.key_hash and status = 'held' order by batch, index limit $3) held))`,
+		pgx.QueryExecModeCacheDescribe, partition, keyHashes(keys), max(limit/len(keys), 1))
 }
 
-// ReleasePartition is ReleaseKeys for every held message of a partition.
-func ReleasePartition(ctx context.Context, tx pgx.Tx, partition model.PartitionID) error {
-	return exec(ctx, tx, `update tidemark.exceptions set status = 'new', changed_at = now() where partition_id = $1 and status = 'held'`, partition)
+// ReleasePartition is ReleaseKeys for a partition whose messages all wait for one another.
+func ReleasePartition(ctx context.Context, tx pgx.Tx, partition model.PartitionID, limit int) error {
+	return exec(ctx, tx, `
+		update tidemark.exceptions set status = 'new', changed_at = now()
+		where ctid = any (array(select ctid from tidemark.exceptions where partition_id = $1 and status = 'held' order by batch, index limit $2))`,
+		pgx.QueryExecModeCacheDescribe, partition, limit)
 }
 
-// ReleaseTopic is ReleasePartition for every partition of a topic, once no thread is at work on them.
+// ReleaseTopic queues every held message of a topic, once no thread is at work on its partitions.
 func ReleaseTopic(ctx context.Context, tx pgx.Tx, bus model.BusID, topic string) error {
 	const partitions = `partition_id in (select id from tidemark.partitions where bus_id = $1 and topic = $2)`
 	if err := exec(ctx, tx, `select from tidemark.lanes where `+partitions+` order by partition_id, lane for update`, bus, topic); err != nil {

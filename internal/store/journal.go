@@ -10,16 +10,17 @@ import (
 func Journal(ctx context.Context, q Querier, e model.Event) error {
 	return exec(ctx, q, `
 		insert into tidemark.journal (level, kind, bus_id, author, message, phrase, details)
-		values ($1, $2, nullif($3::bigint, 0), nullif($4, ''), $5, $6, $7)`,
-		e.Level, e.Kind, e.Bus, e.Author, e.Phrase.String(), e.Phrase, e.Details)
+		values ($1, $2, nullif($3::bigint, 0), nullif(tidemark.storable($4), ''),
+		        tidemark.storable($5), tidemark.storable($6)::jsonb, tidemark.storable($7)::jsonb)`,
+		e.Level, e.Kind, e.Bus, []byte(e.Author), []byte(e.Phrase.String()), storableJSON(e.Phrase), storableJSON(e.Details))
 }
 
 // JournalRepeating adds an event, or counts it on the same one if that was last seen within the hour.
 func JournalRepeating(ctx context.Context, q Querier, e model.Event) error {
 	counted, err := changed(ctx, q, `
 		update tidemark.journal set repeats = repeats + 1, at = clock_timestamp()
-		where bus_id = $1 and kind = $2 and message = $3 and at > now() - interval '1 hour'`,
-		e.Bus, e.Kind, e.Phrase.String())
+		where bus_id = $1 and kind = $2 and message = tidemark.storable($3) and at > now() - interval '1 hour'`,
+		e.Bus, e.Kind, []byte(e.Phrase.String()))
 	if err != nil || counted {
 		return err
 	}
@@ -42,7 +43,7 @@ func EachEvent(ctx context.Context, q Querier, f model.JournalFilter, visit func
 	where.addIf(f.Bus != 0, `bus_id = ?`, f.Bus)
 	where.addIf(f.Level != "", `level = ?`, f.Level)
 	where.addIf(f.Kind != "", `kind = ?`, f.Kind)
-	where.addIf(f.Text != "", `strpos(lower(concat_ws(' ', message, author, details)), lower(?)) > 0`, f.Text)
+	where.addIf(f.Text != "", `strpos(lower(concat_ws(' ', message, author, details)), lower(tidemark.storable(?))) > 0`, []byte(model.Storable(f.Text)))
 	return each(ctx, q, eventFields, visit, selectEvents+where.sql()+` order by at desc, id desc`+page(f.Offset, f.Limit), where.args...)
 }
 

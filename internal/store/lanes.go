@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"errors"
+	"time"
 
 	"github.com/jackc/pgx/v5"
 
@@ -82,6 +83,14 @@ func LockLanes(ctx context.Context, tx pgx.Tx, membership RunMembership, partiti
 	}
 	err := tx.SendBatch(ctx, batch).Close()
 	return state, err
+}
+
+// QueueLockTimeout bounds how long the rest of the transaction waits for any lock. The bound stays below the role's own
+// statement_timeout, which would otherwise end the wait with an error that looks like a slow message's.
+func QueueLockTimeout(batch *pgx.Batch, longest time.Duration) {
+	batch.Queue(`
+		select set_config('lock_timeout', ceil(1000 * extract(epoch from
+		    least($1::interval, nullif(current_setting('statement_timeout')::interval, '0') / 2)))::text, true)`, longest)
 }
 
 // AdvanceLanes moves those of the lanes that are behind next up to it, and counts finished messages.

@@ -1,8 +1,6 @@
 package store
 
 import (
-	"encoding/json"
-
 	"tidemark/internal/model"
 )
 
@@ -21,10 +19,9 @@ func reasonFields(r *model.Reason) []any {
 }
 
 // encodeReasonArgs returns nil, which is stored as null, for a reason with no arguments.
-func encodeReasonArgs(r model.Reason) *string {
+func encodeReasonArgs(r model.Reason) []byte {
 	if len(r.Args) == 0 {
 		return nil
 	}
-	encoded, _ := json.Marshal(r.Args) // Strings always encode.
-	return new(string(encoded))
+	return storableJSON(r.Args)
 }

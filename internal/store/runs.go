@@ -48,8 +48,8 @@ func LeaveRun(ctx context.Context, q Querier, membership RunMembership) error {
 
 // ReportProblems publishes why a worker's consumers wait.
 func ReportProblems(ctx context.Context, q Querier, membership RunMembership, problems []model.Problem) error {
-	return exec(ctx, q, `update tidemark.run_workers set problems = $3 where run_id = $1 and worker_id = $2`,
-		membership.Run, membership.Worker, append([]model.Problem{}, problems...))
+	return exec(ctx, q, `update tidemark.run_workers set problems = tidemark.storable($3)::jsonb where run_id = $1 and worker_id = $2`,
+		membership.Run, membership.Worker, storableJSON(append([]model.Problem{}, problems...)))
 }
 
 // AskRunToStop tells a run's workers to finish the batches in hand.
@@ -67,8 +67,8 @@ func CloseRun(ctx context.Context, q Querier, state BusState, outcome model.Outc
 	}
 	return exec(ctx, q, `
 		update tidemark.runs r
-		set finished_at = now(), outcome = $2, reason = $3, (read_after, finished_after) = (`+busTotals("r.bus_id")+`)
-		where id = $1`, state.Run, outcome, reason)
+		set finished_at = now(), outcome = $2, reason = tidemark.storable($3)::jsonb, (read_after, finished_after) = (`+busTotals("r.bus_id")+`)
+		where id = $1`, state.Run, outcome, storableJSON(reason))
 }
 
 var selectRuns = `

@@ -110,7 +110,7 @@ func (w *writer) try(ctx context.Context, tx pgx.Tx, strategy writeStrategy, row
 	switch line := store.RefusedLine(err); {
 	case line > 0 && line <= len(rows):
 		return false, &model.CulpritError{Index: rows[line-1].Message, Guess: true, Err: err}
-	case err != nil && (store.FaultOf(err) == model.FaultOutage || store.IsBadRow(err)):
+	case err != nil && (store.FaultOf(err) == model.FaultOutage || store.FaultOf(err) == model.FaultUnclear || store.IsBadRow(err)):
 		return false, err
 	}
 	w.targetOf(rows[0]).predictor.learn(strategy, written)

@@ -103,25 +103,49 @@ type Database struct {
 	AdminURL string
 }
 
-// NewDatabase creates a database that lasts until the package's tests end.
+// encodedTest is a test whose databases have a server encoding of its choice.
+type encodedTest struct {
+	testing.TB
+	encoding string
+}
+
+// InEncoding makes the databases that are created for the returned test have a server encoding, such as LATIN1.
+func InEncoding(t testing.TB, encoding string) testing.TB {
+	return encodedTest{TB: t, encoding: encoding}
+}
+
+// NewDatabase creates a database that lasts until the package's tests end. Its encoding is UTF8, unless InEncoding or
+// the variable TIDEMARK_TEST_ENCODING names another.
 func NewDatabase(t testing.TB) Database {
 	t.Helper()
 	server, err := postgres()
 	Require(t, err)
-	database, err := CreateDatabase(t.Context(), server.URL)
+	encoding := os.Getenv("TIDEMARK_TEST_ENCODING")
+	if encoded, ok := t.(encodedTest); ok {
+		encoding = encoded.encoding
+	}
+	database, err := createDatabase(t.Context(), server.URL, encoding)
 	Require(t, err)
 	return database
 }
 
 // CreateDatabase creates a database and its owner on the server that a superuser's URL leads to.
 func CreateDatabase(ctx context.Context, serverURL string) (Database, error) {
+	return createDatabase(ctx, serverURL, "")
+}
+
+func createDatabase(ctx context.Context, serverURL, encoding string) (Database, error) {
+	create := `create database %[1]s owner %[1]s`
+	if encoding != "" {
+		create += ` template template0 locale 'C' encoding '` + encoding + `'`
+	}
 	name := "t" + UniqueName()
 	conn, err := pgx.Connect(ctx, serverURL)
 	if err != nil {
 		return Database{}, err
 	}
 	defer conn.Close(ctx)
-	for _, statement := range []string{`create user %[1]s password '%[1]s'`, `create database %[1]s owner %[1]s`} {
+	for _, statement := range []string{`create user %[1]s password '%[1]s'`, create} {
 		if _, err := conn.Exec(ctx, fmt.Sprintf(statement, name)); err != nil {
 			return Database{}, err
 		}

@@ -26,8 +26,10 @@ type outcomes struct {
 	foundBadMessage bool
 	// outage is what cut the transaction short without undoing it.
 	outage error
-	// suspectsOutage is set if the handler has left several messages in a row unanswered.
+	// suspectsOutage is set if the last message went unanswered, and the handler is blamed for that.
 	suspectsOutage bool
+	// retryAfter is how long a service has asked to be left alone.
+	retryAfter time.Duration
 }
 
 // workError is a failure of the rules or the handler, as opposed to one of Tidemark's own statements.
@@ -86,7 +88,7 @@ func applyItems(ctx context.Context, tx pgx.Tx, txn *transaction, items []item, 
 // take deals with one message.
 func (a *applier) take(ctx context.Context, index int) error {
 	it := a.done.items[index]
-	if a.txn.route.Single && index > 0 && (a.isSlow() || a.done.suspectsOutage || a.txn.interrupted()) {
+	if a.txn.route.Single && index > 0 && (a.isSlow() || a.done.suspectsOutage || a.done.retryAfter > 0 || a.txn.interrupted()) {
 		a.stopBefore(index)
 		return nil
 	}
@@ -94,7 +96,7 @@ func (a *applier) take(ctx context.Context, index int) error {
 		if err := a.endRound(ctx); err != nil {
 			return err
 		}
-		if a.savepoints >= mostSavepoints || a.isSlow() {
+		if a.savepoints >= mostSavepoints || a.isSlow() || a.done.suspectsOutage {
 			a.stopBefore(index)
 			return nil
 		}
@@ -134,7 +136,7 @@ func (a *applier) addToRound(index int) {
 	if a.work == nil {
 		origin := a.txn.origin()
 		if a.txn.route.External {
-			origin.IdempotencyKey = it.batch.IdempotencyKey(a.txn.consumer.GroupID, origin.TopicPartition, it.message().Offset, it.again)
+			origin.IdempotencyKey = it.batch.IdempotencyKey(a.txn.consumer.GroupID, origin.TopicPartition, it.message().Offset, it.history().Again)
 		}
 		a.work = a.txn.route.Begin(origin, len(a.done.items)-index)
 	}
@@ -201,8 +203,20 @@ func (a *applier) applyWork(ctx context.Context, round []int) error {
 			a.succeed(index)
 		}
 	}
-	a.txn.outages.answered()
+	a.noteAnswers(round)
 	return nil
+}
+
+// noteAnswers tells the outage detector that the route has taken some messages.
+func (a *applier) noteAnswers(indexes []int) {
+	firstAttempts := 0
+	for _, index := range indexes {
+		if earlier := a.done.items[index].earlier; earlier == nil || earlier.Attempts == 0 {
+			firstAttempts++
+		}
+	}
+	a.txn.outages.answered(firstAttempts)
+	a.done.suspectsOutage = false
 }
 
 // savepointsIn lets bisectRound work in an applier's transaction.
@@ -233,8 +247,8 @@ func (s savepointsIn) try(messages []int) error {
 	case refusal == nil:
 		a.savepoints++
 		return nil
-	case store.FaultOf(refusal) == model.FaultOutage:
-		return errors.Unwrap(refusal)
+	case !canBisectWithin(refusal):
+		return refusal
 	}
 	if _, err := a.tx.Exec(s.ctx, undoRound); err != nil {
 		return err
@@ -304,10 +318,13 @@ func (a *applier) callOut(ctx context.Context, index int) error {
 }
 
 func (a *applier) settleCall(index int, err error) {
+	if failure, ok := errors.AsType[*model.FaultError](err); ok {
+		a.done.retryAfter = failure.RetryAfter
+	}
 	switch {
 	case err == nil:
 		a.succeed(index)
-		a.txn.outages.answered()
+		a.noteAnswers([]int{index})
 	case store.FaultOf(err) == model.FaultOutage:
 		a.done.outage = err
 		a.stopBefore(index)
@@ -333,21 +350,24 @@ func (a *applier) fail(index int, failure messageFailure) {
 	a.repeats.settle(index, false)
 	a.blockers.add(it)
 
+	earlier := it.history()
 	var outage outageEvidence
 	if failure.fault == model.FaultUnanswered {
-		outage = a.txn.outages.unanswered(model.MessageID{Partition: a.txn.partition.ID, Place: it.Place}, failure.reason)
+		outage = a.txn.outages.unanswered(unansweredAttempt{
+			message: model.MessageID{Partition: a.txn.partition.ID, Place: it.Place}, reason: failure.reason,
+			earlierAttempts: earlier.Attempts, holdsOthers: earlier.HoldsOthers || a.blockers.strict,
+		})
+		a.done.suspectsOutage = outage.isOutage()
 	}
-	if outage.isOutage() {
-		a.done.suspectsOutage = true
-	}
-	retry := retryAfter(failure.fault, it.attempts, outage)
-	it.attempts = retry.attempts
-	a.addException(it, retry.status, failure.reason).RetryIn = retry.wait
+	retry := retryAfter(failure.fault, earlier.Attempts, outage)
+	exception := a.addException(it, retry.status, failure.reason)
+	exception.Attempts = retry.attempts
+	exception.RetryIn = retry.wait
 }
 
 func (a *applier) addException(it item, status model.Status, reason model.Reason) *store.Exception {
 	a.done.exceptions = append(a.done.exceptions, store.Exception{
-		Place: it.Place, Consumer: a.txn.consumer.ID, Status: status, Key: it.keyHash(), Reason: reason, Attempts: it.attempts,
+		Place: it.Place, Consumer: a.txn.consumer.ID, Status: status, Key: it.keyHash(), Reason: reason, Attempts: it.history().Attempts,
 	})
 	return &a.done.exceptions[len(a.done.exceptions)-1]
 }

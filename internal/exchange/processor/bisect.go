@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"tidemark/internal/model"
+	"tidemark/internal/store"
 )
 
 // bisectMode is how a transaction goes about finding a bad message. The package's documentation has the diagram.
@@ -31,6 +32,8 @@ const (
 	savepointRound = 500
 	// mostSavepoints keeps a transaction's subtransactions near the 64 that PostgreSQL tracks in memory.
 	mostSavepoints = 48
+	// ceilingLifetime is how many transactions keep to a size that was found by an unclear error, before a larger one is tried.
+	ceilingLifetime = 200
 )
 
 // messageFailure is what is wrong with one message.
@@ -50,6 +53,23 @@ type bisector struct {
 	suspects int
 	// failures were found by transactions that were rolled back, and wait to be recorded.
 	failures map[model.Place]messageFailure
+	// doubt is nil unless an unclear error has been met lately.
+	doubt *doubt
+}
+
+// doubt is an error that could be an outage's, one message's, or nobody's. Transactions get smaller until it goes
+// away, or a message meets it alone. Savepoints cannot tell, since the cause may be what earlier messages left in
+// the transaction, such as a temporary table or a lock.
+type doubt struct {
+	sqlState string
+	// ceiling is the most messages that a transaction takes, for so many more transactions.
+	ceiling, transactionsLeft int
+	// undecided is how many of the messages that met the error together have not passed since.
+	undecided int
+	// neighboursPassed is set once one of them has.
+	neighboursPassed bool
+	// waited is set if the error was taken for an outage.
+	waited bool
 }
 
 func newBisector() *bisector {
@@ -72,16 +92,19 @@ func (b *bisector) plan(batchSize int, allowsSavepoints bool) plan {
 	case b.suspects > 0:
 		p.mode = acrossTransactions
 		p.limit = max(b.suspects/2, 1)
-	case len(b.failures) > 0:
+	case len(b.failures) > 0 || b.doubt != nil && b.doubt.undecided > 0:
 		p.mode = acrossTransactions
 	case b.wary > 0 && allowsSavepoints:
 		p.mode = withinTransaction
 	}
+	if b.doubt != nil {
+		p.limit = min(p.limit, b.doubt.ceiling)
+	}
 	return p
 }
 
-// committed notes a transaction that dealt with the items.
-func (b *bisector) committed(items []item, foundBadMessage bool, took time.Duration) {
+// committed notes a transaction that dealt with the items, and gave so many of them to the route.
+func (b *bisector) committed(items []item, applied int, foundBadMessage bool, took time.Duration) {
 	b.wary = max(b.wary-len(items), 0)
 	if foundBadMessage {
 		b.wary = waryFor
@@ -89,6 +112,14 @@ func (b *bisector) committed(items []item, foundBadMessage bool, took time.Durat
 	if len(b.failures) > 0 {
 		for _, it := range items {
 			delete(b.failures, it.Place)
+		}
+	}
+	if d := b.doubt; d != nil {
+		d.undecided = max(d.undecided-len(items), 0)
+		d.neighboursPassed = d.neighboursPassed || applied > 0
+		d.transactionsLeft--
+		if d.waited || d.transactionsLeft == 0 {
+			b.doubt = nil
 		}
 	}
 	switch {
@@ -101,11 +132,15 @@ func (b *bisector) committed(items []item, foundBadMessage bool, took time.Durat
 	}
 }
 
+// outOfSharedMemory may be the doing of other threads, so passing neighbours prove nothing about it.
+const outOfSharedMemory = "53200"
+
 const unknownCulprit = -1
 
 // rollback describes a transaction that failed.
 type rollback struct {
 	fault              model.Fault
+	sqlState           string
 	deadlock, atCommit bool
 	// taken counts its messages, and culprit is the index of the one that caused the failure, if that is known.
 	taken, culprit int
@@ -125,6 +160,8 @@ const (
 	recompileRoute
 	// blameCulprit means wording the failure, and passing it to blame.
 	blameCulprit
+	// compareWithOthers means that one message met an unclear error alone, and only trying others can tell whose it is.
+	compareWithOthers
 )
 
 // rolledBack notes a transaction that followed a plan and failed.
@@ -136,6 +173,8 @@ func (b *bisector) rolledBack(followed plan, failure rollback) advice {
 		}
 		b.forgetFailures()
 		return waitOutOutage
+	case failure.fault == model.FaultUnclear:
+		return b.rolledBackInDoubt(failure)
 	case followed.mode != acrossTransactions && followed.allowsSavepoints && !failure.atCommit:
 		b.wary = waryFor
 		return narrowDown
@@ -148,11 +187,37 @@ func (b *bisector) rolledBack(followed plan, failure rollback) advice {
 	return blameCulprit
 }
 
+func (b *bisector) rolledBackInDoubt(failure rollback) advice {
+	if b.doubt == nil || b.doubt.sqlState != failure.sqlState || b.doubt.undecided == 0 {
+		b.doubt = &doubt{sqlState: failure.sqlState, undecided: failure.taken}
+	}
+	d := b.doubt
+	d.transactionsLeft = ceilingLifetime
+	d.ceiling = max(failure.taken/2, 1)
+	if failure.culprit != unknownCulprit {
+		d.ceiling = max(failure.culprit, 1) // Those before it have shown that they pass together.
+	}
+	switch {
+	case failure.taken > 1:
+		return narrowDown
+	case !failure.routeIsFresh:
+		return recompileRoute
+	case d.neighboursPassed && !d.waited && d.sqlState != outOfSharedMemory:
+		return blameCulprit
+	}
+	d.waited = true
+	return compareWithOthers
+}
+
+// slowDown makes the next transaction take one message, since the route is not expected to take any.
+func (b *bisector) slowDown() { b.window = 1 }
+
 // blame remembers the failure of the message at an index of the last transaction. The next transaction ends at that
 // message, so that another bad one after it cannot undo the search.
 func (b *bisector) blame(place model.Place, index int, failure messageFailure) {
 	b.failures[place] = failure
 	b.window = index + 1
+	b.doubt = nil
 	b.suspects = 0
 }
 
@@ -168,6 +233,12 @@ type savepoints interface {
 	blame(message int, refusal *workError) error
 }
 
+// canBisectWithin is false for a refusal that must end the transaction.
+func canBisectWithin(refusal error) bool {
+	fault := store.FaultOf(refusal)
+	return fault != model.FaultOutage && fault != model.FaultUnclear
+}
+
 // bisectRound applies a round, and blames each message of it that is refused alone. The others are applied once, in order.
 func bisectRound(s savepoints, round []int) error {
 	if len(round) == 0 {
@@ -175,7 +246,7 @@ func bisectRound(s savepoints, round []int) error {
 	}
 	err := s.try(round)
 	refusal, refused := errors.AsType[*workError](err)
-	if !refused {
+	if !refused || !canBisectWithin(refusal) {
 		return err
 	}
 	if len(round) == 1 {

@@ -23,7 +23,10 @@ type scriptedSavepoints struct {
 	applied, blamed []int
 }
 
-var errConnectionLost = errors.New("the connection was lost")
+var (
+	errConnectionLost = errors.New("the connection was lost")
+	errRefused        = &model.FaultError{Fault: model.FaultMessage, Err: errors.New("refused")}
+)
 
 func (s *scriptedSavepoints) try(messages []int) error {
 	s.tries++
@@ -36,9 +39,9 @@ func (s *scriptedSavepoints) try(messages []int) error {
 		s.applied = append(s.applied, messages...)
 		return nil
 	case s.namesCulprit:
-		return &workError{err: &model.CulpritError{Index: first, Err: errors.New("refused")}}
+		return &workError{err: &model.CulpritError{Index: first, Err: errRefused}}
 	}
-	return &workError{err: errors.New("refused")}
+	return &workError{err: errRefused}
 }
 
 func (s *scriptedSavepoints) blame(message int, _ *workError) error {
@@ -101,7 +104,7 @@ func (s search) play() (transactions []string, failed []int) {
 		}
 		name := fmt.Sprintf("%s %d-%d", names[p.mode], next, next+len(items)-1)
 		if len(unknown) == 0 || p.mode == withinTransaction && !s.atCommit {
-			b.committed(items, len(unknown) > 0, time.Millisecond)
+			b.committed(items, len(items), len(unknown) > 0, time.Millisecond)
 			failed = slices.Concat(failed, recorded, unknown)
 			transactions = append(transactions, name+" commits")
 			next += len(items)
@@ -170,12 +173,12 @@ func TestTheBisectorBlamesNoMessageWithoutProof(t *testing.T) {
 
 func TestSavepointsAreGivenUpAfterEnoughGoodMessages(t *testing.T) {
 	b := newBisector()
-	b.committed(make([]item, 1), true, time.Millisecond)
-	b.committed(make([]item, waryFor-1), false, time.Millisecond)
+	b.committed(make([]item, 1), 1, true, time.Millisecond)
+	b.committed(make([]item, waryFor-1), 1, false, time.Millisecond)
 	if mode := b.plan(1000, true).mode; mode != withinTransaction {
 		t.Fatalf("one message early, the mode is %d", mode)
 	}
-	b.committed(make([]item, 1), false, time.Millisecond)
+	b.committed(make([]item, 1), 1, false, time.Millisecond)
 	if mode := b.plan(1000, true).mode; mode != wholeBatch {
 		t.Errorf("the mode is still %d", mode)
 	}
@@ -183,7 +186,7 @@ func TestSavepointsAreGivenUpAfterEnoughGoodMessages(t *testing.T) {
 
 func TestASlowTransactionMakesTheNextOneSmaller(t *testing.T) {
 	b := newBisector()
-	b.committed(make([]item, 16), false, 4*slowTransaction)
+	b.committed(make([]item, 16), 1, false, 4*slowTransaction)
 	if limit := b.plan(1000, true).limit; limit != 4 {
 		t.Errorf("the limit is %d, want 4", limit)
 	}
@@ -197,5 +200,40 @@ func TestNoKeyComesTwiceInARoundUnderASavepoint(t *testing.T) {
 	}
 	if want := []bool{true, true, true, true, false, true, false}; !slices.Equal(admitted, want) {
 		t.Errorf("got %v, want %v", admitted, want)
+	}
+}
+
+func TestAnUnclearErrorIsJudgedByWhatHappensInSmallerTransactions(t *testing.T) {
+	const passes = ""
+	type attempt struct {
+		taken    int
+		sqlState string
+	}
+	for _, c := range []struct {
+		name     string
+		attempts []attempt
+		// advice is that after the last failure, and limit what the next transaction may take.
+		advice advice
+		limit  int
+	}{
+		{"it goes away, and transactions stay small", []attempt{{16, "42P07"}, {8, "42P07"}, {4, passes}, {4, passes}, {4, passes}, {4, passes}}, narrowDown, 4},
+		{"it follows one message while a neighbour passes", []attempt{{2, "42601"}, {1, passes}, {1, "42601"}}, blameCulprit, 1},
+		{"no neighbour has passed", []attempt{{2, "42P01"}, {1, "42P01"}}, compareWithOthers, 1},
+		{"those that passed met another error", []attempt{{4, "42P07"}, {1, passes}, {1, "42P01"}}, compareWithOthers, 1},
+		{"other threads may have used up the memory", []attempt{{2, "53200"}, {1, passes}, {1, "53200"}}, compareWithOthers, 1},
+		{"it was an outage, and is over", []attempt{{2, "42P01"}, {1, "42P01"}, {1, passes}}, compareWithOthers, 16},
+	} {
+		b := newBisector()
+		var last advice
+		for _, a := range c.attempts {
+			if a.sqlState == passes {
+				b.committed(make([]item, a.taken), a.taken, false, time.Millisecond)
+				continue
+			}
+			last = b.rolledBack(b.plan(1000, true), rollback{fault: model.FaultUnclear, sqlState: a.sqlState, taken: a.taken, culprit: unknownCulprit, routeIsFresh: true})
+		}
+		if limit := b.plan(1000, true).limit; last != c.advice || limit != c.limit {
+			t.Errorf("%s: got the advice %d and the limit %d, want %d and %d", c.name, last, limit, c.advice, c.limit)
+		}
 	}
 }

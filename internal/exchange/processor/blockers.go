@@ -2,6 +2,8 @@ package processor
 
 import (
 	"context"
+	"maps"
+	"slices"
 
 	"github.com/jackc/pgx/v5"
 
@@ -66,20 +68,21 @@ func (b *blockers) add(it item) {
 	}
 }
 
-// release queues the messages that were held behind the finished ones.
-func (b *blockers) release(ctx context.Context, tx pgx.Tx, partition model.PartitionID, finished []item) error {
+// release queues the next messages that were held behind the finished ones, about limit of them.
+func (b *blockers) release(ctx context.Context, tx pgx.Tx, partition model.PartitionID, finished []item, limit int) error {
 	if b.strict {
-		return store.ReleasePartition(ctx, tx, partition)
+		return store.ReleasePartition(ctx, tx, partition, limit)
 	}
-	return store.ReleaseKeys(ctx, tx, partition, keysOf(finished))
+	return store.ReleaseKeys(ctx, tx, partition, keysOf(finished), limit)
 }
 
+// keysOf lists the distinct keys of the items.
 func keysOf(items []item) []model.KeyHash {
-	var keys []model.KeyHash
+	keys := map[model.KeyHash]bool{}
 	for _, it := range items {
 		if it.message().Key != nil {
-			keys = append(keys, it.keyHash())
+			keys[it.keyHash()] = true
 		}
 	}
-	return keys
+	return slices.Collect(maps.Keys(keys))
 }

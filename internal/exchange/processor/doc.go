@@ -29,7 +29,8 @@
 //	                                 behind 10
 //
 // Under strict order a blocker holds every later message of its partition. When a blocker is processed or cancelled,
-// the messages that it held become new again, and are taken before those at the cursor.
+// the first messages that it held become new again, and are taken before those at the cursor. As those are finished,
+// they release the next ones.
 //
 // # Finding a bad message
 //
@@ -52,7 +53,15 @@
 // # Outages
 //
 // When no message is to blame, the transaction is rolled back, no status changes, and the consumer waits and says
-// why. A time-out or an HTTP 500 could be either side's fault; an [outageDetector] decides by how other messages fare.
+// why. Meanwhile it may use only half of its dispatcher's threads.
+//
+// Many errors do not say whose they are, and are judged by evidence:
+//
+//   - A syntax error, a missing object or a lack of memory may be an outage, a bad value, or the result of too many
+//     messages in one transaction. The bisector takes ever fewer messages. If the error goes away, it was nobody's.
+//     If one message meets it alone, [isOwnFault] compares that message with others.
+//   - A time-out, an HTTP 500 or a missing table partition makes the message wait for a retry while others are tried.
+//     An [outageDetector] decides by how they fare.
 //
 // A request to an HTTP handler cannot be rolled back. When one fails, the transaction goes on and commits the
 // outcomes so far. A request whose transaction is then lost is made again, with the same idempotency key.

@@ -18,6 +18,8 @@ const (
 const (
 	// outageThreshold is how many different messages must go unanswered in a row before the handler is blamed.
 	outageThreshold = 3
+	// patientAttempts is how many unanswered attempts make fewer messages than that an outage too.
+	patientAttempts = 3
 	// outagePause is how long a thread waits between messages during such an outage.
 	outagePause = time.Second
 )
@@ -35,7 +37,7 @@ func retryAfter(fault model.Fault, earlierAttempts int, evidence outageEvidence)
 	next := retry{status: model.StatusRetrying, attempts: earlierAttempts + 1}
 	next.wait = min(firstRetry<<(min(next.attempts, maxAttempts)-1), longestRetry)
 	if evidence.isOutage() {
-		next.attempts = max(next.attempts-evidence.excusedAttempts, 0)
+		next.attempts = 1 // It starts afresh when the outage is over.
 		// The wait grows with the number of waiting messages, so that there is always time to try a new one.
 		next.wait = min(time.Duration(evidence.messages)*2*outagePause, longestRetry)
 	}
@@ -46,11 +48,15 @@ func retryAfter(fault model.Fault, earlierAttempts int, evidence outageEvidence)
 }
 
 // outageDetector tells a handler that is down from a few messages that it cannot cope with. Both look the same on
-// one message: a time-out, or an HTTP 500.
+// one message: a time-out, an HTTP 500, a hang-up, a missing table partition.
 //
-// When several different messages go unanswered in a row, the handler is blamed: the consumer says that it waits, and
-// no attempt counts against any message. Messages keep being tried meanwhile, since only an answer can end the outage.
-// A message that still goes unanswered after others were answered has the fault itself, and uses up its attempts.
+// The evidence against a message is that others have been answered at their first attempt since it first went
+// unanswered. An answer to a retry is no evidence, since it shows only that the handler comes and goes. A message
+// with that evidence against it uses up its attempts, and fails.
+//
+// When messages go unanswered without such evidence, the handler is blamed: the consumer says that it waits, and no
+// attempt counts. Messages keep being tried meanwhile, since only an answer can end the outage. The one exception is a
+// single message with nothing behind it, which may fail for lack of anything to compare it with.
 //
 // All threads that work on one consumer's topic share a detector.
 type outageDetector struct {
@@ -59,68 +65,95 @@ type outageDetector struct {
 	consumer string
 
 	mu sync.Mutex
-	// counted has the messages unanswered since the last answer, each with the attempts that still count against it.
-	counted map[model.MessageID]int
-	lastAt  time.Time
-	// outlived has the messages that went unanswered before the handler last answered another.
-	outlived map[model.MessageID]bool
+	// answers counts the messages that were answered at their first attempt.
+	answers int
+	// answersBefore has, for each message that has gone unanswered, that count when it first did.
+	answersBefore map[model.MessageID]int
+	// inARow has the messages that have gone unanswered since the last answer. leastEvidence is the fewest answers that
+	// any of them has been followed by.
+	inARow        map[model.MessageID]bool
+	leastEvidence int
+	down          bool
+	lastAt        time.Time
 }
 
-// outageEvidence is what a detector makes of one unanswered attempt. It is zero unless the handler is blamed.
+// unansweredAttempt is what a detector needs to know of an attempt that got no answer.
+type unansweredAttempt struct {
+	message         model.MessageID
+	reason          model.Reason
+	earlierAttempts int
+	// holdsOthers is set if later messages wait for this one, and so cannot be tried for comparison.
+	holdsOthers bool
+}
+
+// outageEvidence is what a detector makes of an unanswered attempt. It is zero unless the handler is blamed.
 type outageEvidence struct {
-	// excusedAttempts is how many of the message's attempts, this one included, no longer count against it.
-	excusedAttempts int
 	// messages is how many have gone unanswered in a row.
 	messages int
 }
 
-func (e outageEvidence) isOutage() bool { return e.excusedAttempts > 0 }
+func (e outageEvidence) isOutage() bool { return e.messages > 0 }
 
-// unanswered notes an attempt that got no answer.
-func (d *outageDetector) unanswered(id model.MessageID, reason model.Reason) outageEvidence {
+func (d *outageDetector) unanswered(attempt unansweredAttempt) outageEvidence {
+	const mostRemembered = 100_000
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if d.outlived[id] {
-		return outageEvidence{}
+	// A message that is not remembered first went unanswered in an earlier run, and so before every answer of this one.
+	if attempt.earlierAttempts == 0 {
+		if len(d.answersBefore) >= mostRemembered {
+			clear(d.answersBefore)
+		}
+		d.answersBefore[attempt.message] = d.answers
 	}
-	d.counted[id]++
+	evidence := d.answers - d.answersBefore[attempt.message]
+	if len(d.inARow) == 0 || evidence < d.leastEvidence {
+		d.leastEvidence = evidence
+	}
+	if len(d.inARow) < mostRemembered {
+		d.inARow[attempt.message] = true
+	}
 	d.lastAt = time.Now()
-	if len(d.counted) < outageThreshold {
+
+	// One lucky answer must not convict many messages.
+	unexplained := d.leastEvidence < min(len(d.inARow), outageThreshold)
+	lasting := attempt.earlierAttempts >= patientAttempts && (len(d.inARow) > 1 || attempt.holdsOthers)
+	if unexplained && (len(d.inARow) >= outageThreshold || lasting) {
+		d.down = true
+	}
+	if !d.down {
 		return outageEvidence{}
 	}
-	cause := model.Say("its handler fails on message after message: %v", reason.Cause())
+	cause := model.Say("its handler fails on message after message: %v", attempt.reason.Cause())
+	if len(d.inARow) == 1 {
+		cause = model.Say("its handler fails on message %v, and no other can be tried; if that message is the cause, skip it: %v", attempt.message, attempt.reason.Cause())
+	}
 	d.problems.Set(d.key, model.Problem{Consumer: d.consumer, Cause: cause})
-	evidence := outageEvidence{excusedAttempts: d.counted[id], messages: len(d.counted)}
-	d.counted[id] = 0
-	return evidence
+	return outageEvidence{messages: len(d.inARow)}
 }
 
-// answered notes that the handler has taken a message, which ends any outage.
-func (d *outageDetector) answered() {
-	const mostRemembered = 10_000
+// answered notes that the handler has taken messages, so many of them at their first attempt. That ends any outage.
+func (d *outageDetector) answered(firstAttempts int) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if len(d.counted) == 0 {
-		return
+	d.answers += firstAttempts
+	if len(d.inARow) > 0 {
+		clear(d.inARow)
+		d.endOutage()
 	}
-	if len(d.outlived) > mostRemembered {
-		clear(d.outlived)
-	}
-	for id := range d.counted {
-		d.outlived[id] = true
-	}
-	clear(d.counted)
-	d.problems.Clear(d.key)
 }
 
 // expire ends an outage whose messages are no longer being tried, because someone has skipped them.
 func (d *outageDetector) expire() {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if len(d.counted) > 0 && time.Since(d.lastAt) > 2*longestRetry {
-		clear(d.counted)
-		d.problems.Clear(d.key)
+	if d.down && time.Since(d.lastAt) > 2*longestRetry {
+		d.endOutage()
 	}
+}
+
+func (d *outageDetector) endOutage() {
+	d.down = false
+	d.problems.Clear(d.key)
 }
 
 // outageDetectors has a detector for each consumer's topic.
@@ -129,10 +162,12 @@ type outageDetectors struct {
 
 	mu      sync.Mutex
 	byRoute map[routeKey]*outageDetector
+	// pausedUntil has the HTTP modules that have asked to be left alone.
+	pausedUntil map[string]time.Time
 }
 
 func newOutageDetectors(problems *stage.Problems) *outageDetectors {
-	return &outageDetectors{problems: problems, byRoute: map[routeKey]*outageDetector{}}
+	return &outageDetectors{problems: problems, byRoute: map[routeKey]*outageDetector{}, pausedUntil: map[string]time.Time{}}
 }
 
 func (o *outageDetectors) of(consumer *model.Consumer, topic string) *outageDetector {
@@ -142,8 +177,8 @@ func (o *outageDetectors) of(consumer *model.Consumer, topic string) *outageDete
 	if o.byRoute[key] == nil {
 		o.byRoute[key] = &outageDetector{
 			problems: o.problems, consumer: consumer.Name,
-			key:     stage.ProblemKey{Consumer: consumer.ID, Concern: stage.ConcernHandler, TopicPartition: model.TopicPartition{Topic: topic}},
-			counted: map[model.MessageID]int{}, outlived: map[model.MessageID]bool{},
+			key:           stage.ProblemKey{Consumer: consumer.ID, Concern: stage.ConcernHandler, TopicPartition: model.TopicPartition{Topic: topic}},
+			answersBefore: map[model.MessageID]int{}, inARow: map[model.MessageID]bool{},
 		}
 	}
 	return o.byRoute[key]
@@ -155,4 +190,20 @@ func (o *outageDetectors) expire() {
 	for _, detector := range o.byRoute {
 		detector.expire()
 	}
+}
+
+// pause keeps every thread from calling a module for a while.
+func (o *outageDetectors) pause(module string, wait time.Duration) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if until := time.Now().Add(wait); until.After(o.pausedUntil[module]) {
+		o.pausedUntil[module] = until
+	}
+}
+
+// pauseLeft is how long a module must still be left alone. It is not positive if it may be called.
+func (o *outageDetectors) pauseLeft(module string) time.Duration {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return time.Until(o.pausedUntil[module])
 }

@@ -2,9 +2,11 @@ package processor
 
 import (
 	"log/slog"
+	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
+	"unicode"
 
 	"tidemark/internal/exchange/stage"
 	"tidemark/internal/model"
@@ -15,43 +17,59 @@ func newDetector() (*outageDetector, *stage.Problems) {
 	return newOutageDetectors(problems).of(&model.Consumer{ID: 1, Name: "sales"}, "orders"), problems
 }
 
-// attempt plays a script in which a letter is an unanswered attempt at that message, and + is an answer to any other.
-// It returns how many attempts count against each message.
-func attempt(detector *outageDetector, script string) map[rune]int {
+// attempt plays a script, and returns the letters of the messages that have failed. In the script a letter is an
+// unanswered attempt at that message, and a capital also holds others back. A + is an answer to a first attempt at
+// some other message, and a ~ an answer to a retry.
+func attempt(detector *outageDetector, script string) (failed string) {
 	attempts := map[rune]int{}
 	for _, letter := range script {
-		if letter == '+' {
-			detector.answered()
-			continue
+		switch {
+		case letter == '+':
+			detector.answered(1)
+		case letter == '~':
+			detector.answered(0)
+		case !strings.ContainsRune(failed, letter):
+			evidence := detector.unanswered(unansweredAttempt{
+				message: model.MessageID{Partition: 1, Place: model.Place{Index: int(letter)}}, reason: model.NewReason(model.ReasonHTTPStatus, 500, "http://erp"),
+				earlierAttempts: attempts[letter], holdsOthers: unicode.IsUpper(letter),
+			})
+			next := retryAfter(model.FaultUnanswered, attempts[letter], evidence)
+			attempts[letter] = next.attempts
+			if next.status == model.StatusFailed {
+				failed += string(letter)
+			}
 		}
-		id := model.MessageID{Partition: 1, Place: model.Place{Index: int(letter)}}
-		evidence := detector.unanswered(id, model.NewReason(model.ReasonHTTPStatus, 500, "http://erp"))
-		attempts[letter] = retryAfter(model.FaultUnanswered, attempts[letter], evidence).attempts
 	}
-	return attempts
+	return failed
 }
 
 func TestAnOutageIsToldFromBadMessages(t *testing.T) {
+	often := func(script string) string { return strings.Repeat(script, 2*maxAttempts) }
 	for _, c := range []struct {
 		name, script string
 		outage       bool
-		// attempts is how many count against message a in the end.
-		attempts int
+		failed       string
 	}{
-		{"one message, again and again", "aaaaa", false, 5},
-		{"two messages", "ababab", false, 3},
-		{"bad messages among good ones", "a+b+c+a", false, 2},
-		{"three messages in a row", "abc", true, 1},
-		{"attempts before the outage was seen are excused too", "aaabca", true, 0},
-		{"no number of attempts counts in an outage", "abcabcabcabcabcabcabcabcabcabcabcabca", true, 0},
-		{"an answer ends the outage", "abca+", false, 0},
-		{"a message that outlives the outage is at fault itself", "abca+aaa", false, 3},
+		{"one message with nothing to compare it with", often("a"), false, "a"},
+		{"one message that keeps all others from being tried", often("A"), true, ""},
+		{"the same, once another partition has been answered", "AAAA+" + often("A"), false, "A"},
+		{"two messages, briefly", "abab", false, ""},
+		{"two messages, and never an answer", often("ab"), true, ""},
+		{"three messages in a row", "abc", true, ""},
+		{"an outage after a success", "+" + often("abc"), true, ""},
+		{"an outage with one lucky answer in it", "abcd+" + often("abcd"), true, ""},
+		{"an outage in which one retry was answered", "abcd~" + often("bcd"), true, ""},
+		{"an outage that begins after a bad message", "a+++bc" + often("abc"), true, ""},
+		{"an answer ends the outage", "abca+", false, ""},
+		{"a bad message among good ones", "+a+" + often("a"), false, "a"},
+		{"many bad messages among good ones", "a+b+c+d+++" + often("abcd"), false, "abcd"},
+		{"a bad message that outlives an outage", often("abc") + "~~" + often("a"), false, "a"},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			detector, problems := newDetector()
-			attempts := attempt(detector, c.script)
-			if outage := !problems.Obstacle().IsZero(); outage != c.outage || attempts['a'] != c.attempts {
-				t.Errorf("outage is %v with %d attempts, want %v with %d", outage, attempts['a'], c.outage, c.attempts)
+			failed := attempt(detector, c.script)
+			if outage := !problems.Obstacle().IsZero(); outage != c.outage || failed != c.failed {
+				t.Errorf("outage is %v and %q failed, want %v and %q", outage, failed, c.outage, c.failed)
 			}
 		})
 	}

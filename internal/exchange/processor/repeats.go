@@ -68,7 +68,7 @@ func (r *repeats) awaitsOutcome(index int) bool { return r != nil && r.states[in
 
 // isRepeat is never true of a message that someone asked to process again.
 func (r *repeats) isRepeat(index int) bool {
-	if r == nil || r.items[index].again != [16]byte{} {
+	if r == nil || r.items[index].history().Again != [16]byte{} {
 		return false
 	}
 	last := r.states[index].last

@@ -18,10 +18,16 @@ const maxTransactionBytes = 4 << 20
 // item is one message that a transaction deals with.
 type item struct {
 	model.Place
-	batch    *stage.Batch
-	attempts int
-	// again is the mark of a "process again", or zero.
-	again [16]byte
+	batch *stage.Batch
+	// earlier is what is known of earlier attempts. It is nil for a message at a cursor.
+	earlier *store.DueException
+}
+
+func (it item) history() store.DueException {
+	if it.earlier == nil {
+		return store.DueException{}
+	}
+	return *it.earlier
 }
 
 func (it item) message() *model.Message { return &it.batch.Messages[it.Index] }
@@ -46,31 +52,36 @@ type selector struct {
 	state     store.PartitionState
 	consumer  model.ConsumerID
 	limit     int
+	// mayRetry is asked once retries are due, and says whether they may be taken.
+	mayRetry func() bool
 }
 
-// choose takes messages that were queued again first, since each is older than any message at a cursor.
+// choose takes messages that were queued again first: they hold nothing back, yet are older than any message at a
+// cursor. Retries do hold their keys, so they can wait while new messages go first.
 func (s *selector) choose(ctx context.Context, tx pgx.Tx) (selection, error) {
-	if s.state.HasExceptions {
-		chosen, err := s.requeued(ctx, tx)
-		if err != nil || chosen.consumer != 0 {
-			return chosen, err
-		}
+	if !s.state.HasExceptions {
+		return s.atCursors(ctx, tx)
 	}
-	return s.atCursors(ctx, tx)
-}
-
-// requeued takes the exceptions that are due.
-func (s *selector) requeued(ctx context.Context, tx pgx.Tx) (selection, error) {
 	var keyLanes []int
 	for keyLane := range model.LanesByKey {
 		if s.laneFor(keyLane) != nil {
 			keyLanes = append(keyLanes, keyLane)
 		}
 	}
-	due, err := store.DueExceptions(ctx, tx, s.partition.ID, keyLanes, s.limit)
-	if err != nil || len(due) == 0 {
-		return selection{}, err
+	for _, status := range []model.Status{model.StatusNew, model.StatusRetrying} {
+		due, err := store.DueExceptions(ctx, tx, s.partition.ID, status, keyLanes, s.limit)
+		if err != nil {
+			return selection{}, err
+		}
+		if len(due) > 0 && (status == model.StatusNew || s.mayRetry()) {
+			return s.requeued(ctx, tx, due)
+		}
 	}
+	return s.atCursors(ctx, tx)
+}
+
+// requeued loads the messages of exceptions.
+func (s *selector) requeued(ctx context.Context, tx pgx.Tx, due []store.DueException) (selection, error) {
 	var numbers []int64
 	for _, exception := range due {
 		numbers = append(numbers, exception.Batch)
@@ -89,14 +100,14 @@ func (s *selector) requeued(ctx context.Context, tx pgx.Tx) (selection, error) {
 	}
 
 	chosen := selection{consumer: heads[0].Consumer, requeued: true}
-	for _, exception := range due {
+	for i, exception := range due {
 		for len(batches) > 0 && batches[0].Number < exception.Batch {
 			batches = batches[1:]
 		}
 		if len(batches) == 0 {
 			break
 		}
-		chosen.items = append(chosen.items, item{Place: exception.Place, batch: batches[0], attempts: exception.Attempts, again: exception.Again})
+		chosen.items = append(chosen.items, item{Place: exception.Place, batch: batches[0], earlier: &due[i]})
 	}
 	return chosen, nil
 }

@@ -13,6 +13,9 @@ import (
 )
 
 const (
+	// lockTimeout is how long a statement waits for a lock, and so holds a thread. It leaves PostgreSQL time to find a
+	// deadlock. A consumer that is already waiting only looks whether the lock has gone.
+	lockTimeout, waitingLockTimeout = 2 * time.Second, 200 * time.Millisecond
 	// quietRetries is how many deadlocks in a row are retried before the consumer says that it waits.
 	quietRetries = 5
 	// trustedRouteAge is how recently a route must have been compiled for a message to be blamed by it.
@@ -32,6 +35,9 @@ type task struct {
 	bisector *bisector
 	// distrustedAt is when something last suggested that the catalog has changed. Routes compiled earlier are not used.
 	distrustedAt time.Time
+	// searching is set after a rollback, and tookRetries if that transaction had retries. The next one must take the
+	// same messages, or the search for a bad one would lose its place.
+	searching, tookRetries bool
 }
 
 func newTask(key taskKey, config Config, routes *routeCache, outages *outageDetectors, wake func(model.InboxPartition, model.ConsumerID)) *task {
@@ -68,16 +74,26 @@ func (t *task) drain(life stage.Lifetime, id model.ConsumerID) {
 			return
 		}
 
-		threads := &t.config.Threads.Of(directory.Dispatcher(consumer.Dispatcher).ID).Processing
-		if !threads.Acquire(life.Intake, id) {
-			return
-		}
-		if directory != t.config.Directory() {
-			threads.Release()
+		module := consumer.Subscription(t.partition.Topic).Handler.Module
+		if pause := t.outages.pauseLeft(module); pause > 0 {
+			if !stage.Sleep(life.Intake, min(pause, time.Second)) {
+				return
+			}
 			continue
 		}
-		next, err := t.attempt(life, directory, consumer)
-		threads.Release()
+
+		stalled := t.config.Problems.StallsProcessing(id)
+		release, acquired := t.acquireThread(life.Intake, directory, consumer, stalled)
+		if !acquired {
+			return
+		}
+		// Any of these may have changed during the wait for a thread.
+		if directory != t.config.Directory() || t.outages.pauseLeft(module) > 0 || !stalled && t.config.Problems.StallsProcessing(id) {
+			release()
+			continue
+		}
+		next, err := t.attempt(life, directory, consumer, stalled)
+		release()
 
 		if err != nil {
 			mayPassAtOnce := store.IsDeadlock(err) || errors.Is(err, errTableAltered)
@@ -100,8 +116,27 @@ func (t *task) drain(life stage.Lifetime, id model.ConsumerID) {
 	}
 }
 
+// acquireThread waits for a processing thread, and reports false if ctx ended first.
+func (t *task) acquireThread(ctx context.Context, directory *model.Directory, consumer *model.Consumer, stalled bool) (release func(), acquired bool) {
+	threads := t.config.Threads.Of(directory.Dispatcher(consumer.Dispatcher).ID)
+	if !stalled {
+		return threads.Processing.Release, threads.Processing.Acquire(ctx, consumer.ID)
+	}
+	if !threads.Waiting.Acquire(ctx, consumer.ID) {
+		return nil, false
+	}
+	if !threads.Processing.Acquire(ctx, consumer.ID) {
+		threads.Waiting.Release()
+		return nil, false
+	}
+	return func() {
+		threads.Processing.Release()
+		threads.Waiting.Release()
+	}, true
+}
+
 // attempt runs one transaction, and learns from how it ended. An error is an outage.
-func (t *task) attempt(life stage.Lifetime, directory *model.Directory, consumer *model.Consumer) (nextStep, error) {
+func (t *task) attempt(life stage.Lifetime, directory *model.Directory, consumer *model.Consumer, stalled bool) (nextStep, error) {
 	ctx := life.Work
 	began := time.Now()
 	route, err := t.routes.get(ctx, directory, consumer, t.partition.Topic, t.distrustedAt)
@@ -112,7 +147,28 @@ func (t *task) attempt(life stage.Lifetime, directory *model.Directory, consumer
 		membership: t.config.Membership, handover: t.config.Handover, partition: t.partition, lanes: t.lanes,
 		consumer: consumer, route: route, outages: t.outages.of(consumer, t.partition.Topic),
 		plan:        t.bisector.plan(route.batchSize, allowsSavepoints(route, consumer)),
-		interrupted: func() bool { return life.Stopping() || t.config.Directory() != directory },
+		lockTimeout: lockTimeout,
+		interrupted: func() bool {
+			module := consumer.Subscription(t.partition.Topic).Handler.Module
+			return life.Stopping() || t.config.Directory() != directory || t.outages.pauseLeft(module) > 0
+		},
+	}
+	if stalled {
+		txn.lockTimeout = waitingLockTimeout
+	}
+	endRetries := func() {}
+	defer func() { endRetries() }()
+	if !t.searching {
+		t.tookRetries = false
+	}
+	txn.mayRetry = func() bool {
+		if !t.searching {
+			if done, allowed := t.config.Threads.Retries.Take(); allowed {
+				endRetries = done
+				t.tookRetries = true
+			}
+		}
+		return t.tookRetries
 	}
 
 	var (
@@ -124,6 +180,7 @@ func (t *task) attempt(life stage.Lifetime, directory *model.Directory, consumer
 		committing = err == nil
 		return err
 	})
+	t.searching = err != nil
 	if err != nil {
 		failure := rollbackOf(outcome, err, committing)
 		failure.routeIsFresh = began.Sub(route.compiledAt) <= trustedRouteAge
@@ -139,7 +196,7 @@ func allowsSavepoints(route *compiledRoute, consumer *model.Consumer) bool {
 
 // rollbackOf describes a failed transaction for the bisector.
 func rollbackOf(outcome result, err error, atCommit bool) rollback {
-	failure := rollback{taken: len(outcome.items), culprit: unknownCulprit, atCommit: atCommit, deadlock: store.IsDeadlock(err)}
+	failure := rollback{taken: len(outcome.items), culprit: unknownCulprit, sqlState: store.SQLState(err), atCommit: atCommit, deadlock: store.IsDeadlock(err)}
 	refused, inWork := errors.AsType[*workError](err)
 	if !inWork && !(atCommit && len(outcome.applied) > 0) {
 		failure.fault = model.FaultOutage // Tidemark's own statements failed, which no message can cause.
@@ -156,17 +213,28 @@ func rollbackOf(outcome result, err error, atCommit bool) rollback {
 
 // afterRollback returns err if it is an outage, and nil if the next attempt may follow at once.
 func (t *task) afterRollback(ctx context.Context, txn *transaction, outcome result, failure rollback, err error) error {
-	switch t.bisector.rolledBack(txn.plan, failure) {
+	next := t.bisector.rolledBack(txn.plan, failure)
+	if next == compareWithOthers {
+		next = waitOutOutage
+		if isOwnFault(ctx, t.config.DB, txn, outcome.items[failure.culprit], err) {
+			next = blameCulprit
+		}
+	}
+	switch next {
 	case waitOutOutage:
 		t.distrustedAt = time.Now()
+		t.searching = false
 		return err
 	case recompileRoute:
 		t.distrustedAt = time.Now()
 	case blameCulprit:
+		if failure.fault == model.FaultUnclear {
+			failure.fault = model.FaultMessage
+		}
 		culprit := outcome.items[failure.culprit]
 		reason := explain(ctx, t.config.DB.Work, txn.route, txn.origin(), culprit, err)
 		t.bisector.blame(culprit.Place, failure.culprit, messageFailure{fault: failure.fault, reason: reason})
-	case narrowDown:
+	case narrowDown, compareWithOthers:
 	}
 	return nil
 }
@@ -188,7 +256,7 @@ func (t *task) afterCommit(txn *transaction, outcome result, took time.Duration)
 	case messagesTaken:
 	}
 
-	t.bisector.committed(outcome.items, outcome.foundBadMessage, took)
+	t.bisector.committed(outcome.items, len(outcome.applied), outcome.foundBadMessage, took)
 	t.config.Handover.DropBefore(t.partition.ID, outcome.firstNeededBatch)
 	retries := 0
 	for _, exception := range outcome.exceptions {
@@ -208,6 +276,12 @@ func (t *task) afterCommit(txn *transaction, outcome result, took time.Duration)
 	var next nextStep
 	if outcome.suspectsOutage {
 		next.pause = outagePause
+		t.bisector.slowDown()
+	} else if outcome.more && !outcome.requeued && outcome.outage == nil {
+		t.config.Threads.Retries.NoteBehind()
+	}
+	if outcome.retryAfter > 0 {
+		t.outages.pause(txn.consumer.Subscription(t.partition.Topic).Handler.Module, outcome.retryAfter)
 	}
 	if outcome.more {
 		next.consumer = consumer

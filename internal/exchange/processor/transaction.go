@@ -3,6 +3,7 @@ package processor
 import (
 	"context"
 	"slices"
+	"time"
 
 	"github.com/jackc/pgx/v5"
 
@@ -21,6 +22,10 @@ type transaction struct {
 	route      *compiledRoute
 	outages    *outageDetector
 	plan       plan
+	// lockTimeout is how long a statement may wait for a lock.
+	lockTimeout time.Duration
+	// mayRetry says whether retries that are due may be taken.
+	mayRetry func() bool
 	// interrupted reports whether the transaction should end early, for a stop or an edit.
 	interrupted func() bool
 }
@@ -49,6 +54,8 @@ type result struct {
 	outcomes
 	// more is set if something may be left to do.
 	more bool
+	// requeued is set if the messages were exceptions, and not those at the cursors.
+	requeued bool
 	// firstNeededBatch is the earliest batch that any lane may still need, or zero if other tasks' lanes decide that.
 	firstNeededBatch int64
 }
@@ -57,11 +64,25 @@ func (t *transaction) origin() model.Origin {
 	return model.Origin{Consumer: t.consumer.Name, TopicPartition: t.partition.TopicPartition}
 }
 
+// lock locks the lanes, and reports whether the route still fits its tables.
+func (t *transaction) lock(ctx context.Context, tx pgx.Tx) (state store.PartitionState, unaltered bool, err error) {
+	state, err = store.LockLanes(ctx, tx, t.membership, t.partition.ID, t.lanes, t.plan.limit*t.lanes.Of, func(batch *pgx.Batch) {
+		store.QueueLockTimeout(batch, t.lockTimeout)
+		// The tables are looked at last, so that no message sent after an ALTER is converted for the table before it.
+		t.route.QueueUnaltered(batch, &unaltered)
+	})
+	return state, unaltered, err
+}
+
+func (t *transaction) selector(state store.PartitionState) *selector {
+	return &selector{
+		handover: t.handover, partition: t.partition, group: t.lanes, state: state,
+		consumer: t.consumer.ID, limit: t.plan.limit, mayRetry: t.mayRetry,
+	}
+}
+
 func (t *transaction) run(ctx context.Context, tx pgx.Tx) (result, error) {
-	// The tables are looked at last, so that no message sent after an ALTER is converted for the table before it.
-	var unaltered bool
-	checkTables := func(batch *pgx.Batch) { t.route.QueueUnaltered(batch, &unaltered) }
-	state, err := store.LockLanes(ctx, tx, t.membership, t.partition.ID, t.lanes, t.plan.limit*t.lanes.Of, checkTables)
+	state, unaltered, err := t.lock(ctx, tx)
 	if err != nil || !state.IsMember || !t.lanes.IsComplete(state.Lanes) {
 		return result{}, err
 	}
@@ -70,8 +91,7 @@ func (t *transaction) run(ctx context.Context, tx pgx.Tx) (result, error) {
 		return result{kind: settingsFollowed}, store.ReshapeLanes(ctx, tx, t.partition.ID, count)
 	}
 
-	chooser := selector{handover: t.handover, partition: t.partition, group: t.lanes, state: state, consumer: t.consumer.ID, limit: t.plan.limit}
-	chosen, err := chooser.choose(ctx, tx)
+	chosen, err := t.selector(state).choose(ctx, tx)
 	if err != nil || chosen.consumer == 0 {
 		return result{}, err
 	}
@@ -101,7 +121,7 @@ func canReshape(lanes []store.Lane, wantedCount int) bool {
 
 // process applies the chosen messages, and records what became of them.
 func (t *transaction) process(ctx context.Context, tx pgx.Tx, state store.PartitionState, chosen selection) (result, error) {
-	done := result{kind: messagesTaken, outcomes: outcomes{items: chosen.items}}
+	done := result{kind: messagesTaken, requeued: chosen.requeued, outcomes: outcomes{items: chosen.items}}
 	blockers, err := loadBlockers(ctx, tx, t.partition.ID, t.consumer.Order, chosen.items, state.HasExceptions)
 	if err != nil {
 		return done, err
@@ -152,5 +172,5 @@ func (t *transaction) recordExceptions(ctx context.Context, tx pgx.Tx, requeued 
 	if err := store.SaveExceptions(ctx, tx, t.partition.ID, done.exceptions); err != nil {
 		return err
 	}
-	return blockers.release(ctx, tx, t.partition.ID, finished)
+	return blockers.release(ctx, tx, t.partition.ID, finished, t.plan.limit)
 }

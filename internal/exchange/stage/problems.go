@@ -117,6 +117,18 @@ func (p *Problems) Obstacle() model.Phrase {
 	return model.Phrase{}
 }
 
+// StallsProcessing reports whether any of a consumer's processing is waiting out an outage.
+func (p *Problems) StallsProcessing(consumer model.ConsumerID) bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for key := range p.current {
+		if key.Consumer == consumer && !key.Concern.IsReading() {
+			return true
+		}
+	}
+	return false
+}
+
 func (p *Problems) journal(level model.Level, phrase model.Phrase) {
 	if len(p.unwritten) < mostUnwritten {
 		p.unwritten = append(p.unwritten, model.Event{Level: level, Kind: model.EventOutage, Phrase: phrase})

@@ -12,12 +12,20 @@ import (
 
 // Threads bounds each dispatcher's transactions in this process. The zero value allows none until Resize.
 type Threads struct {
+	// Retries rations the time that all dispatchers together spend on retries.
+	Retries RetryBudget
+
 	mu           sync.Mutex
 	byDispatcher map[model.DispatcherID]*DispatcherThreads
 }
 
-// DispatcherThreads is the two limits of one dispatcher.
-type DispatcherThreads struct{ Transport, Processing Limiter }
+// DispatcherThreads is the limits of one dispatcher.
+type DispatcherThreads struct {
+	Transport, Processing Limiter
+	// Waiting is half of Processing. A consumer that waits out an outage takes one of these before it takes a
+	// processing thread, so that all such consumers together leave threads for the others.
+	Waiting Limiter
+}
 
 // Resize applies the thread counts of the directory. Transactions that are running are not disturbed.
 func (t *Threads) Resize(dispatchers []model.Dispatcher) {
@@ -25,6 +33,7 @@ func (t *Threads) Resize(dispatchers []model.Dispatcher) {
 		limits := t.Of(dispatcher.ID)
 		limits.Transport.Resize(dispatcher.TransportThreads)
 		limits.Processing.Resize(dispatcher.ProcessingThreads)
+		limits.Waiting.Resize(max(dispatcher.ProcessingThreads/2, 1))
 	}
 }
 
