@@ -18,6 +18,11 @@ type Previewer interface {
 	Preview() []model.Effect
 }
 
+// ValueProber is Work that can try a message's values on their own, without the tables. Conversion rules can.
+type ValueProber interface {
+	OwnFault(ctx context.Context, q store.Querier, index int, err error) bool
+}
+
 // conversion is messages on their way to tables by conversion rules. Its fields are the steps, in order.
 type conversion struct {
 	decoder  payload.Decoder

@@ -139,9 +139,11 @@ const unknownCulprit = -1
 
 // rollback describes a transaction that failed.
 type rollback struct {
-	fault              model.Fault
-	sqlState           string
-	deadlock, atCommit bool
+	fault    model.Fault
+	sqlState string
+	atCommit bool
+	// collided is set after a deadlock, or too long a wait for a lock.
+	collided bool
 	// taken counts its messages, and culprit is the index of the one that caused the failure, if that is known.
 	taken, culprit int
 	// routeIsFresh is set if the route was compiled just before, so that it cannot be the cause.
@@ -168,7 +170,7 @@ const (
 func (b *bisector) rolledBack(followed plan, failure rollback) advice {
 	switch {
 	case failure.fault == model.FaultOutage:
-		if failure.deadlock {
+		if failure.collided {
 			b.window = max(failure.taken/4, 1) // Shorter transactions hold fewer locks.
 		}
 		b.forgetFailures()

@@ -159,7 +159,7 @@ func TestTheBisectorBlamesNoMessageWithoutProof(t *testing.T) {
 		limit   int
 	}{
 		{"an outage", wholeBatch, rollback{fault: model.FaultOutage, taken: 16, culprit: 3, routeIsFresh: true}, waitOutOutage, 16},
-		{"a deadlock, after which fewer are taken", wholeBatch, rollback{fault: model.FaultOutage, deadlock: true, taken: 16}, waitOutOutage, 4},
+		{"a deadlock, after which fewer are taken", wholeBatch, rollback{fault: model.FaultOutage, collided: true, taken: 16}, waitOutOutage, 4},
 		{"a route that may be stale", acrossTransactions, rollback{fault: model.FaultMessage, taken: 1}, recompileRoute, 16},
 		{"a commit that fails after savepoints", withinTransaction, rollback{fault: model.FaultMessage, atCommit: true, taken: 6, routeIsFresh: true}, narrowDown, 3},
 	} {

@@ -6,14 +6,10 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"tidemark/internal/handler"
 	"tidemark/internal/model"
 	"tidemark/internal/store"
 )
-
-// valueProber is work that can try a message's values on their own, without the tables. Conversion rules can.
-type valueProber interface {
-	OwnFault(ctx context.Context, q store.Querier, index int, err error) bool
-}
 
 // errComparisonOver rolls back the transaction of a comparison.
 var errComparisonOver = errors.New("the comparison is over")
@@ -40,7 +36,7 @@ func isOwnFault(ctx context.Context, db *store.DB, txn *transaction, suspect ite
 func hasBadValue(ctx context.Context, db *store.DB, txn *transaction, suspect item, cause error) bool {
 	work := txn.route.Begin(txn.origin(), 1)
 	defer work.Release()
-	prober, canProbe := work.(valueProber)
+	prober, canProbe := work.(handler.ValueProber)
 	return canProbe && work.Add(suspect.message()) == nil && prober.OwnFault(ctx, db.Work, 0, cause)
 }
 

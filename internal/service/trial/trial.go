@@ -70,6 +70,9 @@ func (s *Service) run(ctx context.Context, t trial) (Result, error) {
 	}
 	if failure != nil {
 		result.Status = statusAfter(store.FaultOf(failure))
+		if prober, ok := work.(handler.ValueProber); ok && prober.OwnFault(ctx, s.db, 0, failure) {
+			result.Status = model.StatusFailed
+		}
 		result.Reason = work.Explain(ctx, s.db, 0, failure)
 	}
 	return result, err
