@@ -57,8 +57,8 @@ func inboxAction(r *http.Request) (inbox.Action, error) {
 	return action, nil
 }
 
-// confirmInboxAction says how many messages an action would change. The form that it shows ends the filter at the
-// present moment, so that messages which arrive while the person is deciding are left alone.
+// confirmInboxAction says how many messages an action would change. The form that it shows names exactly those
+// messages, so that any which arrive or fail while the person is deciding are left alone.
 func (c *Console) confirmInboxAction(w http.ResponseWriter, r *http.Request) error {
 	action, err := inboxAction(r)
 	if err != nil {
@@ -68,15 +68,11 @@ func (c *Console) confirmInboxAction(w http.ResponseWriter, r *http.Request) err
 	if err != nil {
 		return err
 	}
-	if now := time.Now(); filter.Until.IsZero() || filter.Until.After(now) {
-		filter.Until = now
-		typed.Until = now.UTC().Format(time.RFC3339Nano)
-	}
-	messages, err := c.Services.Inbox.Count(r.Context(), actorOf(r), action, filter)
+	selection, err := c.Services.Inbox.Select(r.Context(), actorOf(r), action, filter)
 	if err != nil {
 		return err
 	}
-	return render(w, r, templates.InboxAction(action, typed, messages, local(r.URL.Query().Get("back"))))
+	return render(w, r, templates.InboxAction(action, typed, selection, local(r.URL.Query().Get("back"))))
 }
 
 func (c *Console) doInboxAction(w http.ResponseWriter, r *http.Request) error {
@@ -88,6 +84,7 @@ func (c *Console) doInboxAction(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
+	filter.Selection = r.URL.Query().Get("selection")
 	// An action on a million messages takes longer than a page may, so it has a deadline of its own.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(r.Context()), 10*time.Minute)
 	defer cancel()

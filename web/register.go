@@ -102,11 +102,16 @@ func (c *Console) registerRow(w http.ResponseWriter, r *http.Request) error {
 		return render(w, r, show())
 	}
 	position, err := f.NewPosition()
-	if err == nil {
-		err = c.Services.Resets.EditRegisterRow(r.Context(), actorOf(r), reset.RowEdit{Key: f.Key(id), Seen: f.Seen, Position: position})
-	}
 	if err != nil {
 		return refuse(w, r, &f, err, show)
 	}
-	return finish(w, r, fmt.Sprint("/register?bus=", id), model.Say("The register is changed."))
+	result, err := c.Services.Resets.EditRegisterRow(r.Context(), actorOf(r), reset.RowEdit{Key: f.Key(id), Seen: f.Seen, Position: position})
+	if err != nil {
+		return refuse(w, r, &f, err, show)
+	}
+	notice := model.Say("The register is changed.")
+	if result.Unchecked {
+		notice = model.Say("The register is changed. Kafka did not give the partition's bounds, so the position is checked only when the bus starts.")
+	}
+	return finish(w, r, fmt.Sprint("/register?bus=", id), notice)
 }

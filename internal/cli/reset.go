@@ -53,6 +53,7 @@ type resetOptions struct {
 	topics       []string
 	allTopics    bool
 	execute      bool
+	interrupt    bool
 	dryRun       bool
 	export       bool
 	asJSON       bool
@@ -80,7 +81,8 @@ func (t *terminal) resetCommand() *cobra.Command {
 	}
 	flags.BoolVar(&options.allTopics, "all-topics", false, "every topic that the bus reads")
 	flags.StringArrayVar(&options.topics, "topic", nil, "a `TOPIC`, or some of its partitions as topic:0,1; may be repeated")
-	flags.BoolVar(&options.execute, "execute", false, "apply the plan; the bus must be stopped")
+	flags.BoolVar(&options.execute, "execute", false, "apply the plan; without --interrupt, the bus must be stopped")
+	flags.BoolVar(&options.interrupt, "interrupt", false, "with --execute: stop a running bus, apply the plan, and let the bus go on")
 	flags.BoolVar(&options.dryRun, "dry-run", false, "only preview, which is the default")
 	flags.BoolVar(&options.export, "export", false, "print the plan as CSV")
 	flags.BoolVar(&options.forgetHashes, "forget-hashes", false, "also forget the partitions' hashes, so that an idempotent consumer processes the replay")
@@ -141,12 +143,15 @@ func (t *terminal) reset(ctx context.Context, a *app.App, bus *model.Bus, option
 	if !options.forgetHashes && preview.MeetsHashes {
 		defer t.tell("An idempotent consumer cancels what it has already processed. For a real replay, add --forget-hashes.")
 	}
+	if restores := plan.Total().Restores; restores > 0 {
+		defer t.tell(model.Say("Inbox entries that an earlier rewind cancelled, and that come back: %v.", restores).String())
+	}
 	if options.request.Strategy == reset.Datetime {
 		defer t.tell("The time is taken as " + options.request.Time().UTC().Format(time.DateTime) + " UTC. For local time add its offset, such as +03:00.")
 	}
 	outcome := "This is a preview. To apply it, add --execute while the bus is stopped."
 	if options.execute {
-		if err := a.Services.Resets.Apply(ctx, actor(), bus.ID, plan, reset.ApplyOptions{ForgetHashes: options.forgetHashes}); err != nil {
+		if err := a.Services.Resets.Apply(ctx, actor(), bus.ID, plan, reset.ApplyOptions{Interrupt: options.interrupt, ForgetHashes: options.forgetHashes}); err != nil {
 			return err
 		}
 		outcome = "The positions are reset."

@@ -1,7 +1,6 @@
 package control
 
 import (
-	"cmp"
 	"context"
 	"time"
 
@@ -13,7 +12,7 @@ import (
 
 const pollInterval = 100 * time.Millisecond
 
-// withBus runs fn on a locked bus, after closing its run if every worker in it has died.
+// withBus runs fn on a locked bus, after closing its run if every worker in it has died, and ending a pause that has run out.
 func withBus(ctx context.Context, db *store.DB, bus model.BusID, fn func(tx pgx.Tx, state store.BusState) error) error {
 	return db.Tx(ctx, func(tx pgx.Tx) error {
 		state, err := store.LockBus(ctx, tx, bus)
@@ -22,6 +21,14 @@ func withBus(ctx context.Context, db *store.DB, bus model.BusID, fn func(tx pgx.
 		}
 		if Abandoned(state) {
 			if err := closeRun(ctx, tx, state, WorkerLost()); err != nil {
+				return err
+			}
+			if state, err = store.LoadBusState(ctx, tx, bus); err != nil {
+				return err
+			}
+		}
+		if pauseRanOut(state) {
+			if err := resumeAbandoned(ctx, tx, state); err != nil {
 				return err
 			}
 			if state, err = store.LoadBusState(ctx, tx, bus); err != nil {
@@ -62,7 +69,7 @@ func Start(ctx context.Context, db *store.DB, bus model.BusID, author string) er
 func Stop(ctx context.Context, db *store.DB, bus model.BusID, author string) (run model.RunID, err error) {
 	err = withBus(ctx, db, bus, func(tx pgx.Tx, state store.BusState) error {
 		run = state.Run
-		if !state.Started && (run == 0 || state.Stopping) {
+		if !state.Started && state.Resume.Kind == "" && (run == 0 || state.Stopping) {
 			return nil
 		}
 		if err := store.SetStarted(ctx, tx, bus, false); err != nil {
@@ -87,7 +94,7 @@ func AwaitEnd(ctx context.Context, db *store.DB, bus model.BusID, run model.RunI
 			return nil
 		})
 		if err == nil && open {
-			err = pause(ctx)
+			err = awaitNextPoll(ctx)
 		}
 		if err != nil {
 			return err
@@ -96,7 +103,7 @@ func AwaitEnd(ctx context.Context, db *store.DB, bus model.BusID, run model.RunI
 	return nil
 }
 
-func pause(ctx context.Context) error {
+func awaitNextPoll(ctx context.Context) error {
 	select {
 	case <-ctx.Done():
 		return ctx.Err()
@@ -108,35 +115,11 @@ func pause(ctx context.Context) error {
 // WhileStopped runs fn in a transaction during which the bus cannot start. It refuses if the bus is started or still finishing.
 func WhileStopped(ctx context.Context, db *store.DB, bus model.BusID, fn func(pgx.Tx) error) error {
 	return withBus(ctx, db, bus, func(tx pgx.Tx, state store.BusState) error {
-		if state.Started || state.Run != 0 {
+		if state.Started || state.Run != 0 || state.Resume.Kind != "" {
 			return model.Refuse(model.Conflict, "the bus is started or still finishing, so its positions cannot be changed; stop it first")
 		}
 		return fn(tx)
 	})
-}
-
-// Interrupt stops the bus, calls fn, and starts the bus again if it was started, whatever fn returns.
-// It goes on when ctx ends, so that a closed browser tab cannot leave the bus stopped.
-func Interrupt(ctx context.Context, db *store.DB, bus model.BusID, author string, fn func(context.Context) error) error {
-	const patience = 2 * time.Minute
-	lasting := context.WithoutCancel(ctx)
-	ctx, cancel := context.WithTimeout(lasting, patience)
-	defer cancel()
-	before, err := store.LoadBusState(ctx, db, bus)
-	if err != nil {
-		return err
-	}
-	run, err := Stop(ctx, db, bus, author)
-	if err == nil {
-		err = AwaitEnd(ctx, db, bus, run)
-	}
-	if err == nil {
-		err = fn(ctx)
-	}
-	if before.Started {
-		err = cmp.Or(Start(lasting, db, bus, author), err)
-	}
-	return err
 }
 
 // RequestRun asks for one run, which the first serving process to see it takes.
@@ -150,7 +133,7 @@ func RequestRun(ctx context.Context, db *store.DB, bus model.BusID, author strin
 var errRunning = model.Refuse(model.Conflict, "the bus is already running; stop it first, or wait for the run to end")
 
 func openOnce(ctx context.Context, tx pgx.Tx, state store.BusState, author string) (model.RunID, error) {
-	if state.Run != 0 {
+	if state.Run != 0 || state.Resume.Kind != "" {
 		return 0, errRunning
 	}
 	if err := announce(ctx, tx, state.Bus, author, model.Say("One run requested")); err != nil {

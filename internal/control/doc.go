@@ -18,4 +18,15 @@
 //
 // Every change is made under the bus's row lock. Whoever takes that lock first closes a run whose workers have all
 // died, so no background job is needed for that.
+//
+// # Pauses
+//
+// "Stop, apply, start again" ([Interrupt]) never changes the wanted state. It pauses the bus: the open run is asked to
+// stop, no worker joins another, and the bus's row notes whether a scheduled or single run was cut short. The change
+// and the end of the pause commit together, and such a run is then opened again. One that was in a process of its own
+// ([JoinAlone]) goes back to that process.
+//
+// A pause is a lease that its holder renews. If the holder dies, whoever next takes the bus's lock after the lease has
+// run out ends the pause in the same way, and journals that the change was not made. [Stop] during a pause clears
+// both the wanted state and the noted run, so the bus stays stopped.
 package control

@@ -14,8 +14,13 @@ import (
 
 // NeedsWorker reports whether Join has anything to do. It spares idle buses a transaction.
 func NeedsWorker(state store.BusState) bool {
-	if state.Run != 0 {
-		return Abandoned(state) || joinable(state)
+	switch {
+	case Abandoned(state) || pauseRanOut(state):
+		return true
+	case state.Paused:
+		return false
+	case state.Run != 0:
+		return joinable(state)
 	}
 	return state.Started && (state.Schedule == "" || state.NextRunAt == nil || !state.NextRunAt.After(state.Now))
 }
@@ -64,7 +69,7 @@ func Join(ctx context.Context, db *store.DB, bus model.BusID, worker model.Worke
 }
 
 // JoinAlone opens one run for a worker of its own. If a run is open but its workers have gone silent,
-// it calls waiting once and takes over when their leases run out.
+// it calls waiting once and takes over when their leases run out. It also waits for a pause to end.
 func JoinAlone(ctx context.Context, db *store.DB, bus model.BusID, worker model.Worker, author string, waiting func()) (store.RunMembership, error) {
 	membership := store.RunMembership{Bus: bus, Worker: worker.ID}
 	var since time.Time
@@ -73,6 +78,9 @@ func JoinAlone(ctx context.Context, db *store.DB, bus model.BusID, worker model.
 		err := withBus(ctx, db, bus, func(tx pgx.Tx, state store.BusState) (err error) {
 			if since.IsZero() {
 				since = state.Now
+			}
+			if state.Paused && !state.Taken {
+				return errRunning // The pause ends in a moment, or runs out.
 			}
 			if state.Taken {
 				workers, err := store.LiveWorkers(ctx, tx)
@@ -98,7 +106,7 @@ func JoinAlone(ctx context.Context, db *store.DB, bus model.BusID, worker model.
 			waiting()
 			told = true
 		}
-		if err := pause(ctx); err != nil {
+		if err := awaitNextPoll(ctx); err != nil {
 			return membership, err
 		}
 	}

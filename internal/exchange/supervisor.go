@@ -40,6 +40,19 @@ type Supervisor struct {
 	lastFailure string
 	// sweptAt is when the transactions of dead workers were last looked for.
 	sweptAt time.Time
+	// single is nil in a process that serves.
+	single *singleRun
+}
+
+// singleRun is the run of a process that does only one. A reset may cut it short, and hand it a new run to go on with.
+type singleRun struct {
+	bus     model.BusID
+	began   func(model.RunID)
+	running *runningJob
+	// awaitedAt is when the database last said that the run will be opened again.
+	awaitedAt time.Time
+	// over is set once the process has decided to leave.
+	over bool
 }
 
 // NewSupervisor prepares a supervisor; it starts nothing.
@@ -61,7 +74,8 @@ func (s *Supervisor) Serve(ctx context.Context) {
 	s.supervise(ctx, func() bool { return ctx.Err() != nil && s.allDone() })
 }
 
-// RunOnce does one run of a bus in this process, and calls began once the run is open.
+// RunOnce does one run of a bus in this process, and calls began once the run is open. If a reset interrupts the
+// run, it goes on afterwards in a new one, and calls began again.
 func (s *Supervisor) RunOnce(ctx context.Context, bus model.BusID, author string, began func(model.RunID)) (control.Result, error) {
 	if _, err := s.reloadDirectory(ctx); err != nil {
 		return control.Result{}, err
@@ -73,9 +87,30 @@ func (s *Supervisor) RunOnce(ctx context.Context, bus model.BusID, author string
 		return control.Result{}, err
 	}
 	began(membership.Run)
-	running := s.launch(ctx, membership, model.RunOnce)
-	s.supervise(ctx, running.isDone)
-	return running.result, nil
+	single := &singleRun{bus: bus, began: began, running: s.launch(ctx, membership, model.RunOnce)}
+	s.single = single
+	s.supervise(ctx, func() bool {
+		awaiting := ctx.Err() == nil && time.Since(single.awaitedAt) < model.WorkerLease
+		single.over = single.running.isDone() && !awaiting
+		return single.over
+	})
+	return single.running.result, nil
+}
+
+// followPause keeps a process whose single run a reset has cut short waiting, and starts the run that it is given next.
+func (s *Supervisor) followPause(ctx, intake context.Context, state store.BusState) error {
+	single := s.single
+	givenNewRun := state.Run != single.running.assignment.Membership.Run && slices.Contains(state.Workers, s.worker.ID)
+	if givenNewRun && !single.over && s.jobs[state.Bus] == nil {
+		single.began(state.Run)
+		single.running = s.launch(intake, store.RunMembership{Bus: state.Bus, Run: state.Run, Worker: s.worker.ID}, model.RunOnce)
+		givenNewRun = false
+	}
+	single.awaitedAt = time.Time{}
+	if givenNewRun || control.AwaitsResuming(state, s.worker.ID) {
+		single.awaitedAt = time.Now()
+	}
+	return control.EndLapsedPause(ctx, s.db, state)
 }
 
 // supervise reconciles every second, and whenever it is woken, until finished. Jobs that it starts last until ctx ends.
@@ -134,6 +169,9 @@ func (s *Supervisor) reconcile(ctx, intake context.Context) error {
 	}
 	failures := []error{heartbeatErr}
 	for _, state := range states {
+		if s.single != nil && s.single.bus == state.Bus {
+			failures = append(failures, s.followPause(ctx, intake, state))
+		}
 		if running := s.jobs[state.Bus]; running != nil {
 			failures = append(failures, s.tend(ctx, running, state, leased))
 		} else if leased && s.worker.Serves && intake.Err() == nil {

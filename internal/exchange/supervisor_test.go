@@ -7,6 +7,8 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/jackc/pgx/v5"
+
 	"tidemark/internal/control"
 	"tidemark/internal/dev/testenv"
 	"tidemark/internal/exchange/stage"
@@ -76,5 +78,28 @@ func TestAJobThatFinishesGivesItsRunTheResult(t *testing.T) {
 	result, err := NewSupervisor(i.DB, launcher, slog.New(slog.DiscardHandler)).RunOnce(t.Context(), i.Bus, "tester", func(model.RunID) {})
 	if stored := i.Text(t, `select outcome from tidemark.runs`); err != nil || result.Outcome != model.OutcomeCompleted || stored != "completed" {
 		t.Errorf("got %+v and %v, and the run is %s", result, err, stored)
+	}
+}
+
+func TestASingleRunThatAResetInterruptsGoesOnInItsOwnProcess(t *testing.T) {
+	i := testenv.NewInstallation(t, nil)
+	launcher := jobFunc(func(a Assignment, life stage.Lifetime, finish func(control.Result)) {
+		if a.Membership.Run > 1 {
+			finish(control.Result{Outcome: model.OutcomeCompleted})
+		}
+		<-life.Intake.Done()
+	})
+	interrupted := make(chan error, 1)
+	result, err := NewSupervisor(i.DB, launcher, slog.New(slog.DiscardHandler)).RunOnce(t.Context(), i.Bus, "tester", func(run model.RunID) {
+		if run == 1 {
+			go func() {
+				interrupted <- control.Interrupt(t.Context(), i.DB, i.Bus, "tester", func(context.Context, pgx.Tx) error { return nil })
+			}()
+		}
+	})
+	testenv.Require(t, <-interrupted)
+	stored := i.Text(t, `select string_agg(coalesce(outcome, 'open'), ' ' order by id) from tidemark.runs`)
+	if err != nil || result.Outcome != model.OutcomeCompleted || stored != "stopped completed" {
+		t.Errorf("got %+v and %v, and the runs are %s", result, err, stored)
 	}
 }

@@ -42,6 +42,7 @@ func DeleteBus(ctx context.Context, q Querier, b model.Bus) error {
 		with own as (select id from tidemark.partitions where bus_id = $1),
 		batches as (delete from tidemark.batches where partition_id in (table own)),
 		hashes as (delete from tidemark.hashes where bus_topic_id in (select id from tidemark.bus_topics where bus_id = $1)),
+		set_aside as (delete from tidemark.set_aside where partition_id in (table own)),
 		exceptions as (delete from tidemark.exceptions where partition_id in (table own))
 		delete from tidemark.buses where id = $1`, b.ID)
 }
@@ -61,6 +62,10 @@ type BusState struct {
 	Started   bool
 	Schedule  model.Schedule
 	NextRunAt *time.Time
+	// PausedBy is zero unless the bus has a pause, and Paused is false once that has run out.
+	PausedBy PauseID
+	Paused   bool
+	Resume   Resumption
 	// Now is the database's clock, which all processes share.
 	Now time.Time
 	// Run is the open run, or zero. The fields after it describe that run.
@@ -74,7 +79,9 @@ type BusState struct {
 }
 
 const selectBusStates = `
-	select b.id, b.started, b.schedule, b.next_run_at, now(),
+	select b.id, b.started, b.schedule, b.next_run_at,
+	       coalesce(b.paused_by, '00000000-0000-0000-0000-000000000000'), coalesce(b.paused_until > now(), false),
+	       coalesce(b.resume_run, ''), coalesce(b.resume_worker, '00000000-0000-0000-0000-000000000000'), now(),
 	       coalesce(r.id, 0), coalesce(r.kind, ''), r.started_at is not null, coalesce(r.stopping, false),
 	       live.workers, live.problems
 	from tidemark.buses b
@@ -85,7 +92,10 @@ const selectBusStates = `
 	    where rw.run_id = r.id and w.seen_at > now() - $1::interval) live`
 
 func busStateFields(s *BusState) []any {
-	return []any{&s.Bus, &s.Started, &s.Schedule, &s.NextRunAt, &s.Now, &s.Run, &s.Kind, &s.Taken, &s.Stopping, &s.Workers, &s.Problems}
+	return []any{
+		&s.Bus, &s.Started, &s.Schedule, &s.NextRunAt, (*[16]byte)(&s.PausedBy), &s.Paused, &s.Resume.Kind, &s.Resume.Worker, &s.Now,
+		&s.Run, &s.Kind, &s.Taken, &s.Stopping, &s.Workers, &s.Problems,
+	}
 }
 
 // BusStates reads the state of every bus.
@@ -112,9 +122,31 @@ func LockBus(ctx context.Context, tx pgx.Tx, id model.BusID) (BusState, error) {
 	return LoadBusState(ctx, tx, id)
 }
 
-// SetStarted sets the wanted state, and forgets when the schedule was next due.
+// SetStarted sets the wanted state, and forgets when the schedule was next due. Stopping also forgets the run that
+// a pause would open again.
 func SetStarted(ctx context.Context, q Querier, id model.BusID, started bool) error {
-	return exec(ctx, q, `update tidemark.buses set started = $2, next_run_at = null where id = $1`, id, started)
+	return exec(ctx, q, `update tidemark.buses set started = $2, next_run_at = null, resume_run = case when $2 then resume_run end where id = $1`, id, started)
+}
+
+// PauseID names the holder of a pause. Package control explains pauses.
+type PauseID [16]byte
+
+// Resumption is the scheduled or single run that a pause cut short. Its Kind is empty if there is none to open again.
+type Resumption struct {
+	Kind   model.RunKind
+	Worker model.WorkerID
+}
+
+// Pause takes or renews a bus's pause, for the length of the lease.
+func Pause(ctx context.Context, q Querier, id model.BusID, holder PauseID, lease time.Duration, resume Resumption) error {
+	return exec(ctx, q, `
+		update tidemark.buses set paused_by = $2, paused_until = clock_timestamp() + $3::interval, resume_run = nullif($4, ''), resume_worker = $5
+		where id = $1`, id, [16]byte(holder), lease, resume.Kind, resume.Worker)
+}
+
+// EndPause removes a bus's pause.
+func EndPause(ctx context.Context, q Querier, id model.BusID) error {
+	return exec(ctx, q, `update tidemark.buses set paused_by = null, paused_until = null, resume_run = null, resume_worker = null where id = $1`, id)
 }
 
 // SetNextRun records when the schedule is next due.

@@ -90,3 +90,9 @@ func LockSubscription(ctx context.Context, tx pgx.Tx, bus model.BusID, consumer 
 	}
 	return changed(ctx, tx, `select from tidemark.consumer_topics where consumer_id = $1 and topic = $2`, consumer, topic)
 }
+
+// QueueOrder adds to a round trip the reading of a consumer's order, which is empty if the consumer is gone.
+func QueueOrder(batch *pgx.Batch, consumer model.ConsumerID, order *model.Order) {
+	batch.Queue(`select coalesce((select message_order from tidemark.consumers where id = $1), '')`, consumer).
+		QueryRow(func(row pgx.Row) error { return row.Scan(order) })
+}

@@ -15,7 +15,7 @@
 //
 //   - An edit of the directory locks the settings row first ([BeginDirectoryEdit]), so edits take turns.
 //   - A reset holds the bus's row and requires the bus to be stopped, so no worker competes with it.
-//   - An edit of the inbox locks lanes, by partition and number, before it touches exceptions.
+//   - An edit of the inbox locks lanes, by partition and number, before it touches exceptions ([HoldLanes]).
 //   - Retention holds an advisory lock of its own ([TryLockSegments]), and gives way to anything after 200 ms.
 //
 // Apart from a migration, no transaction waits more than five seconds for a lock.

@@ -180,7 +180,7 @@ func ReleasePartition(ctx context.Context, tx pgx.Tx, partition model.PartitionI
 // ReleaseTopic queues every held message of a topic, once no thread is at work on its partitions.
 func ReleaseTopic(ctx context.Context, tx pgx.Tx, bus model.BusID, topic string) error {
 	const partitions = `partition_id in (select id from tidemark.partitions where bus_id = $1 and topic = $2)`
-	if err := exec(ctx, tx, `select from tidemark.lanes where `+partitions+` order by partition_id, lane for update`, bus, topic); err != nil {
+	if _, err := HoldLanes(ctx, tx, InboxFilter{Bus: bus, Topic: topic}); err != nil {
 		return err
 	}
 	return exec(ctx, tx, `update tidemark.exceptions set status = 'new', changed_at = now() where status = 'held' and `+partitions, bus, topic)

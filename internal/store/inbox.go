@@ -24,8 +24,13 @@ type InboxFilter struct {
 	Cause string
 	Text  [][]byte
 	// From and Until bound the time of storing, both included.
-	From, Until   time.Time
+	From, Until time.Time
+	// Selection leaves out the messages that are not in it.
+	Selection     SelectionID
 	Offset, Limit int
+
+	// held, unless it is nil, lists the partitions whose lanes an edit holds. The edit must touch no other.
+	held []model.PartitionID
 }
 
 // OffsetRange is offsets of one partition in one life of its topic, from From up to Until.
@@ -35,12 +40,14 @@ type OffsetRange struct {
 	From, Until int64
 }
 
-// unfinishedBatch holds for a row b of batches that has a message still to be processed.
+// unfinishedBatch holds for a row b of batches that has a message still to be processed, or one that is set aside.
 const unfinishedBatch = `(
 	b.number >= (select min(next_batch) from tidemark.lanes where partition_id = b.partition_id)
-	or exists (select from tidemark.exceptions where partition_id = b.partition_id and batch = b.number and status <> 'cancelled'))`
+	or exists (select from tidemark.exceptions where partition_id = b.partition_id and batch = b.number and status <> 'cancelled')
+	or exists (select from tidemark.set_aside where partition_id = b.partition_id and batch = b.number))`
 
-// amongUnfinished is unfinishedBatch for a search, which must not look at every batch.
+// amongUnfinished holds for a row b of batches that has a message still to be processed. It suits a search, which
+// must not look at every batch.
 const amongUnfinished = `(b.partition_id, b.number) in (
 	select id, generate_series((select min(next_batch) from tidemark.lanes where partition_id = id), last_batch) from tidemark.partitions
 	union all
@@ -56,6 +63,8 @@ func (f InboxFilter) partitions(where *conditions) {
 	where.addIf(f.Consumer != 0, `p.bus_id = (select bus_id from tidemark.consumers where id = ?)`, f.Consumer)
 	where.addIf(f.Topic != "", `p.topic = ?`, f.Topic)
 	where.addIf(f.ID.Partition != 0, `p.id = ?`, f.ID.Partition)
+	where.addIf(f.held != nil, `p.id = any (?::bigint[])`, f.held)
+	where.addIf(f.Selection != SelectionID{}, `p.id in (select partition_id from tidemark.selected where selection_id = ?)`, [16]byte(f.Selection))
 	if f.Range != nil {
 		where.addIf(true, `p.partition = ?`, f.Range.Partition)
 	}
@@ -75,10 +84,17 @@ func (f InboxFilter) entries(where *conditions, batchOrder string) string {
 	where.addIf(!f.From.IsZero(), `b.stored_at >= ?`, f.From)
 	where.addIf(!f.Until.IsZero(), `b.stored_at <= ?`, f.Until)
 	if f.Range != nil {
-		where.addIf(true, `b.topic_id = ? and b.offsets[1] < ? and b.offsets[b.messages] >= ?`, [16]byte(f.Range.TopicID), f.Range.Until, f.Range.From)
+		where.addIf(true, `not tidemark.topics_differ(b.topic_id, ?) and b.offsets[1] < ? and b.offsets[b.messages] >= ?`, [16]byte(f.Range.TopicID), f.Range.Until, f.Range.From)
+	}
+	selected := "null::int4multirange"
+	if f.Selection != (SelectionID{}) {
+		selected = where.bind(`(select indexes from tidemark.selected
+		                        where (selection_id, partition_id, batch) = (?::uuid, b.partition_id, b.number))`, [16]byte(f.Selection))
+		where.addIf(true, selected+` is not null`)
 	}
 	batches := where.sql()
 
+	where.addIf(f.Selection != SelectionID{}, `m.n::int - 1 <@ b.selected`)
 	where.addIf(f.ID.Partition != 0, `m.n - 1 = ?::int`, f.ID.Index)
 	where.addIf(f.Key != nil, `m.key = ?`, f.Key)
 	where.addIf(f.Cause != "", `e.status = 'failed' and e.cause = ?`, f.Cause)
@@ -94,7 +110,7 @@ func (f InboxFilter) entries(where *conditions, batchOrder string) string {
 		where.addIf(true, `m.kafka_offset >= ? and m.kafka_offset < ?`, f.Range.From, f.Range.Until)
 	}
 	return `
-		from (select b.*, p.bus_id, p.topic, p.partition
+		from (select b.*, p.bus_id, p.topic, p.partition, ` + selected + ` as selected
 		      from tidemark.batches b join tidemark.partitions p on p.id = b.partition_id` + batches + batchOrder + ` offset 0) b
 		cross join lateral (select count(*)::smallint as lane_count, array_agg(next_batch order by lane) as next_batch,
 		                           array_agg(next_index order by lane) as next_index

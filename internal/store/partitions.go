@@ -20,6 +20,10 @@ type Claim struct {
 	Bus      model.BusID
 	Consumer model.ConsumerID
 	model.TopicPartition
+
+	// setAsideUntil is nil unless a rewind has set entries aside. It cannot go stale unnoticed, because whatever
+	// sets more aside also moves the position, which fences the claim.
+	setAsideUntil *int64
 }
 
 // ClaimPartition takes a new token, waiting for any transaction that holds the old one.
@@ -29,6 +33,10 @@ func ClaimPartition(ctx context.Context, tx pgx.Tx, bus model.BusID, consumer mo
 		insert into tidemark.partitions (bus_id, topic, partition, token, reader_id) values ($1, $2, $3, gen_random_uuid(), $4)
 		on conflict (bus_id, topic, partition) do update set token = excluded.token, reader_id = excluded.reader_id
 		returning id, token`, bus, tp.Topic, tp.Partition, consumer).Scan(&claim.ID, &claim.Token)
+	if err != nil {
+		return claim, err
+	}
+	claim.setAsideUntil, err = setAsideUntil(ctx, tx, claim)
 	if err != nil {
 		return claim, err
 	}
@@ -84,6 +92,7 @@ func Store(ctx context.Context, tx pgx.Tx, advances []Advance) error {
 	moves := &pgx.Batch{}
 	moves.Queue(ownWrite)
 	for _, advance := range advances {
+		queueFollowReader(moves, advance)
 		queueFence(moves, advance)
 		queuePosition(moves, advance.Claim.Bus, advance.Claim.TopicPartition, advance.To)
 	}

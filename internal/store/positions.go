@@ -8,7 +8,7 @@ import (
 	"tidemark/internal/model"
 )
 
-// ownWrite keeps the register's trigger, which journals edits made in SQL, quiet for this transaction.
+// ownWrite keeps the register's triggers, which follow edits made in SQL, quiet for this transaction.
 const ownWrite = `select set_config('tidemark.own_write', 'on', true)`
 
 // setPosition never writes before the partition's newest period, whatever the clock does.

@@ -33,8 +33,9 @@ func EachRegisterRow(ctx context.Context, q Querier, f model.RegisterFilter, vis
 }
 
 // EditRegisterRow sets one row's position, or with nil deletes the row, as a person would in SQL: the table's
-// trigger journals it. It reports false if the row no longer holds the position that the person saw.
-func EditRegisterRow(ctx context.Context, tx pgx.Tx, author string, key model.RegisterKey, seen int64, position *int64) (bool, error) {
+// triggers journal it and make the inbox follow. A topicID that is not zero replaces the row's.
+// It reports false if the row no longer holds the position that the person saw.
+func EditRegisterRow(ctx context.Context, tx pgx.Tx, author string, key model.RegisterKey, seen int64, position *int64, topicID model.TopicID) (bool, error) {
 	if err := exec(ctx, tx, `select set_config('tidemark.author', $1, true)`, author); err != nil {
 		return false, err
 	}
@@ -42,7 +43,10 @@ func EditRegisterRow(ctx context.Context, tx pgx.Tx, author string, key model.Re
 	where.addIf(true, `(bus_id, topic, partition, period, position) = (?, ?, ?, ?, ?)`, key.Bus, key.Topic, key.Partition, key.Period, seen)
 	statement := `delete from tidemark.positions`
 	if position != nil {
-		statement = where.bind(`update tidemark.positions set set_at = now(), position = ?`, position)
+		statement = where.bind(`
+			update tidemark.positions
+			set set_at = now(), position = ?, topic_id = coalesce(nullif(?::uuid, '00000000-0000-0000-0000-000000000000'), topic_id)`,
+			position, [16]byte(topicID))
 	}
 	return changed(ctx, tx, statement+where.sql(), where.args...)
 }

@@ -2,8 +2,10 @@ package acceptance
 
 import (
 	"fmt"
+	"html"
 	"net/http"
 	"net/url"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -182,4 +184,26 @@ func TestAnyUnfinishedMessageCanBeSkippedAndProcessedAgain(t *testing.T) {
 			r.expect(`select sum(backlog) from tidemark.partition_totals`, "0")
 		})
 	}
+}
+
+var confirmationForm = regexp.MustCompile(`action="(/inbox/actions/skip[^"]*)"`)
+
+func TestSkipInTheConsoleTouchesOnlyWhatWasConfirmed(t *testing.T) {
+	r := onKfake(t)
+	r.createTopic("~t", 1)
+	r.consume(appends)
+	r.send("a=bad")
+	r.tidemark("run ~g")
+	r.tidemark("block c --processing")
+	r.send("b=bad")
+	r.tidemark("run ~g")
+	console := r.serve()
+	_, page := r.request(http.MethodGet, console.url+"/inbox/actions/skip?status=failed", "")
+	r.contains(page, "Messages that this applies to: 1")
+
+	r.tidemark("unblock c --processing")
+	r.send("c=bad")
+	r.tidemark("run ~g")
+	r.request(http.MethodPost, console.url+html.UnescapeString(confirmationForm.FindStringSubmatch(page)[1]), "")
+	r.expect(statuses, "cancelled failed failed")
 }

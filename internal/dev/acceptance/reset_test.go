@@ -107,7 +107,7 @@ func TestResetsAgreeWithKafkasOwnTool(t *testing.T) {
 	r.equal("our plan, applied there", r.listed("reset ~g --all-topics --from-group ~g", "to"), "67; 17; 0")
 }
 
-func TestAResetOfARunningBusIsRefused(t *testing.T) {
+func TestAResetOfARunningBusIsRefusedUnlessItInterrupts(t *testing.T) {
 	onBothKafkas(t, func(r *rig) {
 		r.createTopic("~t", 1)
 		r.send("a", "b")
@@ -116,6 +116,8 @@ func TestAResetOfARunningBusIsRefused(t *testing.T) {
 		r.await(bodies, "a b")
 		r.refused(r.try("reset ~g --all-topics --to-earliest --execute", ""), "stop it first")
 		r.equal("the position", r.positions("position"), "2")
+		r.tidemark("reset ~g --all-topics --to-earliest --execute --interrupt")
+		r.await(bodies, "a b a b")
 	})
 }
 

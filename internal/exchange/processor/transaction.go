@@ -65,12 +65,20 @@ func (t *transaction) origin() model.Origin {
 }
 
 // lock locks the lanes, and reports whether the route still fits its tables.
+//
+// It returns no lanes if the consumer's order has changed and the directory does not say so yet. That change has
+// released the held messages, and some of them would never be released if the old order held them again.
 func (t *transaction) lock(ctx context.Context, tx pgx.Tx) (state store.PartitionState, unaltered bool, err error) {
+	var storedOrder model.Order
 	state, err = store.LockLanes(ctx, tx, t.membership, t.partition.ID, t.lanes, t.plan.limit*t.lanes.Of, func(batch *pgx.Batch) {
 		store.QueueLockTimeout(batch, t.lockTimeout)
+		store.QueueOrder(batch, t.consumer.ID, &storedOrder)
 		// The tables are looked at last, so that no message sent after an ALTER is converted for the table before it.
 		t.route.QueueUnaltered(batch, &unaltered)
 	})
+	if storedOrder != t.consumer.Order {
+		state.Lanes = nil
+	}
 	return state, unaltered, err
 }
 

@@ -2,7 +2,9 @@ package inbox
 
 import (
 	"context"
+	"encoding/hex"
 	"slices"
+	"time"
 
 	"github.com/jackc/pgx/v5"
 
@@ -58,34 +60,37 @@ func (a Action) Summary(messages int64) model.Phrase {
 	return model.Say("Messages queued for a retry: %v", messages)
 }
 
-// Count returns how many of the chosen messages the action applies to. It changes nothing, but is a step towards
-// Do, and so needs an operator too.
-func (s *Service) Count(ctx context.Context, actor model.Actor, action Action, filter Filter) (int64, error) {
+// selectionLifetime is how long a person may take, at least, to confirm an action.
+const selectionLifetime = 24 * time.Hour
+
+// Selection is the messages that an action applied to at one moment.
+type Selection struct {
+	// ID goes into Filter.Selection.
+	ID       string
+	Messages int64
+}
+
+// Select records which of the chosen messages the action applies to, for a person to confirm. Given the selection's
+// id, Do leaves alone every message that has arrived, or come to match the filter, since. Select changes no message,
+// but is a step towards Do, and so needs an operator too.
+func (s *Service) Select(ctx context.Context, actor model.Actor, action Action, filter Filter) (Selection, error) {
 	if err := actor.Require(model.RoleOperator); err != nil {
-		return 0, err
+		return Selection{}, err
 	}
 	query, err := filter.checked()
 	if err := model.All(action.Validate(), err); err != nil {
-		return 0, err
+		return Selection{}, err
 	}
-	// Each status is counted by itself, because the store can then rule out whole batches by an index.
-	var total int64
-	for _, status := range action.Statuses() {
-		if filter.Status != "" && filter.Status != status {
-			continue
-		}
-		query.Status = status
-		messages, err := store.CountInbox(ctx, s.db, query)
-		if err != nil {
-			return 0, explainTimeout(ctx, err)
-		}
-		total += messages
-	}
-	return total, nil
+	query.Among = action.Statuses()
+	query.Unfinished = action != Again
+	id, messages, err := store.SaveSelection(ctx, s.db, query, selectionLifetime)
+	return Selection{ID: hex.EncodeToString(id[:]), Messages: messages}, explainTimeout(ctx, err)
 }
 
+var errSelectionGone = model.Refuse(model.Conflict, "this confirmation is out of date; open it again")
+
 // Do applies the action to the chosen messages, all or nothing, and returns how many it changed. The journal gets
-// their offsets. It needs an operator.
+// their offsets. A selection serves once, so a form that is sent twice changes nothing more. It needs an operator.
 func (s *Service) Do(ctx context.Context, actor model.Actor, action Action, filter Filter) (int64, error) {
 	if err := actor.Require(model.RoleOperator); err != nil {
 		return 0, err
@@ -94,22 +99,53 @@ func (s *Service) Do(ctx context.Context, actor model.Actor, action Action, filt
 	if err := model.All(action.Validate(), err); err != nil {
 		return 0, err
 	}
-	var total int64
-	err = s.db.Tx(ctx, func(tx pgx.Tx) error {
-		touched, err := action.apply(ctx, tx, query)
-		if err != nil {
+	for range action.attempts() {
+		var total int64
+		err := s.db.Tx(ctx, func(tx pgx.Tx) (err error) {
+			total, err = action.do(ctx, tx, actor, query)
 			return err
+		})
+		if !store.IsLockTimeout(err) {
+			return total, err
 		}
-		total, err = journalByBus(ctx, tx, actor, action, touched)
-		if err != nil {
-			return err
-		}
-		return store.Notify(ctx, tx)
-	})
-	if store.IsLockTimeout(err) {
-		return 0, model.Refuse(model.Conflict, "a slow handler is at work on these messages; try again, or block the consumer's processing first")
 	}
-	return total, err
+	return 0, errSlowHandler
+}
+
+// attempts is how many times the action waits five seconds for a handler. A retry is worth waiting for, since its
+// messages stay as they are meanwhile. Between attempts, the lanes that it had already locked move on.
+func (a Action) attempts() int {
+	if a == Retry {
+		return 24
+	}
+	return 1
+}
+
+func (a Action) do(ctx context.Context, tx pgx.Tx, actor model.Actor, query store.InboxFilter) (int64, error) {
+	confirmed := query.Selection != store.SelectionID{}
+	if confirmed {
+		found, err := store.LockSelection(ctx, tx, query.Selection)
+		if err != nil {
+			return 0, err
+		}
+		if !found {
+			return 0, errSelectionGone
+		}
+	}
+	touched, err := a.apply(ctx, tx, query)
+	if err != nil {
+		return 0, err
+	}
+	if confirmed {
+		if err := store.EmptySelection(ctx, tx, query.Selection); err != nil {
+			return 0, err
+		}
+	}
+	total, err := journalByBus(ctx, tx, actor, a, touched)
+	if err != nil {
+		return 0, err
+	}
+	return total, store.Notify(ctx, tx)
 }
 
 func (a Action) apply(ctx context.Context, tx pgx.Tx, query store.InboxFilter) ([]store.Touched, error) {

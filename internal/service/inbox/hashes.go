@@ -42,13 +42,17 @@ func (s *Service) ForgetHash(ctx context.Context, actor model.Actor, filter Hash
 	}
 	// Deleting takes no notice of pages, so the check must not either.
 	query := store.HashFilter{Bus: filter.Bus, Topic: filter.Topic, Record: filter.Record}
-	return s.db.Tx(ctx, func(tx pgx.Tx) error {
+	err := s.db.Tx(ctx, func(tx pgx.Tx) error {
 		hashes, err := store.ListHashes(ctx, tx, query)
 		if err != nil {
 			return err
 		}
 		if len(hashes) != 1 {
 			return model.ErrDeletedMeanwhile
+		}
+		// A thread that has already read the hash would still cancel a waiting message by it.
+		if _, err := store.HoldLanes(ctx, tx, store.InboxFilter{Bus: hashes[0].Bus, Topic: hashes[0].Topic}); err != nil {
+			return err
 		}
 		if _, err := store.DeleteHashes(ctx, tx, query); err != nil {
 			return err
@@ -60,4 +64,8 @@ func (s *Service) ForgetHash(ctx context.Context, actor model.Actor, filter Hash
 		}
 		return journal(ctx, tx, actor, hash.Bus, phrase, model.Details{})
 	})
+	if store.IsLockTimeout(err) {
+		return errSlowHandler
+	}
+	return err
 }

@@ -100,12 +100,12 @@ func TestAnActionChangesExactlyTheMessagesThatItCounted(t *testing.T) {
 		t.Run(string(c.action), func(t *testing.T) {
 			t.Parallel()
 			s := newInbox(t)
-			counted, err := s.Count(t.Context(), operator, c.action, Filter{})
+			selection, err := s.Select(t.Context(), operator, c.action, Filter{})
 			testenv.Require(t, err)
-			changed, err := s.Do(t.Context(), operator, c.action, Filter{})
+			changed, err := s.Do(t.Context(), operator, c.action, Filter{Selection: selection.ID})
 			testenv.Require(t, err)
-			if counted != c.messages || changed != c.messages {
-				t.Errorf("counted %d and changed %d, want %d", counted, changed, c.messages)
+			if selection.Messages != c.messages || changed != c.messages {
+				t.Errorf("counted %d and changed %d, want %d", selection.Messages, changed, c.messages)
 			}
 			if got := statuses(t, s, Filter{}); got != c.after {
 				t.Errorf("the statuses are %q, want %q", got, c.after)

@@ -2,6 +2,7 @@ package inbox
 
 import (
 	"context"
+	"encoding/hex"
 	"errors"
 	"time"
 
@@ -25,6 +26,8 @@ type Filter struct {
 	Cause string
 	// From and Until bound the time of storing, both included.
 	From, Until time.Time
+	// Selection is the id that [Service.Select] returned. It leaves out the messages that were not selected.
+	Selection string
 	// Offset and Limit choose a page of a list. Actions ignore them, and apply to every page.
 	Offset, Limit int
 }
@@ -42,6 +45,13 @@ func (f Filter) checked() (store.InboxFilter, error) {
 	}
 	if f.Contains != "" {
 		query.Text = payload.Spellings(f.Contains)
+	}
+	if f.Selection != "" {
+		id, err := hex.DecodeString(f.Selection)
+		copy(query.Selection[:], id)
+		if err != nil || query.Selection == (store.SelectionID{}) {
+			return store.InboxFilter{}, errSelectionGone
+		}
 	}
 	return query, nil
 }

@@ -24,6 +24,8 @@ func New(db *store.DB, clients *kafka.Clients) *Service {
 	return &Service{db: db, clients: clients}
 }
 
+var errSlowHandler = model.Refuse(model.Conflict, "a slow handler is at work on these messages; try again, or block the consumer's processing first")
+
 // journal records a change to the inbox of one bus, in the transaction that makes the change.
 func journal(ctx context.Context, tx pgx.Tx, actor model.Actor, bus model.BusID, phrase model.Phrase, details model.Details) error {
 	return store.Journal(ctx, tx, model.Event{

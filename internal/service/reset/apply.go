@@ -15,7 +15,7 @@ import (
 
 // ApplyOptions says how a plan is applied.
 type ApplyOptions struct {
-	// Interrupt stops the bus, applies the plan, and starts the bus again if it was started. The bus may have read
+	// Interrupt stops the bus, applies the plan, and lets the bus go on with what it was doing. The bus may have read
 	// on since the preview. A rewind then still goes to the previewed offset, but a move forward that the bus has
 	// already passed is left out, so that it does not turn into a rewind.
 	//
@@ -35,16 +35,14 @@ func (s *Service) Apply(ctx context.Context, actor model.Actor, id model.BusID, 
 	if err := s.check(ctx, id, plan); err != nil {
 		return err
 	}
-	apply := func(ctx context.Context) error {
-		return control.WhileStopped(ctx, s.db, id, func(tx pgx.Tx) error {
-			a := applier{tx: tx, bus: id, options: options}
-			return a.applyPlan(ctx, plan, actor.Name)
-		})
+	apply := func(ctx context.Context, tx pgx.Tx) error {
+		a := applier{tx: tx, bus: id, options: options}
+		return a.applyPlan(ctx, plan, actor.Name)
 	}
 	if options.Interrupt {
 		return control.Interrupt(ctx, s.db, id, actor.Name, apply)
 	}
-	return apply(ctx)
+	return control.WhileStopped(ctx, s.db, id, func(tx pgx.Tx) error { return apply(ctx, tx) })
 }
 
 // check asks Kafka only if the stored positions are not enough, so that forgetting positions does not wait
@@ -74,15 +72,23 @@ type applier struct {
 	// What has been done so far, for the journal.
 	details         model.Details
 	hashesForgotten int64
+	restored        int64
 }
 
 func (a *applier) applyPlan(ctx context.Context, plan Plan, author string) error {
+	// Taken step by step, the lanes would be locked in another order than an inbox action locks them.
+	if _, err := store.HoldLanes(ctx, a.tx, store.InboxFilter{Bus: a.bus}); err != nil {
+		return err
+	}
 	for _, step := range plan {
 		if err := a.applyStep(ctx, step); err != nil {
 			return err
 		}
 	}
 	phrase := describeMoves(a.details.Moves)
+	if a.restored > 0 {
+		phrase = model.Say("%v; inbox entries brought back: %v", phrase, a.restored)
+	}
 	if a.options.ForgetHashes {
 		phrase = model.Say("%v; hashes forgotten: %v", phrase, a.hashesForgotten)
 	}
@@ -126,15 +132,14 @@ func (a *applier) applyStep(ctx context.Context, step Step) error {
 }
 
 func (a *applier) move(ctx context.Context, step Step) error {
-	if filter, rewinds := step.unfinishedReadAgain(a.bus); rewinds {
-		cancelled, err := store.CancelMessages(ctx, a.tx, filter, model.ReasonRewound)
-		if err != nil {
-			return err
-		}
-		for _, touched := range cancelled {
-			a.details.Passages = append(a.details.Passages, touched.Passage)
-		}
+	cancelled, restored, err := store.FollowMove(ctx, a.tx, step.inboxMove(a.bus))
+	if err != nil {
+		return err
 	}
+	if cancelled.Messages > 0 {
+		a.details.Passages = append(a.details.Passages, cancelled)
+	}
+	a.restored += restored
 	if step.From != nil && (step.To == nil || *step.To < *step.From) {
 		if err := store.MarkReplay(ctx, a.tx, a.bus, step.TopicPartition, *step.From); err != nil {
 			return err

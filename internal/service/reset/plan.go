@@ -1,6 +1,7 @@
 package reset
 
 import (
+	"cmp"
 	"context"
 	"math"
 	"slices"
@@ -29,6 +30,8 @@ type Step struct {
 	Skipped   int64         `json:"-"`
 	// Cancels counts the unfinished inbox entries that will be cancelled because they are read again.
 	Cancels int64 `json:"-"`
+	// Restores counts the entries that an earlier rewind cancelled, and that come back because they are not read again.
+	Restores int64 `json:"-"`
 }
 
 // Plan is a reset's steps, in the order of their partitions.
@@ -41,6 +44,7 @@ func (p Plan) Total() Step {
 		total.ReadAgain += step.ReadAgain
 		total.Skipped += step.Skipped
 		total.Cancels += step.Cancels
+		total.Restores += step.Restores
 	}
 	return total
 }
@@ -169,6 +173,9 @@ func (r Request) stepFor(row model.PositionRow, wanted *int64) (Step, error) {
 
 	if r.Strategy == Forget || r.Strategy == File && wanted == nil {
 		step.Note = model.Say("The position is deleted")
+		if row.Commit != nil {
+			step.TopicID = row.Commit.TopicID
+		}
 		if row.Bounds != nil && row.Commit != nil {
 			step.readFrom(row, row.Bounds.Earliest)
 		}
@@ -230,14 +237,26 @@ func (s *Step) readFrom(row model.PositionRow, offset int64) {
 	s.Skipped = max(offset-next, 0)
 }
 
-// unfinishedReadAgain chooses the unfinished inbox entries that the step reads again. It reports false
-// if the step is no rewind.
-func (s Step) unfinishedReadAgain(bus model.BusID) (store.InboxFilter, bool) {
-	if s.From == nil || s.ReadsFrom == nil || *s.ReadsFrom >= *s.From {
-		return store.InboxFilter{}, false
+// inboxMove is the step as the inbox sees it. A position that is deleted while Kafka does not answer counts as
+// a rewind to 0; entries that Kafka turns out not to have come back when the bus starts.
+func (s Step) inboxMove(bus model.BusID) store.InboxMove {
+	move := store.InboxMove{Bus: bus, TopicPartition: s.TopicPartition, From: s.From, TopicID: s.TopicID}
+	if to := cmp.Or(s.ReadsFrom, s.To); to != nil {
+		move.To = *to
 	}
-	return store.InboxFilter{
+	return move
+}
+
+// countEntries sets Cancels and Restores.
+func (s *Step) countEntries(ctx context.Context, q store.Querier, bus model.BusID) (err error) {
+	move := s.inboxMove(bus)
+	s.Restores, err = store.CountLeftBehind(ctx, q, move)
+	if err != nil || move.From == nil || move.To >= *move.From {
+		return err
+	}
+	s.Cancels, err = store.CountInbox(ctx, q, store.InboxFilter{
 		Bus: bus, Topic: s.Topic, Unfinished: true,
-		Range: &store.OffsetRange{TopicID: s.TopicID, Partition: s.Partition, From: *s.ReadsFrom, Until: *s.From},
-	}, true
+		Range: &store.OffsetRange{TopicID: s.TopicID, Partition: s.Partition, From: move.To, Until: *move.From},
+	})
+	return err
 }

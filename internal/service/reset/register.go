@@ -8,6 +8,7 @@ import (
 
 	"tidemark/internal/control"
 	"tidemark/internal/model"
+	"tidemark/internal/position"
 	"tidemark/internal/store"
 )
 
@@ -65,19 +66,42 @@ type RowEdit struct {
 	Position *int64
 }
 
-// EditRegisterRow sets or deletes one row of a stopped bus, exactly as the same edit in SQL would: the position is
-// not compared with the log, and no inbox entry is cancelled. An operator may call it.
-func (s *Service) EditRegisterRow(ctx context.Context, actor model.Actor, edit RowEdit) error {
-	if err := actor.Require(model.RoleOperator); err != nil {
-		return err
+// EditResult is what EditRegisterRow found.
+type EditResult struct {
+	// Unchecked is true if the position was set though Kafka did not give the partition's bounds.
+	Unchecked bool
+}
+
+// EditRegisterRow sets or deletes one row of a stopped bus. If that moves the position, the inbox follows as it does
+// a reset. A new position outside the log is refused; one that cannot be compared with the log is set, and is
+// checked when the bus starts. An operator may call it.
+func (s *Service) EditRegisterRow(ctx context.Context, actor model.Actor, edit RowEdit) (EditResult, error) {
+	editable, err := s.RegisterRow(ctx, actor, edit.Key) // This checks the role.
+	if err != nil {
+		return EditResult{}, err
 	}
 	if edit.Position != nil {
 		if err := model.RequireBetween("position", *edit.Position, 0, math.MaxInt64); err != nil {
-			return err
+			return EditResult{}, err
 		}
 	}
-	return control.WhileStopped(ctx, s.db, edit.Key.Bus, func(tx pgx.Tx) error {
-		found, err := store.EditRegisterRow(ctx, tx, actor.Name, edit.Key, edit.Seen, edit.Position)
+	var result EditResult
+	var topicID model.TopicID
+	if edit.Position != nil && *edit.Position != edit.Seen && editable.Row.Current {
+		log, err := s.bounds(ctx, edit.Key)
+		switch {
+		case err != nil:
+			return EditResult{}, err
+		case log == nil:
+			result.Unchecked = true
+		case *edit.Position < log.Earliest || *edit.Position > log.Latest:
+			return EditResult{}, model.RefuseField("position", "offset %v is outside the log, which runs from %v to %v", *edit.Position, log.Earliest, log.Latest)
+		default:
+			topicID = log.TopicID
+		}
+	}
+	return result, control.WhileStopped(ctx, s.db, edit.Key.Bus, func(tx pgx.Tx) error {
+		found, err := store.EditRegisterRow(ctx, tx, actor.Name, edit.Key, edit.Seen, edit.Position, topicID)
 		if err != nil {
 			return err
 		}
@@ -86,4 +110,20 @@ func (s *Service) EditRegisterRow(ctx context.Context, actor model.Actor, edit R
 		}
 		return nil
 	})
+}
+
+// bounds asks Kafka for the bounds of a row's partition. They are nil if it does not give them.
+func (s *Service) bounds(ctx context.Context, key model.RegisterKey) (*model.Bounds, error) {
+	directory, bus, err := s.loadBus(ctx, key.Bus)
+	if err != nil {
+		return nil, err
+	}
+	table := position.TableOf([]model.TopicPartition{key.TopicPartition}, nil)
+	table.Ask(ctx, s.clients, directory, bus)
+	for _, row := range table.Rows {
+		if row.TopicPartition == key.TopicPartition {
+			return row.Bounds, nil
+		}
+	}
+	return nil, nil
 }

@@ -108,11 +108,9 @@ func (s *Service) preview(ctx context.Context, id model.BusID, request Request) 
 	if err != nil {
 		return Preview{}, err
 	}
-	for i, step := range plan {
-		if filter, rewinds := step.unfinishedReadAgain(id); rewinds {
-			if plan[i].Cancels, err = store.CountInbox(ctx, s.db, filter); err != nil {
-				return Preview{}, err
-			}
+	for i := range plan {
+		if err := plan[i].countEntries(ctx, s.db, id); err != nil {
+			return Preview{}, err
 		}
 	}
 	return Preview{Plan: plan, MeetsHashes: plan.meetsHashes(directory.ConsumersOf(bus.Group))}, nil
@@ -133,5 +131,5 @@ func (s *Service) loadBus(ctx context.Context, id model.BusID) (*model.Directory
 // isRunning reports whether the bus is started or still finishing, when its positions cannot be changed.
 func (s *Service) isRunning(ctx context.Context, id model.BusID) (bool, error) {
 	state, err := store.LoadBusState(ctx, s.db, id)
-	return state.Started || state.Run != 0, err
+	return state.Started || state.Run != 0 || state.Resume.Kind != "", err
 }

@@ -221,13 +221,23 @@ func TestARegisterRowIsEditedOnlyAsItWasSeen(t *testing.T) {
 		return nil
 	}))
 	edit := func(seen int64, position *int64) error {
-		return f.service.EditRegisterRow(t.Context(), operator, RowEdit{Key: key, Seen: seen, Position: position})
+		_, err := f.service.EditRegisterRow(t.Context(), operator, RowEdit{Key: key, Seen: seen, Position: position})
+		return err
 	}
+	f.Expire(t, 1, 2)
+	expectRefusal(t, edit(6, new(int64(11))), model.Invalid, "offset 11 is outside the log, which runs from 2 to 10")
+	expectRefusal(t, edit(6, new(int64(1))), model.Invalid, "offset 1 is outside the log")
 	expectRefusal(t, edit(6, new(int64(-1))), model.Invalid, "position")
 	expectRefusal(t, edit(5, new(int64(3))), model.Conflict, "this row has changed")
 	testenv.Require(t, edit(6, new(int64(3))))
 	f.expectPositions(6, 3)
-	testenv.Require(t, edit(3, nil))
-	_, err := f.service.RegisterRow(t.Context(), operator, key)
+
+	f.Kafka.Close()
+	result, err := f.service.EditRegisterRow(t.Context(), operator, RowEdit{Key: key, Seen: 3, Position: new(int64(50))})
+	if err != nil || !result.Unchecked {
+		t.Errorf("without Kafka: got %+v, %v", result, err)
+	}
+	testenv.Require(t, edit(50, nil))
+	_, err = f.service.RegisterRow(t.Context(), operator, key)
 	expectRefusal(t, err, model.NotFound, "does not exist")
 }
