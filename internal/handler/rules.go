@@ -1,7 +1,10 @@
 package handler
 
 import (
+	"bytes"
 	"context"
+	"encoding/json"
+	"time"
 
 	"github.com/jackc/pgx/v5"
 
@@ -10,6 +13,7 @@ import (
 	"tidemark/internal/model"
 	"tidemark/internal/payload"
 	"tidemark/internal/payload/envelope"
+	"tidemark/internal/payload/registry"
 	"tidemark/internal/store"
 )
 
@@ -36,7 +40,11 @@ func rulesRoute(ctx context.Context, q store.Querier, rules model.RuleSet, decod
 	if err != nil {
 		return Route{}, model.Blame("rules", err)
 	}
+	decoder.OnlyTombstoneKeys = !mayReadKey(rules)
 	begin := func(origin model.Origin, messages int) Work {
+		// The transaction stands idle while messages are added, so all their waits for the registry share one limit.
+		decoder := decoder
+		decoder.WaitUntil = time.Now().Add(registry.Patience)
 		return &conversion{
 			decoder:  decoder,
 			envelope: envelope.Reader{Format: format, Types: tables.Plan.Types},
@@ -45,6 +53,12 @@ func rulesRoute(ctx context.Context, q store.Querier, rules model.RuleSet, decod
 		}
 	}
 	return Route{Begin: begin, sink: tables}, nil
+}
+
+// mayReadKey is false only if no field of any rule mentions $key.
+func mayReadKey(rules model.RuleSet) bool {
+	text, err := json.Marshal(rules.Objects)
+	return err != nil || bytes.Contains(text, []byte("$key"))
 }
 
 func (c *conversion) Add(m *model.Message) error {

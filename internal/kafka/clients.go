@@ -3,7 +3,6 @@ package kafka
 import (
 	"cmp"
 	"encoding/json"
-	"strings"
 	"sync"
 	"time"
 
@@ -49,11 +48,11 @@ func (c *Clients) ForGroup(directory *model.Directory, group model.Group) (*Clie
 func (c *Clients) RegistryOf(directory *model.Directory, consumer *model.Consumer) (*registry.Registry, error) {
 	var parameters model.Parameters
 	for _, layer := range directory.Layers(*consumer) {
-		if strings.HasPrefix(layer.Key, "schema.registry.") {
+		if concernsRegistry(layer.Key) {
 			parameters = append(parameters, layer.Parameter)
 		}
 	}
-	if parameters == nil {
+	if parameters.Get("schema.registry.url") == nil {
 		return nil, nil
 	}
 	// The shared client keeps the schemas, and connects to no broker until it is asked to.

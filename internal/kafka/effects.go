@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"maps"
 	"math"
-	"net/url"
 	"slices"
 	"strconv"
 	"strings"
@@ -122,14 +121,4 @@ func pasted(field func(*Settings) *string) effect {
 		_, err := readPEM([]byte(p.Value))
 		return model.Within(model.Verbatim(p.Key), model.InField(p.Key, err))
 	}
-}
-
-// setRegistry refuses an address with a login in it, because the address is not a secret and is shown on pages.
-func setRegistry(s *Settings, p model.Parameter) error {
-	address, err := url.Parse(p.Value)
-	if err != nil || address.Host == "" || address.User != nil || !strings.HasPrefix(address.Scheme, "http") {
-		return model.RefuseField(p.Key, "give an address such as http://registry:8081, and the login in schema.registry.username and schema.registry.password")
-	}
-	s.registry.URL = strings.TrimSuffix(p.Value, "/")
-	return nil
 }

@@ -67,9 +67,10 @@ var effects = map[string]effect{
 	"ssl.keystore.location":    text(func(s *Settings) *string { return &s.security.tls.keystore }),
 	"ssl.keystore.password":    text(func(s *Settings) *string { return &s.security.tls.keystorePassword }),
 
-	"schema.registry.url":      setRegistry,
-	"schema.registry.username": text(func(s *Settings) *string { return &s.registry.User }),
-	"schema.registry.password": text(func(s *Settings) *string { return &s.registry.Password }),
+	"schema.registry.url":        setRegistryURLs,
+	"schema.registry.timeout.ms": millis(setRegistryTimeout),
+	"schema.registry.username":   text(func(s *Settings) *string { return &s.registry.User }),
+	"schema.registry.password":   text(func(s *Settings) *string { return &s.registry.Password }),
 
 	"enable.ssl.certificate.verification":   flag(func(s *Settings) *bool { return &s.security.tls.verify }),
 	"ssl.endpoint.identification.algorithm": choice(func(s *Settings) *string { return &s.security.tls.identification }, "https", "none"),

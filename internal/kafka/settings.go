@@ -14,7 +14,7 @@ type Settings struct {
 	batchSize int
 	nodes     []string
 	security  security
-	registry  registry.Login
+	registry  registry.Config
 	// connection holds the options that parameters ask for in every client, and consuming those for group members
 	// only. They are applied after the defaults, and so override them.
 	connection                   []kgo.Opt
@@ -52,6 +52,7 @@ func Parse(nodes []string, parameters model.Parameters) (Settings, error) {
 			return s, err
 		}
 	}
+	s.inheritRegistryTimeout(parameters)
 	return s, s.security.check()
 }
 
@@ -82,11 +83,9 @@ func (s Settings) newClient(options []kgo.Opt) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	var schemas *registry.Registry
-	if s.registry.URL != "" {
-		if schemas, err = registry.New(s.registry); err != nil {
-			return nil, err
-		}
+	schemas, err := s.newRegistry()
+	if err != nil {
+		return nil, err
 	}
 	failure := &connectFailure{}
 	options = append(options, secured...)

@@ -2,22 +2,30 @@ package payload
 
 import (
 	"bytes"
-	"encoding/json"
-	"errors"
+	"time"
 
 	"tidemark/internal/model"
+	"tidemark/internal/payload/guard"
 	"tidemark/internal/payload/registry"
 )
 
 // Decoder reads the keys and bodies of one topic: by the schema registry if its serializers wrote them,
 // and otherwise by the topic's encoding. Threads may share it.
 //
-// An error from any method is the message's own fault, unless it is a *model.FaultError, which means that the registry is down.
+// An error from any method is the message's own fault, unless it is a *model.FaultError, which means that the registry
+// is down or has not answered yet.
 type Decoder struct {
-	// Encoding is the topic's. Body, Text and Message need it.
+	// Topic tells the registry which of its contexts a schema's id belongs to.
+	Topic string
+	// Encoding is the topic's. Body and Message need it.
 	Encoding Encoding
 	// Registry is nil if the cluster has none. Then nothing has a schema.
 	Registry *registry.Registry
+	// WaitUntil is when to stop waiting for the registry. If it is zero, each call waits for registry.Patience.
+	WaitUntil time.Time
+	// OnlyTombstoneKeys makes Message leave the keys of other messages as they were sent. A key that nothing reads then
+	// neither fails its message nor waits for the registry.
+	OnlyTombstoneKeys bool
 }
 
 // Decoded is a key or a body after its schema, if it has one, has been applied.
@@ -29,39 +37,32 @@ type Decoded struct {
 	Encoding Encoding
 }
 
-// HasSchema reports whether the bytes begin as the registry's serializers make them. It does not ask the registry.
-func (d Decoder) HasSchema(data []byte) bool { return d.Registry.Frames(data) }
+// HasSchema reports whether a message names a schema for its body. It does not ask the registry.
+func (d Decoder) HasSchema(m *model.Message) bool {
+	return d.Registry != nil && registry.NamesBodySchema(m)
+}
 
-// Body applies a body's schema. With an error it returns the body as it was sent, so that it can still be shown.
-func (d Decoder) Body(body []byte) (Decoded, error) {
-	asSent := Decoded{Data: body, Encoding: d.Encoding}
-	if !d.HasSchema(body) {
+// Body applies the schema of a message's body. With an error it returns the body as it was sent, so that it can still be shown.
+func (d Decoder) Body(m *model.Message) (Decoded, error) {
+	return d.apply((*registry.Registry).DecodeBody, m.Body, m.Headers)
+}
+
+// Key is Body for the key. A key that only looks as if it had a schema, as a number in binary does, is returned as it
+// was sent, with no error.
+func (d Decoder) Key(m *model.Message) (Decoded, error) {
+	return d.apply((*registry.Registry).DecodeKey, m.Key, m.Headers)
+}
+
+func (d Decoder) apply(decode func(*registry.Registry, registry.Input) ([]byte, error), data []byte, headers model.Headers) (Decoded, error) {
+	asSent := Decoded{Data: data, Encoding: d.Encoding}
+	if d.Registry == nil {
 		return asSent, nil
 	}
-	text, err := d.Registry.Decode(body)
-	if err != nil {
+	text, err := decode(d.Registry, registry.Input{Data: data, Topic: d.Topic, Headers: headers, WaitUntil: d.WaitUntil})
+	if err != nil || text == nil {
 		return asSent, err
 	}
 	return Decoded{Data: text, BySchema: true, Encoding: UTF8()}, nil
-}
-
-// Key is Body for a key, and fails only if the registry is down. A small number in binary looks as if it had
-// a schema, so a key that does not follow its schema is returned as it was sent.
-func (d Decoder) Key(key []byte) (Decoded, error) {
-	decoded, err := d.Body(key)
-	if _, down := errors.AsType[*model.FaultError](err); down {
-		return decoded, err
-	}
-	return decoded, nil
-}
-
-// Text returns a body as text in UTF-8.
-func (d Decoder) Text(body []byte) ([]byte, error) {
-	decoded, err := d.Body(body)
-	if err != nil {
-		return nil, err
-	}
-	return decoded.Encoding.Text(decoded.Data)
 }
 
 // Message is a message with its key and body decoded.
@@ -78,24 +79,29 @@ type Message struct {
 func (m Message) IsTombstone() bool { return m.Sent.Body == nil }
 
 // Message decodes a message's key and body. The result shares their memory.
-func (d Decoder) Message(sent *model.Message) (Message, error) {
-	m := Message{Sent: sent, Key: sent.Key}
-	var err error
-	if d.HasSchema(sent.Key) {
-		if m.Key, err = d.keyText(sent.Key); err != nil {
+func (d Decoder) Message(sent *model.Message) (m Message, err error) {
+	defer guard.Recover(&err)
+	m = Message{Sent: sent, Key: sent.Key}
+	if d.Registry != nil && (m.IsTombstone() || !d.OnlyTombstoneKeys) {
+		if m.Key, err = d.keyText(sent); err != nil {
 			return m, err
 		}
 	}
-	if !m.IsTombstone() {
-		m.Text, err = d.Text(sent.Body)
+	if m.IsTombstone() {
+		return m, nil
 	}
+	body, err := d.Body(sent)
+	if err != nil {
+		return m, err
+	}
+	m.Text, err = body.Encoding.Text(body.Data)
 	return m, err
 }
 
-func (d Decoder) keyText(key []byte) ([]byte, error) {
-	decoded, err := d.Key(key)
-	if !decoded.BySchema || !json.Valid(decoded.Data) {
-		return key, err
+func (d Decoder) keyText(sent *model.Message) ([]byte, error) {
+	key, err := d.Key(sent)
+	if !key.BySchema {
+		return sent.Key, err
 	}
-	return JSON(bytes.TrimSpace(decoded.Data)).Text()
+	return JSON(bytes.TrimSpace(key.Data)).Text()
 }

@@ -16,6 +16,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"tidemark/internal/model"
+	"tidemark/internal/payload/guard"
 )
 
 // MaxBodyBytes is the largest body that is processed. A larger one is stored, and fails.
@@ -86,7 +87,8 @@ func (e Encoding) NameFor(body []byte) string {
 }
 
 // Text decodes a body. A byte order mark or an XML declaration overrides the encoding. It never substitutes a character.
-func (e Encoding) Text(body []byte) ([]byte, error) {
+func (e Encoding) Text(body []byte) (_ []byte, err error) {
+	defer guard.Recover(&err)
 	e, body = e.own(body)
 	text, ok := e.decode(body)
 	if !ok {

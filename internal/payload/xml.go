@@ -8,6 +8,7 @@ import (
 	"io"
 
 	"tidemark/internal/model"
+	"tidemark/internal/payload/guard"
 
 	"github.com/go-faster/jx"
 )
@@ -24,7 +25,8 @@ type Element struct {
 }
 
 // parseXML reads text that is already UTF-8, whatever it declares. It expands no entity of a DTD.
-func parseXML(text []byte) (*Element, error) {
+func parseXML(text []byte) (_ *Element, err error) {
+	defer guard.Recover(&err)
 	if hasTooManyValues(text) {
 		return nil, ErrTooManyValues
 	}

@@ -19,6 +19,7 @@ import (
 
 	"tidemark/internal/model"
 	"tidemark/internal/payload"
+	"tidemark/internal/payload/guard"
 )
 
 // Object is one thing that a message carries.
@@ -71,7 +72,8 @@ type Reader struct {
 
 // Changes visits a message's changes in order, until visit fails. A body may turn out to be malformed after
 // some have been visited, so the caller must be able to take them back.
-func (r *Reader) Changes(m payload.Message, visit func(Change) error) error {
+func (r *Reader) Changes(m payload.Message, visit func(Change) error) (err error) {
+	defer guard.Recover(&err)
 	if m.IsTombstone() {
 		return visit(Change{Operation: Tombstone, KeyFields: keyFields(m.Key)})
 	}
@@ -91,7 +93,8 @@ func keyFields(key []byte) []payload.Field {
 }
 
 // Objects visits the objects of a body, notices of deletion among them, until visit fails.
-func (r *Reader) Objects(text []byte, visit func(Object) error) error {
+func (r *Reader) Objects(text []byte, visit func(Object) error) (err error) {
+	defer guard.Recover(&err)
 	if payload.IsXML(text) {
 		return r.xmlObjects(text, visit)
 	}

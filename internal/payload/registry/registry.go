@@ -1,135 +1,173 @@
 // Package registry turns Avro, Protobuf and JSON Schema messages into JSON, by the schemas of a schema registry.
+//
+// A key or a body names its schema in a header or in its first bytes (frame.go). The schema and those that it refers
+// to are fetched (client.go) in the background and kept (cache.go), and compiled to a decoder (avro.go, protobuf.go).
+// The first bytes of a key may name a schema by accident, so keys need more evidence than bodies do (key.go).
 package registry
 
 import (
-	"context"
+	"encoding/json"
 	"errors"
-	"fmt"
-	"net/http"
-	"slices"
-	"sync"
 	"time"
 
-	"github.com/twmb/franz-go/pkg/sr"
-
 	"tidemark/internal/model"
+	"tidemark/internal/payload/guard"
 )
 
-// Login says which registry to use.
-type Login struct{ URL, User, Password string }
-
-// Registry decodes messages. Schemas never change, so each is fetched once.
-type Registry struct {
-	client *sr.Client
-
-	mu       sync.Mutex
-	decoders map[int]decoder
+// Config says which registry to use.
+type Config struct {
+	// URLs are the addresses of one registry. When one does not answer, the next is asked.
+	URLs           []string
+	User, Password string
+	// Timeout bounds each request, and is DefaultTimeout if zero. DialTimeout, if set, bounds its connecting.
+	Timeout, DialTimeout time.Duration
 }
 
-// decoder turns the bytes after a schema's id into JSON.
-type decoder func(data []byte) ([]byte, error)
+const (
+	// DefaultTimeout is how long a request may take unless the Config says otherwise.
+	DefaultTimeout = 30 * time.Second
+	// Patience is how long a caller waits for the registry by default. It is well within the time for which a
+	// processing transaction may stand idle. The fetch goes on without the caller, and a later call finds its result.
+	Patience = 5 * time.Second
+	// missingLifetime is how long a schema that is missing or unusable is not asked for again.
+	missingLifetime = 5 * time.Second
+)
 
-// fetchTimeout is well within the time for which a processing transaction may stand idle.
-const fetchTimeout = 3 * time.Second
+// Registry decodes keys and bodies. Threads may share it. Schemas never change, so each is fetched once for a topic.
+type Registry struct {
+	client  *client
+	schemas cache[schemaRequest, *schema]
+	keys    keyEvidence
+}
 
 // New connects on first need.
-func New(login Login) (*Registry, error) {
-	options := []sr.ClientOpt{sr.URLs(login.URL), sr.HTTPClient(&http.Client{Transport: &http.Transport{Proxy: http.ProxyFromEnvironment, DisableKeepAlives: true}})}
-	if login.User != "" {
-		options = append(options, sr.BasicAuth(login.User, login.Password))
-	}
-	client, err := sr.NewClient(options...)
-	return &Registry{client: client, decoders: map[int]decoder{}}, err
-}
-
-// Frames reports whether there is a registry, and the bytes begin as its serializers make them: a zero, then a schema's id.
-// The id's first byte is zero too in any real registry, which tells it from text in UTF-16.
-func (r *Registry) Frames(data []byte) bool {
-	return r != nil && len(data) >= 5 && data[0] == 0 && data[1] == 0
-}
-
-// Decode returns framed bytes as JSON. An error is the message's fault, unless it is a *model.FaultError.
-func (r *Registry) Decode(data []byte) ([]byte, error) {
-	id, rest, err := new(sr.ConfluentHeader).DecodeID(data)
+func New(config Config) (*Registry, error) {
+	client, err := newClient(config)
 	if err != nil {
 		return nil, err
 	}
-	decode, err := r.decoder(id)
+	return &Registry{client: client}, nil
+}
+
+// Input is a key or a body, with what is needed to find its schema.
+type Input struct {
+	Data    []byte
+	Topic   string
+	Headers model.Headers
+	// WaitUntil is when to stop waiting for the registry. If it is zero, the caller waits for Patience.
+	WaitUntil time.Time
+}
+
+// DecodeBody returns a body as JSON, or nil if it names no schema. An error is the message's fault, unless it is a
+// *model.FaultError.
+func (r *Registry) DecodeBody(body Input) ([]byte, error) {
+	subject := body.Topic + "-value"
+	prefix, hasPrefix := prefixFrame(body.Data)
+	header, hasHeader := headerFrame(body.Headers, valueHeader, body.Data)
+	switch {
+	case hasHeader:
+		text, err := r.decode(header, subject, body.WaitUntil)
+		if err == nil || isOutage(err) || !hasPrefix {
+			return text, err
+		}
+		// A program that rewrites messages may pass on the header of the one that it read.
+		text, prefixErr := r.decode(prefix, subject, body.WaitUntil)
+		if prefixErr == nil || isOutage(prefixErr) {
+			return text, prefixErr
+		}
+		return nil, err
+	case hasPrefix:
+		return r.decode(prefix, subject, body.WaitUntil)
+	}
+	return nil, nil
+}
+
+func (r *Registry) decode(f frame, subject string, waitUntil time.Time) ([]byte, error) {
+	request := schemaRequest{name: f.name, subject: subject}
+	found, err := r.schemas.get(request, waitUntil, func() (*schema, time.Duration, error) {
+		loaded, err := r.load(request)
+		if err != nil {
+			return nil, missingLifetime, err
+		}
+		return loaded, forever, nil
+	})
 	if err != nil {
 		return nil, err
 	}
-	text, err := decode(rest)
+	return found.apply(f)
+}
+
+// schemaRequest identifies a schema. An id alone does not: each context of a registry numbers its own schemas, and
+// the registry picks the context by the subject.
+type schemaRequest struct {
+	name    schemaName
+	subject string
+}
+
+// schema is a schema that is ready for use.
+type schema struct {
+	// decode turns a frame's payload into JSON.
+	decode func(f frame) ([]byte, error)
+	// recordNames are the full names of the types that it writes, from which a serializer may make its subject.
+	recordNames []string
+}
+
+// load fetches a schema and compiles it.
+func (r *Registry) load(request schemaRequest) (*schema, error) {
+	sources, err := r.client.sources(request)
+	if isNotFound(err) {
+		return nil, model.Refuse(model.Invalid, "the registry has no schema %v, or none that it refers to", request.name.String())
+	}
+	if err != nil && !errors.Is(err, errTooManyReferences) {
+		return nil, outage(err)
+	}
+	var compiled *schema
+	if err == nil {
+		compiled, err = compile(sources)
+	}
 	if err != nil {
-		return nil, model.Refuse(model.Invalid, "the message does not follow schema %v: %v", id, err)
+		return nil, model.Refuse(model.Invalid, "schema %v cannot be used: %v", request.name.String(), err)
+	}
+	return compiled, nil
+}
+
+// compile takes a schema's references, followed by the schema itself.
+func compile(sources []source) (*schema, error) {
+	switch root := sources[len(sources)-1]; root.Type {
+	case "", "AVRO":
+		return compileAvro(sources)
+	case "PROTOBUF":
+		return compileProtobuf(sources)
+	case "JSON":
+		return compileJSON(root), nil
+	default:
+		return nil, model.Refuse(model.Invalid, "its type %v is not Avro, Protobuf or JSON Schema", root.Type)
+	}
+}
+
+// compileJSON makes a schema that passes the payload on without validating it.
+func compileJSON(root source) *schema {
+	var named struct {
+		Title string `json:"title"`
+	}
+	_ = json.Unmarshal([]byte(root.Text), &named) // A schema need not have a title, or be an object.
+	passOn := func(f frame) ([]byte, error) { return f.payload, nil }
+	return &schema{decode: passOn, recordNames: []string{named.Title}}
+}
+
+func (s *schema) apply(f frame) (_ []byte, err error) {
+	defer guard.Recover(&err)
+	text, err := s.decode(f)
+	if errors.Is(err, errTooLarge) {
+		return nil, errTooLarge
+	}
+	if err != nil {
+		return nil, model.Refuse(model.Invalid, "the message does not follow schema %v: %v", f.name.String(), err)
 	}
 	return text, nil
 }
 
-func (r *Registry) decoder(id int) (decoder, error) {
-	r.mu.Lock()
-	known := r.decoders[id]
-	r.mu.Unlock()
-	if known != nil {
-		return known, nil
-	}
-	ctx, cancel := context.WithTimeout(context.Background(), fetchTimeout)
-	defer cancel()
-	var schemas []namedSchema
-	schema, err := r.client.SchemaByID(ctx, id)
-	if err == nil {
-		schemas, err = r.withReferences(ctx, namedSchema{"schema.proto", schema}, nil)
-	}
-	// A bare 404 comes from a wrong address, which must not fail every message.
-	if refused, ok := errors.AsType[*sr.ResponseError](err); ok && refused.ErrorCode/100 == http.StatusNotFound {
-		return nil, model.Refuse(model.Invalid, "the registry has no schema %v, or none that it refers to", id)
-	} else if err != nil {
-		return nil, &model.FaultError{Fault: model.FaultOutage, Err: model.Refuse(model.Unavailable, "the schema registry does not answer: %v", cause(err))}
-	}
-
-	switch schema.Type {
-	case sr.TypeAvro:
-		known, err = avroDecoder(schemas)
-	case sr.TypeProtobuf:
-		known, err = protobufDecoder(ctx, schemas)
-	default:
-		known = func(data []byte) ([]byte, error) { return data, nil }
-	}
-	if err != nil {
-		return nil, model.Refuse(model.Invalid, "schema %v cannot be used: %v", id, err)
-	}
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.decoders[id] = known
-	return known, nil
-}
-
-// cause leaves out the registry's answer, which may quote the login.
-func cause(err error) string {
-	if refused, ok := errors.AsType[*sr.ResponseError](err); ok {
-		return fmt.Sprint("HTTP ", refused.StatusCode)
-	}
-	return model.ErrorText(err)
-}
-
-// namedSchema is a schema under the name by which others refer to it.
-type namedSchema struct {
-	name string
-	sr.Schema
-}
-
-// withReferences appends a schema after all those that it needs.
-func (r *Registry) withReferences(ctx context.Context, s namedSchema, schemas []namedSchema) ([]namedSchema, error) {
-	for _, reference := range s.References {
-		if slices.ContainsFunc(schemas, func(known namedSchema) bool { return known.name == reference.Name }) {
-			continue
-		}
-		referred, err := r.client.SchemaByVersion(ctx, reference.Subject, reference.Version)
-		if err == nil {
-			schemas, err = r.withReferences(ctx, namedSchema{reference.Name, referred.Schema}, schemas)
-		}
-		if err != nil {
-			return nil, err
-		}
-	}
-	return append(schemas, s), nil
+func isOutage(err error) bool {
+	_, down := errors.AsType[*model.FaultError](err)
+	return down
 }

@@ -67,7 +67,7 @@ func (s *Service) Details(ctx context.Context, actor model.Actor, id model.Messa
 		return Details{}, err
 	}
 	consumer := directory.ConsumerByID(stored.Consumer)
-	details := Details{Stored: stored, Body: s.clients.Readable(directory, consumer, stored.Topic, stored.Message.Body)}
+	details := Details{Stored: stored, Body: s.clients.Readable(directory, consumer, stored.Topic, &stored.Message)}
 	if consumer != nil {
 		details.Subscription = consumer.Subscription(stored.Topic)
 	}

@@ -38,11 +38,14 @@ func asSent(record *kgo.Record, decoder payload.Decoder) Message {
 // decode applies the schemas of the key and the body. It returns an error only if the registry is down; any other
 // failure is the message's own, and goes in Undecoded.
 func (m *Message) decode(decoder payload.Decoder) error {
-	key, err := decoder.Key(m.Key)
-	if err != nil {
+	key, err := decoder.Key(&m.Message)
+	if _, down := errors.AsType[*model.FaultError](err); down {
+		if decoder.HasSchema(&m.Message) {
+			m.Undecoded = problemOf(err)
+		}
 		return err
 	}
-	body, err := decoder.Body(m.Body)
+	body, err := decoder.Body(&m.Message)
 	m.Key = key.Data
 	m.Body = body.Data
 	m.Encoding = body.Encoding

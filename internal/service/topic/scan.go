@@ -79,6 +79,10 @@ func (c connection) beginScan(ctx context.Context, query Query) (*scan, error) {
 	}
 
 	s := &scan{query: query, client: c.client, decoder: c.decoderOf(query.Topic), fetchBytes: fetchBytesFor(len(partitions))}
+	if query.Whole {
+		// An export waits for a slow registry, which has time-outs of its own, rather than leave messages undecoded.
+		s.decoder.WaitUntil = time.Now().AddDate(1, 0, 0)
+	}
 	// A partition that is not read keeps the place that it had in the query's cursors.
 	s.progress.Start = make(Cursor, len(partitions))
 	s.progress.Next = make(Cursor, len(partitions))
@@ -202,7 +206,7 @@ func (s *scan) note(phrase model.Phrase) { s.progress.Notes = append(s.progress.
 // decode applies a message's schemas, unless the registry is already known to be down. Readers may call it at once.
 func (s *scan) decode(m *Message) {
 	if outage := s.registryOutage.Load(); outage != nil {
-		if s.decoder.HasSchema(m.Body) {
+		if s.decoder.HasSchema(&m.Message) {
 			m.Undecoded = *outage
 		}
 		return

@@ -62,7 +62,7 @@ func (c connection) offsetsOf(ctx context.Context, topic string) (kafka.TopicOff
 // decoderOf uses the cluster's registry, and the encoding that some consumer has for the topic.
 func (c connection) decoderOf(topic string) payload.Decoder {
 	consumer := c.directory.ReaderOf(c.cluster.Name, topic)
-	return payload.Decoder{Encoding: payload.EncodingOf(consumer, topic), Registry: c.client.Registry}
+	return payload.Decoder{Topic: topic, Encoding: payload.EncodingOf(consumer, topic), Registry: c.client.Registry}
 }
 
 // journal records a change that Kafka has accepted. The change cannot be taken back, so it is recorded even if the

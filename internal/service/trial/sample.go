@@ -7,6 +7,7 @@ import (
 
 	"tidemark/internal/model"
 	"tidemark/internal/payload"
+	"tidemark/internal/payload/registry"
 )
 
 // Sample is a real message to try, from Kafka or from the inbox.
@@ -28,7 +29,7 @@ func (s *Service) StoredSample(ctx context.Context, actor model.Actor, id model.
 	if err != nil {
 		return Sample{}, err
 	}
-	body := s.clients.Readable(directory, directory.ConsumerByID(stored.Consumer), stored.Topic, stored.Message.Body)
+	body := s.clients.Readable(directory, directory.ConsumerByID(stored.Consumer), stored.Topic, &stored.Message)
 	return Sample{TopicPartition: stored.TopicPartition, Message: stored.Message, Body: body}, nil
 }
 
@@ -75,7 +76,7 @@ func (s *Service) newest(ctx context.Context, directory *model.Directory, consum
 	if err != nil {
 		return Sample{}, err
 	}
-	return Sample{TopicPartition: tp, Message: message, Body: s.clients.Readable(directory, consumer, topic, message.Body)}, nil
+	return Sample{TopicPartition: tp, Message: message, Body: s.clients.Readable(directory, consumer, topic, &message)}, nil
 }
 
 // TextSample is a message as text in UTF-8, which a person can type or edit.
@@ -105,8 +106,9 @@ func (t TextSample) Validate() error {
 }
 
 // message marks the body as UTF-8 with a byte order mark, which overrides any encoding that its XML still declares.
+// The key and the body are text, so no header may name a schema for them.
 func (t TextSample) message() model.Message {
-	message := model.Message{ProducedAt: time.Now(), Body: []byte("\uFEFF" + t.Body), Headers: t.Headers}
+	message := model.Message{ProducedAt: time.Now(), Body: []byte("\uFEFF" + t.Body), Headers: registry.WithoutSchemaHeaders(t.Headers)}
 	if t.Key != "" {
 		message.Key = []byte(t.Key)
 	}
