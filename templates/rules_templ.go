@@ -422,7 +422,7 @@ func RuleSet(view RulesView) templ.Component {
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
-				templ_7745c5c3_Err = input(f.Errors, field{name: "timezone", label: t(ctx, "Time zone"), value: f.Timezone, placeholder: "UTC", hint: t(ctx, "For times written without one.")}).Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = input(f.Errors, field{name: "timezone", label: t(ctx, "Time zone"), value: f.Timezone, placeholder: "UTC", hint: t(ctx, "For times written without one. If it is set, it also gives the day and the clock of other times.")}).Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}

@@ -22,7 +22,11 @@ func (c *Console) ruleSets(w http.ResponseWriter, r *http.Request) error {
 
 // ruleSet opens the editor. Its sample is the inbox's ?message, if that is given.
 func (c *Console) ruleSet(w http.ResponseWriter, r *http.Request) error {
-	f := form.RuleSet{Timezone: viewerOf(r).Zone.String()}
+	f := form.RuleSet{}
+	// UTC may only be what the viewer's zone defaults to, and naming it would move the days of other zones.
+	if zone := viewerOf(r).Zone.String(); zone != "UTC" {
+		f.Timezone = zone
+	}
 	if chi.URLParam(r, "id") != "" {
 		d, rules, err := entryAt(c, r, (*model.Directory).RuleSetByID)
 		if err != nil {

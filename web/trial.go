@@ -46,7 +46,9 @@ func (c *Console) useSample(r *http.Request, f *form.RuleSet) (*templates.TrialV
 		if err != nil {
 			return nil, err
 		}
-		f.AddDraft(draft, viewerOf(r).Language.Render)
+		if err := f.AddDraft(draft, viewerOf(r).Language.Render); err != nil {
+			return nil, err
+		}
 		return c.tryRules(r, f)
 	case "try":
 		return c.tryRules(r, f)

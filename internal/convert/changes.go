@@ -98,7 +98,10 @@ func (b *Batch) addObject(object *envelope.Object, index int) error {
 
 // applyRule adds the rows that one rule makes of the current object.
 func (b *Batch) applyRule(r *rule) error {
-	deletes := r.deleteWhen != nil && b.isTrue(r.deleteWhen)
+	deletes, err := b.isTrue(r.deleteWhen)
+	if err != nil {
+		return err
+	}
 	parent, err := b.addRow(Row{Target: r.Target, Delete: deletes, StartsObject: true, ObjectDeleted: deletes})
 	if err != nil {
 		return err
@@ -120,16 +123,28 @@ func (b *Batch) applyRule(r *rule) error {
 	return nil
 }
 
-// isTrue reports whether the selected value is true or 1. One that is absent or is not text is false.
-func (b *Batch) isTrue(s *selector) bool {
-	var text []byte
-	if s.property != nil {
-		text, _ = s.property(&b.in)
-	} else if found := b.object.Find(s.path, nil); len(found) > 0 {
-		text, _ = found[0].Untyped().Text()
+// isTrue reports whether the selected value is true or 1. One that is absent or is not text is false, as is a nil selector.
+func (b *Batch) isTrue(s *selector) (bool, error) {
+	var (
+		text    []byte
+		present bool
+	)
+	switch {
+	case s == nil:
+		return false, nil
+	case s.property != nil:
+		text, present = s.property(&b.in)
+	default:
+		if found := b.object.Find(s.path, nil); len(found) > 0 {
+			text, _ = found[0].Untyped().Text()
+			present = true
+		}
+	}
+	if !present {
+		return false, s.checkAbsence(&b.object)
 	}
 	text = bytes.TrimSpace(text)
-	return bytes.EqualFold(text, []byte("true")) || string(text) == "1"
+	return bytes.EqualFold(text, []byte("true")) || string(text) == "1", nil
 }
 
 // requireKey refuses a row that no later message could update or delete. A column's own default may stand for an
@@ -153,7 +168,12 @@ func (b *Batch) requireKey(row Row) error {
 // replaceSection deletes a section's stored rows, and adds those of the current object.
 // A patch that does not mention the section leaves it alone.
 func (b *Batch) replaceSection(s *section, parent Row) error {
-	lists := b.object.Find(s.path, nil)
+	lists := b.object.Find(s.list.path, nil)
+	if len(lists) == 0 {
+		if err := s.list.checkAbsence(&b.object); err != nil {
+			return err
+		}
+	}
 	if parent.Target.Patches && len(lists) == 0 && !b.hasContainerOf(s) {
 		return nil
 	}
@@ -185,7 +205,7 @@ func (b *Batch) replaceSection(s *section, parent Row) error {
 
 // hasContainerOf reports whether the object has what would hold the section's rows, as <Lines/> does for the path Lines/Line.
 func (b *Batch) hasContainerOf(s *section) bool {
-	container := s.path[:len(s.path)-1]
+	container := s.list.path[:len(s.list.path)-1]
 	return len(container) > 0 && len(b.object.Find(container, nil)) > 0
 }
 

@@ -43,8 +43,7 @@ func (c *TargetColumn) fieldOfKey(fields []payload.Field) (payload.Value, bool) 
 		return payload.Value{}, false
 	}
 	for _, field := range fields {
-		name := foldName(string(field.Name))
-		if name == foldName(c.Name) || name == foldName(c.selector.text) {
+		if c.matches(string(field.Name)) || foldName(string(field.Name)) == foldName(c.selector.text) {
 			return field.Value, true
 		}
 	}

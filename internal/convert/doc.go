@@ -9,7 +9,7 @@
 //	   │ envelope.Reader     which objects the body carries, and what has happened to each
 //	envelope.Change  a put, a delete or a tombstone
 //	   │ Batch.Add           which rules take it (changes.go), where each column's value is (fill.go),
-//	   │                     and how it is spelt for the column's type (value.go, time.go, literal.go)
+//	   │                     and how it is spelt for the column's type (value.go, which leads to a file for each family of types)
 //	Row              a put or a delete in one table, with a Cell of text for each column
 //	   │ sink.Sink.Write     as few statements as give the result of writing the rows one by one
 //	the user's tables
@@ -31,7 +31,7 @@
 //	how a body says what has changed     package envelope
 //	which objects a rule takes           compileRule in plan.go; addObject in changes.go
 //	where a value comes from             selector.go; fill.go
-//	how a value is spelt                 newConverter and converter.check in value.go
+//	how a value is spelt                 newConverter, converter.check and converter.spell in value.go
 //	how a row is written                 a field of Target, which package sink reads
 //
 // Test it in sink's rules_test.go, which takes tables, rules and messages, and checks the rows and each message's outcome.

@@ -1,8 +1,10 @@
 package convert
 
 import (
+	"cmp"
 	"slices"
 	"strings"
+	"time"
 
 	"tidemark/internal/model"
 	"tidemark/internal/payload"
@@ -12,9 +14,200 @@ import (
 // Draft is a first version of a rule, for a person to finish.
 type Draft struct {
 	Rule model.ObjectRule
+	// Guesses say what the rule assumes that the sample does not prove.
+	Guesses []model.Phrase
 	// Unfilled lists the columns that no field matched, and Unused the paths that no column did.
 	Unfilled, Unused []string
 }
+
+// Drafter matches tables with a sample message. A field is given to a column only if every value that the sample
+// has for it fits, so a draft works on its own sample unless a column needs what the sample lacks.
+type Drafter struct {
+	Catalog Catalog
+	// Fits reports whether PostgreSQL takes all the values for a column.
+	Fits func(c Column, values []string) bool
+	// Key is the sample's Kafka key, or nil. Body is its text.
+	Key, Body []byte
+}
+
+// Draft matches a table, and those whose foreign keys refer to it, with the type of object that suits it best.
+func (d Drafter) Draft(table Table, referrers []Referrer) (Draft, error) {
+	samples, err := d.samples()
+	if err != nil {
+		return Draft{}, model.Refuse(model.Invalid, "%v", err)
+	}
+	var (
+		best    sample
+		matched []fieldMatch
+	)
+	for _, s := range samples {
+		if found := d.matchColumns(table, s); len(found) > len(matched) {
+			best = s
+			matched = found
+		}
+	}
+	if len(matched) == 0 {
+		return Draft{}, model.Refuse(model.Invalid, "no field of the message matches a column of %v", table.Name)
+	}
+
+	draft := Draft{Rule: model.ObjectRule{Type: best.objectType, Table: table.Name}}
+	draft.Rule.Key = keyAmong(table, matched)
+	if draft.Rule.Key == nil && len(best.nodes) == 1 {
+		matched = append(matched, d.matchKafkaKey(table, matched)...)
+		draft.Rule.Key = keyAmong(table, matched)
+	}
+	if draft.Rule.Key == nil && len(table.UniqueKeys) > 0 {
+		draft.Guesses = append(draft.Guesses, model.Say("no field was found for the key (%v), so the rule only inserts", strings.Join(table.UniqueKeys[0], ", ")))
+	}
+	draft.Unused = best.leafPaths()
+	draft.Rule.Columns = draft.take(matched, "")
+	for _, c := range table.Columns {
+		if !fills(matched, c.Name) {
+			draft.Unfilled = append(draft.Unfilled, c.Name)
+		}
+	}
+	for _, child := range referrers {
+		if err := d.addSection(&draft, child, best); err != nil {
+			return Draft{}, err
+		}
+	}
+	return draft, nil
+}
+
+// take notes the matches' guesses and strikes their fields off the unused. Prefix is the path that theirs start at.
+func (d *Draft) take(matched []fieldMatch, prefix string) []model.ColumnRule {
+	var rules []model.ColumnRule
+	for _, m := range matched {
+		rules = append(rules, m.ColumnRule)
+		path := prefix + m.Path
+		if m.isGuess {
+			d.Guesses = append(d.Guesses, model.Say("column %v is taken from %v", m.Column, m.Path))
+		}
+		if m.Epoch != "" {
+			d.Guesses = append(d.Guesses, model.Say("the unit of %v is taken to be %v", path, m.Epoch))
+		}
+		d.Unused = slices.DeleteFunc(d.Unused, func(unused string) bool { return isWithin(unused, path) })
+	}
+	return rules
+}
+
+func isWithin(path, outer string) bool { return path == outer || strings.HasPrefix(path, outer+"/") }
+
+func lastName(path string) string { return path[strings.LastIndex(path, "/")+1:] }
+
+// sample is the objects of one type, or the rows of one section.
+type sample struct {
+	objectType string
+	nodes      []payload.Node
+	// fields lists each path once, in the order of the document.
+	fields []sampleField
+}
+
+type sampleField struct {
+	path string
+	// isLeaf is set if it has a plain value, and holdsRows if it could be a section.
+	isLeaf, holdsRows bool
+	// inList is set if the path passes through a JSON array, so that another message could have several values for it.
+	inList bool
+}
+
+// samples groups the body's objects by type. An XML root whose children are all alike may be only a list of them,
+// so those come first.
+func (d Drafter) samples() ([]sample, error) {
+	var samples []sample
+	add := func(o envelope.Object) error {
+		i := slices.IndexFunc(samples, func(s sample) bool { return s.objectType == o.Type })
+		if i < 0 {
+			i = len(samples)
+			samples = append(samples, sample{objectType: o.Type})
+		}
+		samples[i].add(payload.NewNode(o.Value, nil))
+		return nil
+	}
+	if err := new(envelope.Reader).Objects(d.Body, add); err != nil {
+		return nil, err
+	}
+	if len(samples) != 1 || samples[0].nodes[0].XML == nil {
+		return samples, nil
+	}
+	children := samples[0].nodes[0].XML.Children()
+	differs := func(child payload.Field) bool { return !child.IsRecord() || child.XML.Name != children[0].XML.Name }
+	if len(children) == 0 || slices.ContainsFunc(children, differs) {
+		return samples, nil
+	}
+	whole := samples[0]
+	samples = nil
+	err := (&envelope.Reader{Types: []string{children[0].XML.Name}}).Objects(d.Body, add)
+	return append(samples, whole), err
+}
+
+func (s *sample) add(node payload.Node) {
+	s.nodes = append(s.nodes, node)
+	s.addFields(node.Value, "", false)
+}
+
+func (s *sample) addFields(record payload.Value, prefix string, inList bool) {
+	const most = 300
+	for _, field := range record.Fields() {
+		path := prefix + string(field.Name)
+		i := slices.IndexFunc(s.fields, func(f sampleField) bool { return f.path == path })
+		if i < 0 && len(s.fields) == most {
+			continue
+		}
+		if i < 0 {
+			i = len(s.fields)
+			s.fields = append(s.fields, sampleField{path: path, inList: inList})
+		}
+		isList := field.Untyped().IsArray()
+		_ = field.EachItem(func(item payload.Value) error { // Nothing here fails.
+			s.fields[i].isLeaf = s.fields[i].isLeaf || !item.IsRecord()
+			s.fields[i].holdsRows = s.fields[i].holdsRows || item.IsRecord() && (isList || item.XML != nil)
+			s.addFields(item, path+"/", inList || isList)
+			return nil
+		})
+	}
+}
+
+func (s *sample) leafPaths() []string {
+	var paths []string
+	for _, f := range s.fields {
+		if f.isLeaf {
+			paths = append(paths, f.path)
+		}
+	}
+	return paths
+}
+
+// rowsAt returns the rows of the section that a path leads to.
+func (s *sample) rowsAt(path string) sample {
+	var rows sample
+	for i := range s.nodes {
+		for _, list := range s.nodes[i].Find(strings.Split(path, "/"), nil) {
+			_ = list.EachItem(func(item payload.Value) error { // Nothing here fails.
+				if !item.IsNull() {
+					rows.add(list.Item(item))
+				}
+				return nil
+			})
+		}
+	}
+	return rows
+}
+
+// likeness says how a field's path resembles a column's name. The best comes first.
+type likeness int
+
+const (
+	// sameName is total for total, or customer/id for customer_id.
+	sameName likeness = iota
+	// wrappedName is data/total for total.
+	wrappedName
+	// otherName is Сумма for total, or orderId for the id of orders.
+	otherName
+	// nestedName is address/city for city. It may well belong to another thing, so it never gives a key.
+	nestedName
+	unlike
+)
 
 // synonyms gives the names that 1C has for the commonest English column names, folded.
 var synonyms = map[string][]string{
@@ -22,117 +215,237 @@ var synonyms = map[string][]string{
 	"total": {"сумма"}, "amount": {"сумма"}, "quantity": {"количество"}, "price": {"цена"}, "comment": {"комментарий"}, "inn": {"инн"},
 }
 
-// DraftRule matches a table, and those whose foreign keys refer to it, with the object in a body that suits it best.
-func DraftRule(table Table, referrers []Referrer, catalog Catalog, text []byte) (Draft, error) {
-	var (
-		draft Draft
-		paths []string
-	)
-	err := new(envelope.Reader).Objects(text, func(o envelope.Object) error {
-		found := leafPaths(o.Value, "", nil)
-		if columns := matchColumns(table, found, ""); paths == nil || len(columns) > len(draft.Rule.Columns) {
-			draft.Rule, paths = model.ObjectRule{Type: o.Type, Table: table.Name, Columns: columns}, found
+// wrappers are the names, folded, under which senders put an object's own fields.
+var wrappers = []string{"data", "payload", "after", "body", "value", "record", "attributes", "properties", "ключевыесвойства"}
+
+func likenessOf(table Table, c Column, path string) likeness {
+	if c.matches(strings.ReplaceAll(strings.ReplaceAll(path, "/@", ""), "/", "")) {
+		return sameName
+	}
+	tableName := foldName(strings.Trim(table.Name[strings.LastIndex(table.Name, ".")+1:], `"`))
+	ownNames := []string{tableName, strings.TrimSuffix(tableName, "s"), strings.TrimSuffix(tableName, "es"), strings.TrimSuffix(tableName, "ies") + "y"}
+	names := strings.Split(path, "/")
+	for len(names) > 1 && slices.Contains(slices.Concat(wrappers, ownNames), foldName(names[0])) {
+		names = names[1:]
+	}
+	own := foldName(c.Name)
+	last := foldName(lastName(path))
+	isOther := slices.Contains(synonyms[own], last) || slices.ContainsFunc(ownNames, func(name string) bool { return last == name+own || own == name+last })
+	switch {
+	case c.matches(strings.Join(names, "")):
+		return wrappedName
+	case len(names) == 1 && isOther:
+		return otherName
+	case c.matches(last) || slices.Contains(synonyms[own], last):
+		return nestedName
+	}
+	return unlike
+}
+
+// fieldMatch is a column with the field that may fill it.
+type fieldMatch struct {
+	model.ColumnRule
+	isGuess bool
+	// isAlwaysSet is true if each object of the sample has a value for it, as a key needs.
+	isAlwaysSet bool
+}
+
+func fills(matched []fieldMatch, column string) bool {
+	return slices.ContainsFunc(matched, func(m fieldMatch) bool { return m.Column == column })
+}
+
+// matchColumns gives each column the field that is most like it and fits it. A field fills one column at most.
+func (d Drafter) matchColumns(table Table, s sample) []fieldMatch {
+	type candidate struct {
+		column   Column
+		field    sampleField
+		likeness likeness
+	}
+	var candidates []candidate
+	for _, c := range table.Columns {
+		isInKey := slices.ContainsFunc(table.UniqueKeys, func(key []string) bool { return slices.Contains(key, c.Name) })
+		for _, f := range s.fields {
+			like := likenessOf(table, c, f.path)
+			if like < nestedName || like == nestedName && !isInKey {
+				candidates = append(candidates, candidate{c, f, like})
+			}
+		}
+	}
+	slices.SortStableFunc(candidates, func(a, b candidate) int {
+		return cmp.Or(cmp.Compare(a.likeness, b.likeness), cmp.Compare(strings.Count(a.field.path, "/"), strings.Count(b.field.path, "/")))
+	})
+
+	var matched []fieldMatch
+	for _, next := range candidates {
+		if slices.ContainsFunc(matched, func(m fieldMatch) bool { return m.Column == next.column.Name || m.Path == next.field.path }) {
+			continue
+		}
+		m, fits := d.fit(next.column, next.field, s)
+		if !fits {
+			continue
+		}
+		// In a CloudEvent, id is the event's and data/id is the object's.
+		hasRival := slices.ContainsFunc(candidates, func(other candidate) bool {
+			return other.column.Name == m.Column && other.field.path != m.Path && other.likeness < nestedName
+		})
+		m.isGuess = next.likeness != sameName || hasRival
+		matched = append(matched, m)
+	}
+	place := func(m fieldMatch) int { return columnNamed(table.Columns, m.Column) }
+	slices.SortFunc(matched, func(a, b fieldMatch) int { return cmp.Compare(place(a), place(b)) })
+	return matched
+}
+
+// fit converts each value that the sample has for a field, and reports whether the column takes them all.
+func (d Drafter) fit(c Column, field sampleField, s sample) (fieldMatch, bool) {
+	m := fieldMatch{ColumnRule: model.ColumnRule{Column: c.Name, Path: field.path}, isAlwaysSet: true}
+	source, err := parseSelector(field.path)
+	if err != nil || source.path == nil || field.inList && c.Base.Element == nil || !field.isLeaf && c.Base.IsText {
+		return m, false
+	}
+	var found [][]payload.Node
+	for i := range s.nodes {
+		if values := s.nodes[i].Find(source.path, nil); len(values) > 0 {
+			found = append(found, values)
+		}
+	}
+	if found == nil {
+		return m, false // A name with a slash in it is no path.
+	}
+	for _, values := range found {
+		m.Epoch = cmp.Or(m.Epoch, guessEpoch(c, field.path, values[0].Value))
+	}
+	converter := newConverter(c.Base, m.ColumnRule, nil)
+	var texts []string
+	for _, values := range found {
+		text, err := converter.fromFound(values)
+		if err != nil {
+			return m, false
+		}
+		if text != nil {
+			texts = append(texts, string(text))
+		}
+	}
+	m.isAlwaysSet = len(texts) == len(s.nodes)
+	return m, d.Fits(c, texts)
+}
+
+// unitSuffixes are the endings of fields' names that tell a unit. The longer of two that overlap comes first.
+var unitSuffixes = []struct{ suffix, unit string }{
+	{"millis", "ms"}, {"milliseconds", "ms"}, {"micros", "us"}, {"microseconds", "us"}, {"nanos", "ns"}, {"nanoseconds", "ns"},
+	{"seconds", "s"}, {"secs", "s"}, {"sec", "s"}, {"days", "days"}, {"_ms", "ms"}, {"Ms", "ms"}, {"_us", "us"}, {"Us", "us"}, {"_ns", "ns"}, {"Ns", "ns"},
+}
+
+// guessEpoch returns the likeliest unit of a number in a column of times, by the field's name or else by its size.
+// It is empty for any other value or column.
+func guessEpoch(c Column, path string, value payload.Value) string {
+	t := c.Base
+	if t.Element != nil {
+		t = *t.Element
+	}
+	converter := newConverter(t, model.ColumnRule{}, nil)
+	size := -1.0
+	_ = value.EachItem(func(item payload.Value) error { // Nothing here fails.
+		text, _ := item.Text() // What is not text is no number.
+		if number, ok := parseDecimal(text); ok {
+			rough, _ := number.Abs(number).Float64()
+			size = max(size, rough)
 		}
 		return nil
 	})
-	if err != nil {
-		return draft, model.Refuse(model.Invalid, "%v", err)
+	if !converter.takesEpoch() || size < 0 {
+		return ""
 	}
-	filled := func(column string) bool {
-		return slices.ContainsFunc(draft.Rule.Columns, func(c model.ColumnRule) bool { return c.Column == column })
-	}
-	for _, key := range table.UniqueKeys {
-		if draft.Rule.Key == nil && !slices.ContainsFunc(key, func(column string) bool { return !filled(column) }) {
-			draft.Rule.Key = key
+	for _, known := range unitSuffixes {
+		if strings.HasSuffix(path, known.suffix) || len(known.suffix) > 2 && strings.HasSuffix(strings.ToLower(path), known.suffix) {
+			return known.unit
 		}
 	}
-	for _, c := range table.Columns {
-		if !filled(c.Name) {
-			draft.Unfilled = append(draft.Unfilled, c.Name)
+	// The largest unit that keeps the value within a likely span is taken.
+	span := 200 * 365 * model.Day
+	units := []string{"s", "ms", "us"}
+	switch {
+	case converter.kind == kindInterval:
+		span = 7 * model.Day
+	case converter.kind == kindTimeOfDay || converter.kind == kindZonedTimeOfDay:
+		span = model.Day + time.Microsecond
+	case t.Name == "date":
+		units = append([]string{"days"}, units...)
+	}
+	for _, unit := range units {
+		if size*float64(epochUnits[unit]) < float64(span) {
+			return unit
 		}
 	}
-	draft.Unused = withoutUsed(paths, "", draft.Rule.Columns)
-	return draft, draft.addSections(referrers, catalog)
+	return "ns"
 }
 
-func (d *Draft) addSections(children []Referrer, catalog Catalog) error {
-	for _, child := range children {
-		if len(child.Links) != len(d.Rule.Key) || slices.ContainsFunc(child.Links, func(l model.ParentLink) bool { return !slices.Contains(d.Rule.Key, l.Parent) }) {
-			continue
+// keyAmong returns the table's first unique key for which each object of the sample has a value, or nil.
+func keyAmong(table Table, matched []fieldMatch) []string {
+	lacksValue := func(column string) bool {
+		return !slices.ContainsFunc(matched, func(m fieldMatch) bool { return m.Column == column && m.isAlwaysSet })
+	}
+	for _, key := range table.UniqueKeys {
+		if !slices.ContainsFunc(key, lacksValue) {
+			return key
 		}
-		table, err := catalog(child.Table)
-		if err != nil {
-			return err
-		}
-		table.Columns = slices.DeleteFunc(table.Columns, func(c Column) bool {
-			return slices.ContainsFunc(child.Links, func(l model.ParentLink) bool { return l.Column == c.Name })
-		})
-		best := model.SectionRule{Table: table.Name, Parent: child.Links}
-		for _, path := range d.Unused {
-			// A section's own fields lie directly under it.
-			if end := strings.LastIndex(path, "/"); end > 0 {
-				if columns := matchColumns(table, directlyUnder(d.Unused, path[:end+1]), path[:end+1]); len(columns) > len(best.Columns) {
-					best.Path, best.Columns = path[:end], columns
-				}
-			}
-		}
-		if best.Path == "" {
-			continue
-		}
-		d.Unused = withoutUsed(d.Unused, best.Path+"/", best.Columns)
-		for _, c := range table.Columns {
-			if slices.Contains([]string{"line", "lineno", "linenumber", "n"}, foldName(c.Name)) &&
-				!slices.ContainsFunc(best.Columns, func(rule model.ColumnRule) bool { return rule.Column == c.Name }) {
-				best.Columns = append(best.Columns, model.ColumnRule{Column: c.Name, Path: "$index"})
-			}
-		}
-		d.Rule.Rows = append(d.Rule.Rows, best)
 	}
 	return nil
 }
 
-func directlyUnder(paths []string, prefix string) []string {
-	return slices.DeleteFunc(slices.Clone(paths), func(path string) bool {
-		rest, under := strings.CutPrefix(path, prefix)
-		return !under || strings.Contains(rest, "/")
-	})
-}
-
-func withoutUsed(paths []string, prefix string, used []model.ColumnRule) []string {
-	return slices.DeleteFunc(paths, func(path string) bool {
-		return slices.ContainsFunc(used, func(c model.ColumnRule) bool { return prefix+c.Path == path })
-	})
-}
-
-// leafPaths lists the distinct paths that end in a plain value.
-func leafPaths(value payload.Value, path string, paths []string) []string {
-	const most = 300
-	_ = value.EachItem(func(item payload.Value) error { // Nothing here fails.
-		for _, field := range item.Fields() {
-			paths = leafPaths(field.Value, strings.TrimPrefix(path+"/"+string(field.Name), "/"), paths)
+// matchKafkaKey gives the Kafka key to the first unique column that it fits, unless the database numbers that column itself.
+func (d Drafter) matchKafkaKey(table Table, matched []fieldMatch) []fieldMatch {
+	for _, key := range table.UniqueKeys {
+		c, err := table.column(key[0])
+		if err != nil || len(key) > 1 || c.Serial || fills(matched, c.Name) {
+			continue
 		}
-		if !item.IsRecord() && path != "" && len(paths) < most && !slices.Contains(paths, path) {
-			paths = append(paths, path)
-		}
-		return nil
-	})
-	return paths
-}
-
-// matchColumns gives each column the shallowest path that ends in its name, without prefix.
-func matchColumns(table Table, paths []string, prefix string) (columns []model.ColumnRule) {
-	for _, c := range table.Columns {
-		best := ""
-		for _, path := range paths {
-			name, last := foldName(c.Name), foldName(path[strings.LastIndex(path, "/")+1:])
-			matches := name == last || name == foldName(strings.ReplaceAll(path, "/", "")) || slices.Contains(synonyms[name], last)
-			if matches && (best == "" || strings.Count(path, "/") < strings.Count(best, "/")) {
-				best = path
-			}
-		}
-		if best != "" {
-			columns = append(columns, model.ColumnRule{Column: c.Name, Path: strings.TrimPrefix(best, prefix)})
+		text, err := newConverter(c.Base, model.ColumnRule{}, nil).fromProperty(d.Key)
+		if err == nil && len(text) > 0 && d.Fits(c, []string{string(text)}) {
+			return []fieldMatch{{ColumnRule: model.ColumnRule{Column: c.Name, Path: "$key"}, isGuess: true, isAlwaysSet: true}}
 		}
 	}
-	return columns
+	return nil
+}
+
+// addSection fills a table that refers to the rule's key from the list that suits it best, if any does.
+func (d Drafter) addSection(draft *Draft, child Referrer, objects sample) error {
+	key := draft.Rule.Key
+	if len(child.Links) != len(key) || slices.ContainsFunc(child.Links, func(l model.ParentLink) bool { return !slices.Contains(key, l.Parent) }) {
+		return nil
+	}
+	table, err := d.Catalog(child.Table)
+	if err != nil {
+		return err
+	}
+	table.Columns = slices.DeleteFunc(table.Columns, func(c Column) bool {
+		return slices.ContainsFunc(child.Links, func(l model.ParentLink) bool { return l.Column == c.Name })
+	})
+	var (
+		path    string
+		matched []fieldMatch
+	)
+	// Inner paths come first, so that Lines/Line wins over Lines.
+	for _, f := range slices.Backward(objects.fields) {
+		isTaken := slices.ContainsFunc(draft.Rule.Rows, func(s model.SectionRule) bool { return isWithin(s.Path, f.path) })
+		hasUnused := slices.ContainsFunc(draft.Unused, func(unused string) bool { return isWithin(unused, f.path) })
+		if !f.holdsRows || isTaken || !hasUnused {
+			continue
+		}
+		if found := d.matchColumns(table, objects.rowsAt(f.path)); len(found) > len(matched) {
+			path = f.path
+			matched = found
+		}
+	}
+	if matched == nil {
+		return nil
+	}
+	for _, c := range table.Columns {
+		if slices.Contains([]string{"line", "lineno", "linenumber", "n", "position"}, foldName(c.Name)) && !fills(matched, c.Name) && d.Fits(c, []string{"1"}) {
+			matched = append(matched, fieldMatch{ColumnRule: model.ColumnRule{Column: c.Name, Path: "$index"}, isGuess: true})
+		}
+	}
+	draft.Guesses = append(draft.Guesses, model.Say("the rows of %v are taken from %v", table.Name, path))
+	draft.Rule.Rows = append(draft.Rule.Rows, model.SectionRule{Path: path, Table: table.Name, Parent: child.Links, Columns: draft.take(matched, path+"/")})
+	return nil
 }

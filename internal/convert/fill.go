@@ -48,6 +48,11 @@ func (b *Batch) fillCell(cell *Cell, c *TargetColumn, from *payload.Node) error 
 			cell.Text, err = c.converter.fromFound(b.found)
 		}
 	}
+	if !cell.Present {
+		if err := c.selector.checkAbsence(from); err != nil {
+			return err
+		}
+	}
 	if !cell.Present && c.fallback != nil {
 		written = []byte(*c.fallback)
 		cell.Present = true
@@ -87,12 +92,12 @@ func (b *Batch) fillByName(row Row, from *payload.Node) error {
 		isRepeatable := field.XML != nil && c.converter.kind == kindArray
 		var err error
 		switch {
-		case isRepeatable && cells[i].Present:
+		case isRepeatable && cells[i].Present && hasField(from.CachedFields()[:place], field.Name):
 			continue
-		case isRepeatable:
-			cells[i].Text, err = c.converter.fromFound(from.Find(payload.Path{field.XML.Name}, nil))
 		case cells[i].Present:
 			return model.Refuse(model.Invalid, "two fields match column %v, and the second is %v; list the rule's columns to choose one", c.Name, string(field.Name))
+		case isRepeatable:
+			cells[i].Text, err = c.converter.fromFound(from.Find(payload.Path{field.XML.Name}, nil))
 		default:
 			cells[i].Text, err = c.converter.fromValue(field.Value)
 		}
@@ -106,6 +111,12 @@ func (b *Batch) fillByName(row Row, from *payload.Node) error {
 		return model.Refuse(model.Invalid, "no field of the message matches a column of %v", t.Table.Name)
 	}
 	return nil
+}
+
+// hasField searches from the end, since the repeats of an element usually stand together.
+func hasField(fields []payload.Field, name []byte) bool {
+	_, found := payload.Last(fields, string(name))
+	return found
 }
 
 // match remembers which column a field filled.
@@ -126,7 +137,23 @@ func (b *Batch) columnFor(t *Target, place int, field []byte) int {
 		*known = match{target: t, field: field, column: -1}
 		if column, ok := t.byName[foldName(string(field))]; ok {
 			known.column = column
+		} else {
+			known.column = t.cutColumnFor(string(field))
 		}
 	}
 	return known.column
+}
+
+// cutColumnFor returns the column whose name PostgreSQL has cut from a field's, or -1.
+func (t *Target) cutColumnFor(field string) int {
+	// The search is slow, and is spared for a name that is too short even if the column's has many underscores.
+	if len(field) < longestName/2 {
+		return -1
+	}
+	// A rule that lists no columns has the table's, in the same order.
+	i := columnNamed(t.Table.Columns, field)
+	if i < 0 || t.Columns[i].inherited {
+		return -1
+	}
+	return i
 }

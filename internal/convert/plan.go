@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"tidemark/internal/model"
-	"tidemark/internal/payload"
 	"tidemark/internal/payload/envelope"
 )
 
@@ -36,7 +35,7 @@ type rule struct {
 // section is a compiled model.SectionRule: a list within an object, whose rows are replaced together with it.
 type section struct {
 	*Target
-	path  payload.Path
+	list  selector
 	links []parentLink
 }
 
@@ -48,6 +47,9 @@ func Compile(rules model.RuleSet, catalog Catalog) (*Plan, error) {
 	location, err := rules.Location()
 	if err != nil {
 		return nil, err
+	}
+	if rules.Timezone == "" {
+		location = nil // UTC is assumed where a zone is needed, but no day or clock is moved into it.
 	}
 	plan := &Plan{}
 	for _, written := range rules.Objects {
@@ -97,6 +99,7 @@ func compileRule(written model.ObjectRule, catalog Catalog, location *time.Locat
 		if err != nil {
 			return nil, t.within(err)
 		}
+		t.warnOf(&deleteWhen)
 		r.deleteWhen = &deleteWhen
 	}
 	if !t.Upserts && (t.Patches || r.deleteWhen != nil) {
@@ -126,7 +129,8 @@ func compileSection(written model.SectionRule, parent *Target, catalog Catalog, 
 	if list.property != nil {
 		return nil, t.within(model.Refuse(model.Invalid, "a section's path must lead into the body, and %v does not", written.Path))
 	}
-	s := &section{Target: t, path: list.path}
+	t.warnOf(&list)
+	s := &section{Target: t, list: list}
 	return s, t.within(s.linkTo(parent, written.Parent))
 }
 

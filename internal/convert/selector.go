@@ -13,9 +13,10 @@ import (
 // The zero value selects nothing.
 type selector struct {
 	// text is the selector as the rule has it.
-	text     string
-	path     payload.Path
-	property property
+	text      string
+	path      payload.Path
+	property  property
+	suspicion suspicion
 }
 
 // property returns a value that is not in the object. Nil is null.
@@ -43,6 +44,8 @@ var properties = map[string]property{
 	},
 }
 
+const headerPrefix = "$header/"
+
 func headerProperty(name string) property {
 	return func(in *input) ([]byte, bool) {
 		header, present := in.Sent.Headers.Last(name)
@@ -51,8 +54,8 @@ func headerProperty(name string) property {
 }
 
 func parseSelector(text string) (selector, error) {
-	if name, ok := strings.CutPrefix(text, "$header/"); ok {
-		return selector{text: text, property: headerProperty(name)}, nil
+	if name, ok := strings.CutPrefix(text, headerPrefix); ok {
+		return selector{text: text, property: headerProperty(name), suspicion: suspect(text, nil)}, nil
 	}
 	if property, ok := properties[text]; ok {
 		return selector{text: text, property: property}, nil
@@ -62,5 +65,5 @@ func parseSelector(text string) (selector, error) {
 		return selector{}, model.Refuse(model.Invalid,
 			"%v is not a path; use names joined by /, or one of $key, $header/NAME, $topic, $partition, $offset, $timestamp, $body, $index", text)
 	}
-	return selector{text: text, path: path}, nil
+	return selector{text: text, path: path, suspicion: suspect(text, path)}, nil
 }

@@ -22,6 +22,8 @@ type Table struct {
 // Column is a column that can be written, or a field of a composite type.
 type Column struct {
 	Name string
+	// NameBytes is the name's length in the database's encoding.
+	NameBytes int
 	// Quoted is the name as SQL needs it.
 	Quoted string
 	// Type is the declared type, and Base the one under any domains.
@@ -39,7 +41,7 @@ type Column struct {
 
 // Type is a type that is not a domain.
 type Type struct {
-	// Name is PostgreSQL's own, such as int4.
+	// Name is PostgreSQL's own, such as int4. It is empty for an enum, a composite or a range of the user's.
 	Name string
 	// SQL names the type without a length or a precision. A cast to it never cuts a value, and the assignment
 	// after the cast checks the limits.
@@ -48,9 +50,23 @@ type Type struct {
 	IsText bool
 	// Delimiter separates values of this type in an array's literal.
 	Delimiter byte
-	// Element is set for an array, and Fields for a composite type.
+	// Modifier is the declared length, precision or fields, as PostgreSQL encodes them. It is -1 if there are none.
+	Modifier int32
+	// Element is set for an array, Fields for a composite type, Bound for a range, and Range for a multirange.
 	Element *Type
 	Fields  []Column
+	Bound   *Type
+	Range   *Type
+	// Money is set for the type money.
+	Money MoneyFormat
+}
+
+// MoneyFormat is how the server reads money under one lc_monetary.
+type MoneyFormat struct {
+	Locale string
+	// Point comes before the fraction, which has so many Places.
+	Point  string
+	Places int
 }
 
 // IsJSON reports whether the type's values are JSON documents.
@@ -62,18 +78,16 @@ type Referrer struct {
 	Links []model.ParentLink
 }
 
-// column takes a name exactly, quoted, or folded to lower case as SQL would.
+// column takes a name as SQL would: exactly, quoted or folded to lower case, and cut if it is too long.
 func (t Table) column(name string) (Column, error) {
 	for _, spelling := range []string{name, strings.ToLower(name)} {
 		i := slices.IndexFunc(t.Columns, func(c Column) bool { return c.Name == spelling || c.Quoted == spelling })
+		if i < 0 {
+			i = slices.IndexFunc(t.Columns, func(c Column) bool { return c.isCutFrom(strings.Trim(spelling, `"`), c.Name) })
+		}
 		if i >= 0 {
 			return t.Columns[i], nil
 		}
 	}
 	return Column{}, model.Refuse(model.Invalid, "there is no column %v that can be written", name)
-}
-
-// foldName drops a name's case and underscores, and an attribute's mark, so that orderId matches order_id.
-func foldName(name string) string {
-	return strings.ToLower(strings.ReplaceAll(strings.TrimPrefix(name, "@"), "_", ""))
 }

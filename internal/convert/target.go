@@ -109,6 +109,7 @@ func (t *Target) mapColumns(columns []model.ColumnRule, location *time.Location)
 		if err != nil {
 			return model.Within(model.Say("column %v", c.Name), err)
 		}
+		t.warnOf(&mapped.selector)
 		t.Columns = append(t.Columns, mapped)
 	}
 	return nil

@@ -2,7 +2,9 @@ package convert
 
 import (
 	"bytes"
+	"cmp"
 	"math/big"
+	"regexp"
 	"time"
 
 	"tidemark/internal/model"
@@ -12,33 +14,121 @@ var epochUnits = map[string]time.Duration{"days": model.Day, "s": time.Second, "
 
 const localLayout = "2006-01-02T15:04:05.999999999"
 
-// fromTime takes ISO 8601, or a number in a declared unit. PostgreSQL would also guess at 01/02/2026, and take "now" at its word.
-func (c *converter) fromTime(value []byte) ([]byte, error) {
-	isEmpty := bytes.HasPrefix(value, []byte("0001-01-01"))
-	if _, plain := ParseUTC(value); plain && c.kind == kindInstant && !isEmpty {
-		return value, nil
+// location is the zone of a time that is written without one.
+func (c *converter) location() *time.Location { return cmp.Or(c.zone, time.UTC) }
+
+// isEmptyDate reports whether a text is 1C's empty date, in any spelling and with any offset.
+func isEmptyDate(text []byte) bool {
+	if !bytes.HasPrefix(text, []byte("0001-01-01")) {
+		return false
 	}
-	at, ok := model.ParseTime(string(value), c.location)
-	written, _ := model.ParseTime(string(value), time.UTC)
-	switch {
-	case !ok:
+	written, ok := model.ParseTime(string(text), time.UTC)
+	return ok && written.Format(time.TimeOnly) == "00:00:00"
+}
+
+// printedTimestamp matches what PostgreSQL prints that is beyond ISO 8601: an endless time, a year that is BC or
+// has more than four digits, and an offset with seconds. Its group is the offset.
+var printedTimestamp = regexp.MustCompile(`^(?:-?infinity|\d{4,7}-\d\d-\d\d(?:[ T](?:[01]\d|2[0-3]):\d\d:[0-5]\d(?:\.\d+)?([+-]\d\d(?::\d\d){0,2})?)?(?: BC)?)$`)
+
+// spellTimestamp takes ISO 8601, or a number in a declared unit. PostgreSQL would also guess at 01/02/2026, and take "now" at its word.
+func (c *converter) spellTimestamp(text []byte) ([]byte, error) {
+	if _, plain := ParseUTC(text); plain && c.kind == kindInstant {
+		return text, nil
+	}
+	text = bytes.TrimSpace(text)
+	at, ok := c.parseTimestamp(string(text))
+	if !ok {
+		if c.isPrinted(text) {
+			return text, nil
+		}
 		var err error
-		if at, err = c.fromEpoch(value); err != nil {
+		if at, err = c.fromEpoch(text); err != nil {
 			return nil, err
 		}
-		if c.epoch == model.Day && c.kind == kindLocalTime {
-			return at.UTC().AppendFormat(nil, localLayout), nil
+		// A number of days names a day, in any zone.
+		if c.epoch == model.Day {
+			at = at.UTC()
 		}
-	case isEmpty && written.Format(time.TimeOnly) == "00:00:00":
-		return nil, nil
-	// A time with no zone is kept as written, even if the clocks skipped it.
-	case c.kind == kindLocalTime && !written.Equal(at):
-		return written.AppendFormat(nil, localLayout), nil
 	}
 	if c.kind == kindInstant {
 		return at.UTC().AppendFormat(nil, time.RFC3339Nano), nil
 	}
-	return at.In(c.location).AppendFormat(nil, localLayout), nil
+	return at.AppendFormat(nil, localLayout), nil
+}
+
+// parseTimestamp returns a time whose day and clock are those to store. They are moved only into a zone that the
+// rule set names, and only from a time that has an offset: one with none is kept even if the clocks skipped it.
+func (c *converter) parseTimestamp(text string) (time.Time, bool) {
+	written, ok := model.ParseTime(text, time.UTC)
+	if !ok || c.zone == nil {
+		return written, ok
+	}
+	at, _ := model.ParseTime(text, c.zone)
+	hasNoOffset := !at.Equal(written)
+	if hasNoOffset && (c.kind == kindLocalTime || c.kind == kindTimeOfDay) {
+		return written, true
+	}
+	return at.In(c.zone), true
+}
+
+// isPrinted reports whether a text is as PostgreSQL prints the type, so that no zone is needed to read it.
+func (c *converter) isPrinted(text []byte) bool {
+	match := printedTimestamp.FindSubmatch(text)
+	if match == nil {
+		return false
+	}
+	hasOffset := match[1] != nil
+	return bytes.HasSuffix(text, []byte("infinity")) || hasOffset == (c.kind == kindInstant)
+}
+
+// timeOfDay matches a clock, and then an offset. A zone's name is left out: its offset would be today's, and an
+// abbreviation means what the server's timezone_abbreviations says.
+var timeOfDay = regexp.MustCompile(`(?i)^(?:T?(\d\d?:\d\d?(?::\d\d?(?:\.\d+)?)?(?: ?[AP]M)?)|T(\d{6}(?:\.\d+)?)) ?(Z|UTC|GMT|[+-]\d\d?(?::?\d\d(?::\d\d)?)?)?$`)
+
+// spellTimeOfDay takes a clock, a whole timestamp as 1C writes a time, or a number in a declared unit since midnight.
+func (c *converter) spellTimeOfDay(text []byte) ([]byte, error) {
+	const clockLayout = "15:04:05.999999999"
+	text = bytes.TrimPrefix(bytes.TrimSpace(text), []byte("0001-01-01T"))
+	if match := timeOfDay.FindSubmatch(text); match != nil {
+		return c.withOffset(string(match[1])+string(match[2]), string(match[3]))
+	}
+	if at, ok := c.parseTimestamp(string(text)); ok && len(text) > len(time.DateOnly) {
+		return c.withOffset(at.Format(clockLayout), at.Format("-07:00:00"))
+	}
+	number, ok := parseDecimal(text)
+	switch {
+	case !ok:
+		return nil, model.Refuse(model.Invalid, "a time of day must be in ISO 8601, such as 09:15:00")
+	case c.epoch == 0:
+		return nil, errNoUnit()
+	}
+	nanoseconds := number.Mul(number, big.NewRat(int64(c.epoch), 1))
+	switch pastDay := nanoseconds.Cmp(big.NewRat(int64(model.Day), 1)); {
+	case nanoseconds.Sign() < 0 || pastDay > 0:
+		return nil, model.Refuse(model.Invalid, "in the rule's epoch unit this is not within a day; check the unit")
+	case pastDay == 0:
+		return c.withOffset("24:00:00", "")
+	}
+	sinceMidnight := new(big.Int).Div(nanoseconds.Num(), nanoseconds.Denom()).Int64()
+	return c.withOffset(time.Unix(0, sinceMidnight).UTC().Format(clockLayout), "")
+}
+
+// withOffset completes a clock for a timetz. With no offset of its own it takes that of the rule set's zone, which
+// must not depend on the day.
+func (c *converter) withOffset(clock, offset string) ([]byte, error) {
+	if c.kind == kindTimeOfDay {
+		return []byte(clock), nil
+	}
+	if offset == "" {
+		// A fixed year, late enough to be under each zone's standing rules.
+		const year = 2037
+		at := time.Date(year, time.January, 1, 12, 0, 0, 0, c.location())
+		if _, changes := at.ZoneBounds(); !changes.IsZero() && changes.Year() == year {
+			return nil, model.Refuse(model.Invalid, "the time has no offset, and that of %v depends on the day; send the offset, or use a time column", c.location())
+		}
+		offset = at.Format("-07:00:00")
+	}
+	return []byte(clock + " " + offset), nil
 }
 
 func (c *converter) fromEpoch(value []byte) (time.Time, error) {
@@ -55,7 +145,7 @@ func (c *converter) fromEpoch(value []byte) (time.Time, error) {
 	if seconds.CmpAbs(big.NewInt(lastSecond)) > 0 {
 		return time.Time{}, model.Refuse(model.Invalid, "in the rule's epoch unit this is beyond the year 9999; check the unit")
 	}
-	return time.Unix(seconds.Int64(), nanoseconds.Int64()), nil
+	return time.Unix(seconds.Int64(), nanoseconds.Int64()).In(c.location()), nil
 }
 
 // ParseUTC takes only the commonest form, such as 2026-03-02T09:15:00.123Z, which PostgreSQL reads the same in any setting.

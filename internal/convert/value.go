@@ -4,69 +4,92 @@ import (
 	"bytes"
 	"encoding/base64"
 	"encoding/hex"
-	"math/big"
-	"regexp"
+	"encoding/json"
+	"slices"
 	"time"
 
 	"tidemark/internal/model"
 	"tidemark/internal/payload"
 )
 
-// kind marks the types for which PostgreSQL's own reading of text is not enough.
+// kind marks the types for which PostgreSQL's own reading of text is not enough: it would depend on the clock, on the
+// server's settings or on its version, or it would guess, or change the value without a word.
 type kind int
 
 const (
 	kindPlain kind = iota
 	kindText
 	kindInteger
+	kindFraction
+	kindUnsigned
+	kindUnsignedList
+	kindRowAddress
+	kindMoney
 	kindJSON
 	kindXML
 	kindBytes
 	kindInstant
 	kindLocalTime
 	kindTimeOfDay
+	kindZonedTimeOfDay
+	kindInterval
+	kindReference
 	kindArray
 	kindComposite
+	kindRange
+	kindMultirange
 	kindPairs
 )
 
 var kinds = map[string]kind{
-	"int2": kindInteger, "int4": kindInteger, "int8": kindInteger, "json": kindJSON, "jsonb": kindJSON, "xml": kindXML, "bytea": kindBytes,
-	"timestamptz": kindInstant, "timestamp": kindLocalTime, "date": kindLocalTime, "time": kindTimeOfDay, "hstore": kindPairs,
+	"int2": kindInteger, "int4": kindInteger, "int8": kindInteger,
+	"numeric": kindFraction, "float4": kindFraction, "float8": kindFraction, "money": kindMoney,
+	"oid": kindUnsigned, "xid": kindUnsigned, "xid8": kindUnsigned, "cid": kindUnsigned, "oidvector": kindUnsignedList, "tid": kindRowAddress,
+	"json": kindJSON, "jsonb": kindJSON, "xml": kindXML, "bytea": kindBytes, "hstore": kindPairs,
+	"timestamptz": kindInstant, "timestamp": kindLocalTime, "date": kindLocalTime,
+	"time": kindTimeOfDay, "timetz": kindZonedTimeOfDay, "interval": kindInterval,
+	"regclass": kindReference, "regcollation": kindReference, "regconfig": kindReference, "regdictionary": kindReference,
+	"regnamespace": kindReference, "regoper": kindReference, "regoperator": kindReference, "regproc": kindReference,
+	"regprocedure": kindReference, "regrole": kindReference, "regtype": kindReference,
 }
 
 // cutsAt lists the types that PostgreSQL shortens without a word, with how many bytes they hold.
-var cutsAt = map[string]int{"name": 63, "char": 1}
+var cutsAt = map[string]int{"name": longestName, "char": 1}
 
 // converter renders values as the text that PostgreSQL reads for one type. Nil is null.
 type converter struct {
-	kind     kind
-	longest  int
-	location *time.Location
-	epoch    time.Duration
-	values   map[string]string
-	// parts has an array's element, or a composite's fields. name is a field's own, folded.
-	parts     []*converter
-	name      string
-	delimiter byte
+	Type
+	kind    kind
+	longest int
+	// zone is the rule set's time zone, or nil if it sets none.
+	zone  *time.Location
+	epoch time.Duration
+	// values is the rule's map.
+	values map[string]*string
+	// parts has an array's element, a range's bound, a multirange's range, or a composite's fields.
+	parts []*converter
 }
 
-func newConverter(t Type, rule model.ColumnRule, location *time.Location) *converter {
-	c := &converter{kind: kinds[t.Name], longest: cutsAt[t.Name], location: location, epoch: epochUnits[rule.Epoch], values: rule.Map, delimiter: t.Delimiter}
+func newConverter(t Type, rule model.ColumnRule, zone *time.Location) *converter {
+	c := &converter{Type: t, kind: kinds[t.Name], longest: cutsAt[t.Name], zone: zone, epoch: epochUnits[rule.Epoch], values: rule.Map}
 	switch {
 	case t.Element != nil:
 		// The rule's map and epoch apply to each element.
 		c.kind = kindArray
-		c.parts = []*converter{newConverter(*t.Element, rule, location)}
+		c.parts = []*converter{newConverter(*t.Element, rule, zone)}
 		c.values = nil
 		c.epoch = 0
 	case t.Fields != nil:
 		c.kind = kindComposite
 		for _, field := range t.Fields {
-			part := newConverter(field.Base, model.ColumnRule{}, location)
-			part.name = foldName(field.Name)
-			c.parts = append(c.parts, part)
+			c.parts = append(c.parts, newConverter(field.Base, model.ColumnRule{}, zone))
 		}
+	case t.Bound != nil:
+		c.kind = kindRange
+		c.parts = []*converter{newConverter(*t.Bound, model.ColumnRule{}, zone)}
+	case t.Range != nil:
+		c.kind = kindMultirange
+		c.parts = []*converter{newConverter(*t.Range, model.ColumnRule{}, zone)}
 	case t.IsText:
 		c.kind = kindText
 	}
@@ -78,12 +101,16 @@ func (c *converter) check(rule model.ColumnRule) error {
 	switch {
 	case c.kind == kindArray:
 		return c.parts[0].check(rule)
-	case rule.Epoch != "" && c.kind != kindInstant && c.kind != kindLocalTime:
-		return model.Refuse(model.Invalid, "epoch applies only to a timestamp or a date")
+	case rule.Epoch != "" && !c.takesEpoch():
+		return model.Refuse(model.Invalid, "epoch applies only to a timestamp, a date, a time or an interval")
 	case rule.Epoch != "":
 		return model.RequireOneOf("epoch", rule.Epoch, "days", "s", "ms", "us", "ns")
 	}
 	return nil
+}
+
+func (c *converter) takesEpoch() bool {
+	return slices.Contains([]kind{kindInstant, kindLocalTime, kindTimeOfDay, kindZonedTimeOfDay, kindInterval}, c.kind)
 }
 
 // fromValue renders a part of the body.
@@ -94,10 +121,8 @@ func (c *converter) fromValue(value payload.Value) ([]byte, error) {
 	switch isXML := value.XML != nil; {
 	case value.IsNull():
 		return nil, nil
-	case c.kind == kindJSON && isXML:
-		return value.XML.JSON(), nil
 	case c.kind == kindJSON:
-		return value.JSON, nil
+		return c.fromDocument(value)
 	case c.kind == kindArray:
 		return c.fromList(value)
 	case c.kind == kindComposite && value.IsRecord():
@@ -113,11 +138,12 @@ func (c *converter) fromValue(value payload.Value) ([]byte, error) {
 	}
 	// XML has no other way to write an empty number or date, and does not count the spaces around one.
 	if value.XML != nil && c.kind != kindText {
-		if text = bytes.TrimSpace(text); len(text) == 0 {
+		text = bytes.TrimSpace(text)
+		if len(text) == 0 && c.values[""] == nil {
 			return nil, nil
 		}
 	}
-	if c.kind == kindBytes {
+	if _, isMapped := c.values[string(text)]; c.kind == kindBytes && !isMapped {
 		isString := value.XML != nil || value.JSON.IsString()
 		withoutSpaces := bytes.Join(bytes.Fields(text), nil)
 		text, err = base64.StdEncoding.AppendDecode([]byte{}, withoutSpaces)
@@ -126,6 +152,23 @@ func (c *converter) fromValue(value payload.Value) ([]byte, error) {
 		}
 	}
 	return c.fromText(text)
+}
+
+// fromDocument renders a value for a json column. What the rule's map gives for it is a string, unless it is JSON.
+func (c *converter) fromDocument(value payload.Value) ([]byte, error) {
+	if len(c.values) > 0 {
+		written, _ := value.Text() // What is not text is in no map.
+		if mapped, isMapped := c.mapped(written); isMapped && written != nil {
+			if mapped == nil || json.Valid(mapped) {
+				return mapped, nil
+			}
+			return json.Marshal(string(mapped))
+		}
+	}
+	if value.XML != nil {
+		return value.XML.JSON(), nil
+	}
+	return value.JSON, nil
 }
 
 // fromProperty renders a key, a header and the like.
@@ -139,52 +182,78 @@ func (c *converter) fromProperty(value []byte) ([]byte, error) {
 	return c.fromText(value)
 }
 
+// mapped returns what the rule's map gives for a text, or else the text. Only a text column can hold an empty
+// string, so for any other that is null.
+func (c *converter) mapped(text []byte) (_ []byte, isMapped bool) {
+	to, isMapped := c.values[string(text)]
+	switch {
+	case !isMapped:
+		return text, false
+	case to == nil, *to == "" && c.kind != kindText:
+		return nil, true
+	}
+	return []byte(*to), true
+}
+
 // 1C writes these for a date and a reference that are not filled in.
 const (
 	emptyDate      = "0001-01-01T00:00:00"
 	emptyReference = "00000000-0000-0000-0000-000000000000"
 )
 
+// fromText renders one whole value of the message, after the rule's map.
 func (c *converter) fromText(text []byte) ([]byte, error) {
-	if mapped, ok := c.values[string(text)]; ok {
-		if mapped == "" && c.kind != kindText {
-			return nil, nil
-		}
-		text = []byte(mapped)
-	}
+	text, isMapped := c.mapped(text)
 	switch {
+	case isMapped && text == nil:
+		return nil, nil
 	case c.kind == kindBytes:
 		return hex.AppendEncode([]byte(`\x`), text), nil
 	case string(text) == emptyReference || string(text) == emptyDate:
 		return nil, nil
-	case c.kind == kindInteger:
-		return wholeNumber(text), nil
-	case c.kind == kindInstant || c.kind == kindLocalTime:
-		return c.fromTime(text)
-	case c.kind == kindTimeOfDay:
-		return bytes.TrimPrefix(text, []byte("0001-01-01T")), nil
-	case c.longest > 0 && len(text) > c.longest:
+	case (c.kind == kindInstant || c.kind == kindLocalTime) && isEmptyDate(text):
+		return nil, nil
+	}
+	return c.spell(text)
+}
+
+// spell rewrites a value, or a part of a literal, so that every server reads it alike and as its sender meant.
+func (c *converter) spell(text []byte) ([]byte, error) {
+	switch c.kind {
+	case kindInteger:
+		return wholeNumber(text), requireDecimal(text)
+	case kindFraction:
+		return text, requireDecimal(text)
+	case kindUnsigned:
+		return c.spellUnsigned(text)
+	case kindUnsignedList:
+		return c.spellUnsignedList(text)
+	case kindRowAddress:
+		return text, requireRowAddress(text)
+	case kindMoney:
+		return c.spellMoney(text)
+	case kindInstant, kindLocalTime:
+		return c.spellTimestamp(text)
+	case kindTimeOfDay, kindZonedTimeOfDay:
+		return c.spellTimeOfDay(text)
+	case kindInterval:
+		return c.spellInterval(text)
+	case kindReference:
+		return c.spellReference(text)
+	case kindArray, kindComposite, kindRange, kindMultirange:
+		return c.spellLiteral(text)
+	default:
+	}
+	if c.longest > 0 && len(text) > c.longest {
 		return nil, model.Refuse(model.Invalid, "the type holds at most %v bytes", c.longest)
 	}
 	return text, nil
 }
 
-// decimalNumber bounds the exponent, since the number is worked out exactly.
-var decimalNumber = regexp.MustCompile(`^-?\d{1,40}(\.\d{1,40})?([eE][+-]?\d{1,2})?$`)
-
-func parseDecimal(text []byte) (*big.Rat, bool) {
-	if !decimalNumber.Match(text) {
-		return nil, false
+// takesAnyText reports whether spell leaves every text as it is.
+func (c *converter) takesAnyText() bool {
+	if c.parts != nil {
+		return !slices.ContainsFunc(c.parts, func(part *converter) bool { return !part.takesAnyText() })
 	}
-	return new(big.Rat).SetString(string(text))
-}
-
-// wholeNumber rewrites 18.0 and 1e3, as many serializers write integers. Anything else is left for PostgreSQL to judge.
-func wholeNumber(text []byte) []byte {
-	if bytes.ContainsAny(text, ".eE") {
-		if number, ok := parseDecimal(text); ok && number.IsInt() {
-			return number.Num().Append(nil, 10)
-		}
-	}
-	return text
+	return c.longest == 0 && slices.Contains([]kind{kindPlain, kindText, kindJSON, kindXML, kindBytes, kindPairs}, c.kind)
 }

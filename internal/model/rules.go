@@ -6,7 +6,8 @@ import "time"
 type RuleSet struct {
 	ID   RuleSetID
 	Name string
-	// Timezone applies to times written without a zone. Empty means UTC.
+	// Timezone applies to times written without a zone, and gives the day and the clock of those written with one.
+	// If it is empty, the former are in UTC and the latter keep the day and the clock that they were written with.
 	Timezone string
 	Objects  []ObjectRule
 }
@@ -43,9 +44,9 @@ type ColumnRule struct {
 	Path   string `json:"path"`
 	// Epoch is the unit of a time that is written as a number.
 	Epoch string `json:"epoch,omitempty"`
-	// Default stands for a field that is absent, and Map replaces the values that it has.
-	Default *string           `json:"default,omitempty"`
-	Map     map[string]string `json:"map,omitempty"`
+	// Default stands for a field that is absent, and Map replaces the values that it has. Nil in Map is null.
+	Default *string            `json:"default,omitempty"`
+	Map     map[string]*string `json:"map,omitempty"`
 }
 
 // SectionRule writes a tabular section, which is replaced whole with its parent.

@@ -2,6 +2,7 @@ package form
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 
 	"tidemark/internal/model"
@@ -57,18 +58,57 @@ func (f *RuleSet) Sample() trial.TextSample {
 	return trial.TextSample{Topic: f.Topic, Key: f.Key, Body: f.Body, Headers: headers}
 }
 
-// AddDraft appends a drafted rule, with comments on what it could not match.
-func (f *RuleSet) AddDraft(draft trial.Draft, say func(model.Phrase) string) {
-	objects := strings.TrimLeft(strings.TrimRight(f.Objects, "\n")+"\n", "\n") + configfile.FormatObjects([]model.ObjectRule{draft.Rule})
+// AddDraft appends a drafted rule, with comments on what it guessed and what it could not match.
+// If the editor already has a rule for that table and type, it is left as it is, since it may have been edited.
+func (f *RuleSet) AddDraft(draft trial.Draft, say func(model.Phrase) string) error {
+	present, err := configfile.ParseObjects(f.Objects)
+	if err != nil {
+		return model.InField("objects", err)
+	}
+	f.Name = cmp.Or(f.Name, f.Topic)
+	isRival := func(rule model.ObjectRule) bool {
+		namesTable := rule.Table == draft.Rule.Table || rule.Table == f.Table || strings.HasSuffix(draft.Rule.Table, "."+rule.Table)
+		return namesTable && (rule.Type == "" || rule.Type == draft.Rule.Type)
+	}
+	if i := slices.IndexFunc(present, isRival); i >= 0 {
+		note := comment(say(model.Say("There is already a rule for %v. Remove it to draft another.", draft.Rule.Table)))
+		isEdited := configfile.FormatObjectInline(present[i]) != configfile.FormatObjectInline(draft.Rule)
+		if isEdited && !strings.Contains(f.Objects, strings.TrimSpace(note)) {
+			f.Objects = withLineEnd(f.Objects) + note
+		}
+		return nil
+	}
+
+	drafted := configfile.FormatObjects([]model.ObjectRule{draft.Rule})
+	objects := withLineEnd(f.Objects) + drafted
+	if joined, err := configfile.ParseObjects(objects); err != nil || len(joined) != len(present)+1 {
+		// A list in brackets, or an indented one, cannot be continued.
+		objects = configfile.FormatObjects(present) + drafted
+	}
+	for _, guess := range draft.Guesses {
+		objects += comment(say(model.Say("A guess, to be checked: %v", guess)))
+	}
 	if len(draft.Unfilled) > 0 {
-		objects += "# " + say(model.Say("Columns with no field: %v", strings.Join(draft.Unfilled, ", "))) + "\n"
+		objects += comment(say(model.Say("Columns with no field: %v", strings.Join(draft.Unfilled, ", "))))
 	}
 	if len(draft.Unused) > 0 {
-		objects += "# " + say(model.Say("Fields with no column:")) + "\n"
+		objects += comment(say(model.Say("Fields with no column:")))
 	}
 	for _, path := range draft.Unused {
-		objects += "#   " + strings.ReplaceAll(path, "\n", " ") + "\n"
+		objects += comment("  " + path)
 	}
 	f.Objects = objects
-	f.Name = cmp.Or(f.Name, f.Topic)
+	return nil
+}
+
+// comment makes one line of YAML, whatever a name in the text holds.
+func comment(text string) string {
+	return "# " + strings.NewReplacer("\n", " ", "\r", " ").Replace(text) + "\n"
+}
+
+func withLineEnd(text string) string {
+	if strings.TrimSpace(text) == "" {
+		return ""
+	}
+	return strings.TrimRight(text, "\r\n") + "\n"
 }

@@ -32,6 +32,7 @@ func columnVersions(table string) string {
 // QueueUnaltered adds to a batch the statements that tell whether every table still has the columns that the sink was compiled for.
 func (s *Sink) QueueUnaltered(batch *pgx.Batch, unaltered *bool) {
 	*unaltered = true
+	s.settings.queueUnaltered(batch, unaltered)
 	for _, t := range s.targets {
 		batch.Queue(`select `+columnVersions("$1"), t.table.oid).QueryRow(func(row pgx.Row) error {
 			var versions string

@@ -140,10 +140,11 @@ func probe(ctx context.Context, q store.Querier, declared string, base convert.T
 		// If this fails, the connection is lost, and the caller's next statement says so.
 		defer func() { _ = savepoint.Rollback(ctx) }()
 	}
+	const given = `unnest((select $1::text[] from ` + pinSettings + `)) given`
 	// A cast to the declared type would cut a long string, not refuse it.
-	sql := `select count(v) from unnest($1::text[]) given, jsonb_to_record(jsonb_build_object('v', given)) as probe (v %s)`
+	sql := `select count(v) from ` + given + `, jsonb_to_record(jsonb_build_object('v', given)) as probe (v %s)`
 	if base.IsJSON() {
-		sql = `select count(given::%s) from unnest($1::text[]) given`
+		sql = `select count(given::%s) from ` + given
 	}
 	// The statement is not prepared, so that a type which is gone fails here as it does in a write.
 	_, err := q.Exec(ctx, fmt.Sprintf(sql, declared), pgx.QueryExecModeExec, values)

@@ -4,6 +4,7 @@
 package sink
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -18,7 +19,8 @@ type Sink struct {
 	Plan *convert.Plan
 
 	// targets has an entry for each of the plan's.
-	targets []*target
+	targets  []*target
+	settings settings
 	// canReorderTables is true when no table has a trigger or a rule that could observe the order of writes, and each
 	// table that is or has a section has one writer. Rows are then grouped by table, so a thousand invoices take three statements.
 	canReorderTables bool
@@ -47,7 +49,7 @@ func Compile(ctx context.Context, q store.Querier, rules model.RuleSet) (*Sink, 
 	if err != nil {
 		return nil, err
 	}
-	s := &Sink{Plan: plan}
+	s := &Sink{Plan: plan, settings: settingsFor(plan.Targets)}
 	for _, planned := range plan.Targets {
 		t := &target{Target: planned, table: tables[planned.Table.Name], predictor: &strategyPredictor{}}
 		for _, c := range planned.Columns {
@@ -93,8 +95,8 @@ func (t *target) keyLeads(index []string) bool {
 	return true
 }
 
-// DraftRule proposes a rule that writes the objects of a sample body to a table, and to the tables that refer to it.
-func DraftRule(ctx context.Context, q store.Querier, tableName string, text []byte) (convert.Draft, error) {
+// DraftRule proposes a rule that writes the objects of a sample to a table, and to the tables that refer to it.
+func DraftRule(ctx context.Context, q store.Querier, tableName string, key, body []byte) (convert.Draft, error) {
 	catalog := func(name string) (convert.Table, error) {
 		t, err := loadTable(ctx, q, name)
 		return t.Table, err
@@ -107,5 +109,14 @@ func DraftRule(ctx context.Context, q store.Querier, tableName string, text []by
 	if err != nil {
 		return convert.Draft{}, err
 	}
-	return convert.DraftRule(parent, referrers, catalog, text)
+	var lost error
+	fits := func(c convert.Column, values []string) bool {
+		err := probe(ctx, q, c.Type, c.Base, values)
+		if err != nil && !mayComeFromValue(err) {
+			lost = err
+		}
+		return err == nil
+	}
+	draft, err := convert.Drafter{Catalog: catalog, Fits: fits, Key: key, Body: body}.Draft(parent, referrers)
+	return draft, cmp.Or(lost, err)
 }

@@ -24,6 +24,7 @@ func (s *Sink) Write(ctx context.Context, tx pgx.Tx, batch *convert.Batch) error
 	defer w.release()
 
 	statements := store.Pipeline{Tx: tx}
+	s.settings.queuePin(&statements)
 	for rest := w.groupedByTable(); len(rest) > 0; {
 		rows := rest[:w.statementLength(rest)]
 		rest = rest[len(rows):]

@@ -32,6 +32,8 @@ func (s *Service) TryRules(ctx context.Context, actor model.Actor, rules model.R
 // Draft is a first version of a rule, for a person to finish.
 type Draft struct {
 	Rule model.ObjectRule
+	// Guesses say what the rule assumes that the sample does not prove.
+	Guesses []model.Phrase
 	// Unfilled lists the columns that no field matched, and Unused the paths that no column did.
 	Unfilled, Unused []string
 }
@@ -45,11 +47,11 @@ func (s *Service) DraftRule(ctx context.Context, actor model.Actor, table string
 	if err := model.All(sample.Validate(), model.Require("table", table != "")); err != nil {
 		return Draft{}, err
 	}
-	draft, err := sink.DraftRule(ctx, s.db, table, []byte(sample.Body))
+	draft, err := sink.DraftRule(ctx, s.db, table, []byte(sample.Key), []byte(sample.Body))
 	if err != nil {
 		return Draft{}, model.InField("table", err)
 	}
-	return Draft{Rule: draft.Rule, Unfilled: draft.Unfilled, Unused: draft.Unused}, nil
+	return Draft{Rule: draft.Rule, Guesses: draft.Guesses, Unfilled: draft.Unfilled, Unused: draft.Unused}, nil
 }
 
 // Tables lists the application's tables that Tidemark may write, for which a rule can be drafted. Any role may call it.

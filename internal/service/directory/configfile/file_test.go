@@ -32,8 +32,8 @@ func TestTheEnvironmentIsReadOnlyWhenAskedFor(t *testing.T) {
 	for want, options := range map[string]configfile.Options{"${WHO}": {}, "given": {LookupEnv: lookup}} {
 		rules := resolve(t, source, options, &model.Directory{}).RuleSets[0]
 		column := rules.Objects[0].Columns[0]
-		if rules.Name != want+" ${WHO}" || *column.Default != want || column.Map["a"] != want {
-			t.Errorf("got %q, %q and %q, want %q in each", rules.Name, *column.Default, column.Map["a"], want)
+		if rules.Name != want+" ${WHO}" || *column.Default != want || *column.Map["a"] != want {
+			t.Errorf("got %q, %q and %q, want %q in each", rules.Name, *column.Default, *column.Map["a"], want)
 		}
 	}
 
@@ -92,7 +92,7 @@ func TestRulesSurviveFormattingAndParsing(t *testing.T) {
 		Columns: []model.ColumnRule{
 			{Column: "at", Path: "time", Epoch: "ms"},
 			{Column: "id", Path: "@id", Default: new("")},
-			{Column: "kind", Path: "../Вид", Map: map[string]string{"001": "a, b", "true": "1.10", "x: y": ""}},
+			{Column: "kind", Path: "../Вид", Map: map[string]*string{"001": new("a, b"), "true": new("1.10"), "x: y": new(""), "-": nil, "word": new("null")}},
 		},
 		Rows: []model.SectionRule{{
 			Path: "Товары/Строка", Table: "app.lines",

@@ -68,7 +68,11 @@ func (c columnEntry) MarshalYAML() ([]byte, error) {
 	}
 	var fields, pairs []string
 	for _, from := range slices.Sorted(maps.Keys(c.Map)) {
-		pairs = append(pairs, text(from).written()+": "+text(c.Map[from]).written())
+		to := "null"
+		if c.Map[from] != nil {
+			to = text(*c.Map[from]).written()
+		}
+		pairs = append(pairs, text(from).written()+": "+to)
 	}
 	if c.Path != "" {
 		fields = append(fields, "path: "+c.Path.written())
@@ -85,8 +89,8 @@ func (c columnEntry) MarshalYAML() ([]byte, error) {
 	return []byte("{" + strings.Join(fields, ", ") + "}"), nil
 }
 
-// valueMap keeps its keys as they were written, so that 001 is not 1.
-type valueMap map[string]string
+// valueMap keeps its keys as they were written, so that 001 is not 1. Nil is null.
+type valueMap map[string]*string
 
 // UnmarshalYAML implements yaml.NodeUnmarshalerContext.
 func (m *valueMap) UnmarshalYAML(ctx context.Context, node ast.Node) error {
@@ -100,12 +104,13 @@ func (m *valueMap) UnmarshalYAML(ctx context.Context, node ast.Node) error {
 		if err != nil {
 			return err
 		}
-		to := ""
+		var to *string
 		if pair.Value().Type() != ast.NullType {
-			to, err = scalar(ctx, pair.Value())
+			written, err := scalar(ctx, pair.Value())
 			if err != nil {
 				return err
 			}
+			to = &written
 		}
 		(*m)[composed(text(from))] = to
 	}

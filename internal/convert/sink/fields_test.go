@@ -1,0 +1,89 @@
+package sink_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"tidemark/internal/model"
+	"tidemark/internal/service/directory/configfile"
+)
+
+func (r *rig) setRules(objects string) {
+	r.Helper()
+	parsed, err := configfile.ParseObjects(objects)
+	r.check(err)
+	r.rules.Objects = parsed
+}
+
+func TestAMapToNullWritesNullInEveryKindOfColumn(t *testing.T) {
+	const dash = `map: {"-": null, none: ""}`
+	r := newRig(t, `create table app.items (id int, s text, tags text[], doc jsonb, bytes bytea, source varchar(5))`,
+		fmt.Sprintf(`[{table: app.items, columns: {id: id, s: {path: v, %[1]s}, tags: {path: list, %[1]s}, doc: {path: v, %[1]s}, bytes: {path: v, %[1]s}, source: {path: $key, %[1]s}}}]`, dash))
+	r.send(`-={"id":1,"v":"-","list":["-","none"]}`, `none={"id":2,"v":"none"}`)
+	r.process()
+	r.equal("failures", r.failures(), "")
+	r.expect(`select id, quote_nullable(s), tags, doc, bytes, quote_nullable(source) from app.items order by id`, `1 NULL {NULL,""} NULL NULL NULL; 2 '' NULL NULL NULL ''`)
+}
+
+func TestAPathThatIsNotNamesOfFieldsFailsItsMessages(t *testing.T) {
+	r := newRig(t, `create table app.items (v text)`, `[{table: app.items}]`)
+	const body = `{"totalCents":1250,"customer":{"name":"Ann"},"lines":[{"sku":"a"}],"Price (USD)":2,"k8s.pod":3,"years":{"2026":4}}`
+	try := func(path, body string) outcome {
+		r.setRules(fmt.Sprintf(`[{table: app.items, columns: {v: %q}}]`, path))
+		r.sendBodies(body)
+		r.process()
+		return r.outcomes[len(r.outcomes)-1]
+	}
+	for _, path := range []string{
+		"totalCents / 100", "totalCents/100", "totalCents * 100", "totalCents*100", "totalCents - 1", "totalCents::numeric", " totalCents", "abs(totalCents)",
+		"customer.name", "customer->>'name'", `customer\name`, "lines[0]/sku", "lines/0/sku", "lines/*/sku", "../totalCents", "$header/size / 100",
+	} {
+		if got := try(path, body); !strings.Contains(got.reason, path) {
+			t.Errorf("%s gave %+v", path, got)
+		}
+	}
+	for _, path := range []string{"ns:total", "total/text()"} {
+		if got := try(path, `<o xmlns:ns="n"><ns:total>1</ns:total></o>`); !strings.Contains(got.reason, path) {
+			t.Errorf("%s gave %+v", path, got)
+		}
+	}
+	for _, path := range []string{"Price (USD)", "k8s.pod", "years/2026", "years/2027", "k8s.node", "Cost (USD)", "absent", "customer/absent", "tags[0]"} {
+		if got := try(path, body); got.reason != "" {
+			t.Errorf("%s gave %+v", path, got)
+		}
+	}
+	r.expect(`select v from app.items where v is not null order by v`, "2; 3; 4")
+}
+
+func TestASectionsPathAndDeleteWhenAreHeldToTheSame(t *testing.T) {
+	r := newRig(t, `create table app.items (id int primary key); create table app.lines (id int, sku text)`,
+		`[{table: app.items, key: [id], rows: [{path: "lines[*]", table: app.lines, parent: {id: id}}]}]`)
+	r.send(`{"id":1,"lines":[{"sku":"a"}]}`)
+	r.process()
+	r.setRules(`[{table: app.items, key: [id], delete_when: "op == 'd'"}]`)
+	r.send(`{"id":1,"op":"d"}`)
+	r.process()
+	r.contains(r.failures(), "0 the path lines[*]", "1 the path op == 'd'")
+}
+
+func TestANameThatPostgreSQLCutStillMatches(t *testing.T) {
+	const (
+		long = "ДатаПоследнегоИзмененияСтатусаЗаказаКлиента"
+		twin = "ДатаПоследнегоИзмененияСтатусаЗаказаПоставщика"
+	)
+	ascii := strings.Repeat("x", 70)
+	r := newRig(t, fmt.Sprintf(`create type app.part as (%[1]s int); create table app.items (%[1]s int primary key, %[2]s int[], part app.part)`, long, ascii),
+		fmt.Sprintf(`[{table: app.items, key: [%s]}]`, long))
+	r.sendBodies(fmt.Sprintf(`{%[1]q:1,%[2]q:[2],"part":{%[1]q:3}}`, long, ascii), fmt.Sprintf(`{%q:4,%q:5}`, long, twin),
+		fmt.Sprintf(`<o><%[1]s>6</%[1]s><%[2]s>7</%[2]s><%[2]sy>8</%[2]sy></o>`, long, ascii), fmt.Sprintf(`{%q:9}`, long))
+	r.sendMessages(model.Message{Key: fmt.Appendf(nil, `{%q:9}`, long)})
+	r.process()
+	r.expect(`select * from app.items`, "1 {2} (3)")
+	r.expectStatuses("processed failed failed processed processed")
+	r.contains(r.failures(), "1 two fields match", "2 two fields match")
+
+	r.setRules(fmt.Sprintf(`[{table: app.items, columns: {%s: a, %s: b}}]`, long, twin))
+	_, err := r.compile()
+	r.contains(fmt.Sprint(err), "appears twice")
+}
