@@ -125,3 +125,18 @@ func TestAFlatJSONMessageIsConvertedWithoutAllocating(t *testing.T) {
 		t.Errorf("%v allocations for each message", allocations)
 	}
 }
+
+func TestAPathThatLooksLikeAnExpressionIsWarnedOf(t *testing.T) {
+	for path, want := range map[string]int{
+		"totalCents / 100": 3, "totalCents/100": 3, "a*2": 3, "lower(name)": 3, "lines[0]/sku": 3, "op == 'd'": 3,
+		"customer/id": 0, "../@id": 0, "Unit price": 0, "Price (USD)": 0, "x-request-id": 0, "Документ.Заказ/Номер1": 0,
+	} {
+		plan := compile(t, itemsTable, model.ObjectRule{
+			Key: []string{"id"}, DeleteWhen: path, Columns: []model.ColumnRule{{Column: "id", Path: path}},
+			Rows: []model.SectionRule{{Path: path, Parent: []model.ParentLink{{Column: "id", Parent: "id"}}}},
+		})
+		if len(plan.Warnings) != want || want > 0 && !strings.Contains(plan.Warnings[0].String(), path) {
+			t.Errorf("%s: got %v", path, plan.Warnings)
+		}
+	}
+}

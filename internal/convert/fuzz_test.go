@@ -18,6 +18,9 @@ func everyKind(t testing.TB) *Plan {
 	for name := range kinds {
 		table.Columns = append(table.Columns, Column{Name: name, Base: Type{Name: name}})
 	}
+	span := Type{Bound: &Type{Name: "date"}, Delimiter: ','}
+	visit := Type{Delimiter: ',', Fields: []Column{{Name: "a", Base: text}, {Name: "days", Base: Type{Range: &span}}}}
+	table.Columns = append(table.Columns, Column{Name: "visits", Base: Type{Element: &visit}})
 	table.UniqueKeys = [][]string{{"a"}}
 	lines := model.SectionRule{Path: "s/row", Table: "t", Parent: []model.ParentLink{{Column: "owner", Parent: "a"}}, Columns: []model.ColumnRule{
 		{Column: "a", Path: "../../a"}, {Column: "list", Path: "b/a"}, {Column: "date", Path: "@d", Epoch: "ms"}, {Column: "jsonb", Path: "."},
@@ -32,6 +35,7 @@ func FuzzConversion(f *testing.F) {
 		`{"a":"k","int8":1e3,"list":[{"a":"\"","b":[["x"],null]}],"hstore":{"k":null},"bytea":"AA==","s":{"row":[{"@d":1.5,"b":[{"a":{}}]}]}}`,
 		`<o a="k"><timestamptz>2026-01-01 10:00</timestamptz><xml><i/></xml><list><a/></list><s><row d="-1"><b><a><a/></a></b></row></s></o>`,
 		`{"#type":"ObjectDeletion","#value":{"Ref":{"#type":"r","#value":"k"}}}`, `{"a":1,"gone":true}`,
+		`{"a":1,"visits":"{\"(a,\\\"{[2026-01-01,)}\\\")\",NULL}","interval":"-1 day 2:00 ago","timetz":"10:00","money":1.5,"regtype":"a.b"}`,
 		`<Message><Body><УдалениеОбъекта><a><b>k</b></a></УдалениеОбъекта></Body></Message>`,
 	} {
 		f.Add([]byte(`{"a":1}`), []byte(seed))
