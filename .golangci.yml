@@ -43,7 +43,7 @@ linters:
         adapters:
           files: ["**/internal/store/*.go", "**/internal/kafka/*.go", "**/internal/payload/*.go", "!$test"]
           list-mode: lax
-          allow: [tidemark/internal/model, tidemark/internal/secret, tidemark/internal/payload/guard, tidemark/internal/payload/registry, tidemark/migrations]
+          allow: [tidemark/internal/deadline, tidemark/internal/model, tidemark/internal/secret, tidemark/internal/payload/guard, tidemark/internal/payload/registry, tidemark/migrations]
           deny: [{pkg: tidemark/, desc: an adapter knows only the model}]
         conversion:
           files: ["**/internal/convert/*.go", "**/internal/payload/envelope/*.go", "!$test"]

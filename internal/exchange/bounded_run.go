@@ -77,8 +77,8 @@ func (r *boundedRun) check(ctx context.Context) (result control.Result, over boo
 	case !left.Unread:
 		cause = model.Say("messages wait to be retried")
 	default:
-		cause = r.outsider(asking, directory, bus, left.Unclaimed)
-		if cause.IsZero() && idle > r.patience+joinAllowance {
+		cause = r.outsider(ctx, directory, bus, left.Unclaimed)
+		if cause.IsZero() && idle > r.patience+timeToJoin(directory, bus) {
 			cause = model.Say("Kafka delivers nothing")
 		}
 	}
@@ -86,6 +86,17 @@ func (r *boundedRun) check(ctx context.Context) (result control.Result, over boo
 		return control.Result{}, false
 	}
 	return control.Result{Outcome: model.OutcomeFailed, Reason: model.Say("nothing moved for %v: %v", r.patience, cause)}, true
+}
+
+// timeToJoin is joinAllowance, plus time for the requests of joining wherever socket.timeout.ms allows slow answers.
+// A request that does time out names its cause, so this delays only the failure that has none.
+func timeToJoin(directory *model.Directory, bus *model.Bus) time.Duration {
+	const requests = 10
+	var slowest time.Duration
+	for _, consumer := range directory.ConsumersOf(bus.Group) {
+		slowest = max(slowest, kafka.SocketTimeout(directory.ParametersOf(&consumer)))
+	}
+	return joinAllowance + requests*slowest
 }
 
 // pendingPartitions leaves out those of consumers whose processing is blocked, since the run does not wait for them.

@@ -3,10 +3,8 @@ package kafka
 import (
 	"cmp"
 	"context"
-	"errors"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -21,16 +19,18 @@ type Setting struct {
 	Own         bool
 }
 
-// administer runs an admin call with a deadline of ten seconds and turns its failure into an error fit for users. The
+// administer runs an admin call and turns its failure into an error fit for users. The
 // call may return the broker's own explanation as detail, which is then shown in place of the error code's text.
 func (c *Client) administer(ctx context.Context, call func(context.Context, *kadm.Client) (detail string, err error)) error {
-	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
-	defer cancel()
-	detail, err := call(ctx, kadm.NewClient(c.Client))
+	ctx, end := c.beginCall(ctx)
+	defer end()
+	admin := kadm.NewClient(c.Client)
+	admin.SetTimeoutMillis(int32(c.settings.requestTimeout().Milliseconds()))
+	detail, err := call(ctx, admin)
 	switch {
 	case err == nil:
 		return nil
-	case errors.Is(err, context.DeadlineExceeded):
+	case isSilence(err) || ctx.Err() != nil:
 		return c.unanswered(err)
 	default:
 		return model.Refuse(model.Invalid, "Kafka refused: %v", cmp.Or(detail, err.Error()))
@@ -111,7 +111,8 @@ const AnyPartition = -1
 // partitioner is an option of the whole client and a stuck write can only be ended by closing it.
 func (c *Client) Produce(ctx context.Context, tp model.TopicPartition, m model.Message) (int32, int64, error) {
 	const largest = 16 << 20
-	options := append(c.settings.connectionOptions(), kgo.ProducerBatchMaxBytes(largest))
+	options := append(c.settings.connectionOptions(),
+		kgo.ProducerBatchMaxBytes(largest), kgo.ProduceRequestTimeout(c.settings.requestTimeout()), kgo.RecordRetries(5))
 	if tp.Partition != AnyPartition {
 		options = append(options, kgo.RecordPartitioner(kgo.ManualPartitioner()))
 	}

@@ -3,8 +3,11 @@ package kafka
 import (
 	"cmp"
 	"encoding/json"
+	"runtime"
 	"sync"
 	"time"
+
+	"github.com/twmb/franz-go/pkg/kgo"
 
 	"tidemark/internal/model"
 	"tidemark/internal/payload/registry"
@@ -12,7 +15,7 @@ import (
 )
 
 // Clients shares admin clients among pages and commands, one for each distinct set of nodes and parameters. It is safe
-// for concurrent use. Callers must not close a client that it returns, nor keep one for minutes.
+// for concurrent use. Callers must not close a client that it returns, and may keep one for as long as they need it.
 type Clients struct {
 	Keyring secret.Keyring
 
@@ -26,7 +29,7 @@ type sharedClient struct {
 	usedAt time.Time
 }
 
-// unusedLifetime is how long a client stays open after it was last asked for. Editing a cluster changes the key of its
+// unusedLifetime is how long a client is handed out again after it was last asked for. Editing a cluster changes the key of its
 // client, so without this limit the old connections would stay open for good.
 const unusedLifetime = 5 * time.Minute
 
@@ -63,7 +66,7 @@ func (c *Clients) RegistryOf(directory *model.Directory, consumer *model.Consume
 	return client.Registry, nil
 }
 
-// shared returns the open client for these nodes and parameters, making it on first use. It also closes the clients
+// shared returns the open client for these nodes and parameters, making it on first use. It also retires the clients
 // that nobody has asked for in unusedLifetime.
 func (c *Clients) shared(nodes []string, parameters model.Parameters) (*Client, error) {
 	identity, err := json.Marshal(model.Cluster{Nodes: nodes, Parameters: parameters})
@@ -75,7 +78,7 @@ func (c *Clients) shared(nodes []string, parameters model.Parameters) (*Client, 
 	defer c.mu.Unlock()
 	for other, shared := range c.open {
 		if time.Since(shared.usedAt) > unusedLifetime {
-			shared.Close()
+			shared.closeWhenUnreachable()
 			delete(c.open, other)
 		}
 	}
@@ -99,7 +102,13 @@ func (c *Clients) shared(nodes []string, parameters model.Parameters) (*Client, 
 	return shared.Client, nil
 }
 
-// Close closes every client.
+// closeWhenUnreachable leaves the closing to the garbage collector, which alone knows when the last caller, such as a
+// long export, has let go of the client. An idle process collects garbage every two minutes.
+func (c *Client) closeWhenUnreachable() {
+	runtime.AddCleanup(c, func(connections *kgo.Client) { go connections.Close() }, c.Client)
+}
+
+// Close closes every client that has not been retired.
 func (c *Clients) Close() {
 	c.mu.Lock()
 	defer c.mu.Unlock()

@@ -1,16 +1,19 @@
 package kafka
 
 import (
+	"errors"
+	"runtime"
 	"testing"
 	"time"
 
+	"tidemark/internal/dev/testenv"
 	"tidemark/internal/model"
 	"tidemark/internal/secret"
 
 	"github.com/twmb/franz-go/pkg/kfake"
 )
 
-func TestAClientIsSharedUntilItsParametersChangeAndThenClosed(t *testing.T) {
+func TestAClientIsSharedUntilItsParametersChangeAndClosedOnlyWhenNobodyHasIt(t *testing.T) {
 	cluster := startKafka(t)
 	directory := &model.Directory{Clusters: []model.Cluster{{Name: "main", Nodes: cluster.ListenAddrs()}}}
 	var clients Clients
@@ -35,9 +38,18 @@ func TestAClientIsSharedUntilItsParametersChangeAndThenClosed(t *testing.T) {
 		shared.usedAt = time.Now().Add(-2 * unusedLifetime)
 	}
 	check(t, clientOf("erp").Ping(t.Context()))
-	if first.Context().Err() == nil {
-		t.Error("the unused client is still open")
-	}
+	runtime.GC()
+	_, err := first.Topics(t.Context()) // An export may have had it all this time.
+	check(t, err)
+
+	lifetime := first.Context()
+	testenv.Eventually(t, func() error {
+		runtime.GC()
+		if lifetime.Err() == nil {
+			return errors.New("the client that nobody has is still open")
+		}
+		return nil
+	})
 }
 
 func TestABusSignsInWithTheSealedLoginOfItsConsumer(t *testing.T) {

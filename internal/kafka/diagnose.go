@@ -7,6 +7,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"net"
+	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -47,7 +48,6 @@ type probe struct {
 }
 
 func (p *probe) run(ctx context.Context) (findings []model.Finding) {
-	const stageTimeout = 5 * time.Second
 	defer func() {
 		if p.client != nil {
 			p.client.Close()
@@ -64,9 +64,9 @@ func (p *probe) run(ctx context.Context) (findings []model.Finding) {
 		{model.StageAdvertised, p.reachBrokers},
 		{model.StageRights, p.checkRights},
 	} {
-		trying, cancel := context.WithTimeout(ctx, stageTimeout)
+		trying, end := p.beginCall(ctx)
 		detail, passed := stage.try(trying)
-		cancel()
+		end()
 		findings = append(findings, model.Finding{Stage: stage.name, Failed: !passed, Detail: detail})
 		if !passed {
 			break
@@ -76,6 +76,8 @@ func (p *probe) run(ctx context.Context) (findings []model.Finding) {
 }
 
 func (p *probe) resolve(ctx context.Context) (model.Phrase, bool) {
+	ctx, cancel := context.WithTimeout(ctx, p.connectTimeout())
+	defer cancel()
 	host, _, _ := net.SplitHostPort(p.nodes[0]) // The address was checked when the cluster was saved.
 	addresses, err := net.DefaultResolver.LookupHost(ctx, host)
 	if err != nil {
@@ -85,7 +87,7 @@ func (p *probe) resolve(ctx context.Context) (model.Phrase, bool) {
 }
 
 func (p *probe) dial(ctx context.Context) (model.Phrase, bool) {
-	conn, err := new(net.Dialer).DialContext(ctx, "tcp", p.nodes[0])
+	conn, err := (&net.Dialer{Timeout: p.connectTimeout()}).DialContext(ctx, "tcp", p.nodes[0])
 	if err != nil {
 		return model.Say("nothing accepts the connection; check the port, the firewall and that the broker is up: %v", err), false
 	}
@@ -98,14 +100,14 @@ func (p *probe) dial(ctx context.Context) (model.Phrase, bool) {
 // connection works. The request is written by hand because a franz-go client would send it twice, and a broker that
 // expects a login hangs up on the second.
 func (p *probe) askVersions(ctx context.Context, config *tls.Config) error {
-	conn, err := new(net.Dialer).DialContext(ctx, "tcp", p.nodes[0])
+	conn, err := (&net.Dialer{Timeout: p.connectTimeout()}).DialContext(ctx, "tcp", p.nodes[0])
 	if err != nil {
 		return err
 	}
 	defer conn.Close()
-	if deadline, ok := ctx.Deadline(); ok {
-		_ = conn.SetDeadline(deadline) // This fails only on a closed connection.
-	}
+	stopWatching := context.AfterFunc(ctx, func() { conn.Close() })
+	defer stopWatching()
+	_ = conn.SetDeadline(time.Now().Add(p.requestTimeout())) // This fails only on a closed connection.
 	stream := conn
 	if config != nil {
 		config.ServerName, _, _ = net.SplitHostPort(p.nodes[0])
@@ -142,6 +144,10 @@ func (p *probe) handshake(ctx context.Context) (model.Phrase, bool) {
 		return model.Say("the connection is encrypted"), true
 	case err == nil:
 		return model.Say("not used: the connection is not encrypted"), true
+	case !certificateAdvice(err).IsZero():
+		return model.Say("the handshake failed; %v", certificateAdvice(err)), false
+	case errors.Is(err, os.ErrDeadlineExceeded):
+		return withAdvice(err), false
 	case secured:
 		return model.Say("the handshake failed; check the CA, the client certificate, and that this port speaks TLS: %v", err), false
 	}
@@ -167,6 +173,8 @@ func (p *probe) signIn(ctx context.Context) (model.Phrase, bool) {
 		return model.Say("accepted by %v", strings.ToUpper(p.security.mechanism)), true
 	case err == nil:
 		return model.Say("not asked for"), true
+	case errors.Is(err, os.ErrDeadlineExceeded):
+		return withAdvice(err), false
 	case signs:
 		return refusedLogin(p.client.lastFailure.or(err)), false
 	}
@@ -183,7 +191,7 @@ func (p *probe) reachBrokers(ctx context.Context) (model.Phrase, bool) {
 		}
 		if err != nil {
 			return model.Say("broker %v tells clients to use %v, which does not work from here; correct its advertised.listeners: %v",
-				broker.NodeID, address, p.client.lastFailure.or(err)), false
+				broker.NodeID, address, withAdvice(p.client.lastFailure.or(err))), false
 		}
 		addresses = append(addresses, address)
 	}

@@ -32,12 +32,12 @@
 //
 // Pages and commands borrow from [Clients] instead, so that a page does not connect and sign in on every refresh.
 // It keeps one client for each distinct set of nodes and parameters. Nothing needs to be invalidated after an edit:
-// new parameters lead to a new client, and the old one is closed by a later call once it has gone unused for five
-// minutes. So ask for a client each time you need one, and never close it.
+// new parameters lead to a new client, and the old one is retired once nobody has asked for it for five minutes. It is
+// closed only when nothing refers to it any more. So ask for a client each time you need one, and never close it.
 //
 // # Failures
 //
-// A call about many partitions, such as [Client.TopicOffsets], asks each leader separately under a short deadline.
+// A call about many partitions, such as [Client.TopicOffsets], asks each leader separately (timeouts.go).
 // One dead broker then costs only its own partitions, which carry an error or are left out of the result.
 //
 // franz-go retries a failed connection until the deadline and then reports only the time-out. Each Client therefore

@@ -43,15 +43,28 @@ func text(field func(*Settings) *string) effect {
 // choice stores the value in lower case, and refuses one that is not among those allowed.
 func choice(field func(*Settings) *string, allowed ...string) effect {
 	return func(s *Settings, p model.Parameter) error {
-		*field(s) = strings.ToLower(p.Value)
+		*field(s) = normalized(p.Value)
 		return model.RequireOneOf(p.Key, *field(s), allowed...)
 	}
 }
 
+// only accepts the values that say what Tidemark does anyway.
+func only(allowed ...string) effect {
+	return func(_ *Settings, p model.Parameter) error {
+		return model.RequireOneOf(p.Key, normalized(p.Value), allowed...)
+	}
+}
+
+// normalized drops what librdkafka overlooks in a number, a flag or a choice: case, and spaces around it.
+func normalized(value string) string { return strings.ToLower(strings.TrimSpace(value)) }
+
 // number passes a whole number from low to high, both included, to apply.
 func number(low, high int64, apply func(*Settings, int32)) effect {
 	return func(s *Settings, p model.Parameter) error {
-		n, err := strconv.ParseInt(p.Value, 10, 64)
+		n, err := strconv.ParseInt(normalized(p.Value), 10, 64)
+		if digits, isHex := strings.CutPrefix(normalized(p.Value), "0x"); isHex {
+			n, err = strconv.ParseInt(digits, 16, 64)
+		}
 		if err != nil {
 			return model.RefuseField(p.Key, "%v is not a number from %v to %v", p.Value, low, high)
 		}
@@ -63,20 +76,19 @@ func number(low, high int64, apply func(*Settings, int32)) effect {
 	}
 }
 
-// millis passes a number of milliseconds to apply as a duration.
-func millis(apply func(*Settings, time.Duration)) effect {
-	return number(0, math.MaxInt32, func(s *Settings, n int32) { apply(s, time.Duration(n)*time.Millisecond) })
+// millis passes a number of milliseconds, from low up, to apply as a duration.
+func millis(low int64, apply func(*Settings, time.Duration)) effect {
+	return number(low, math.MaxInt32, func(s *Settings, n int32) { apply(s, time.Duration(n)*time.Millisecond) })
 }
 
 // setIdleTimeout maps librdkafka's 0, which means never, to the longest that franz-go allows.
 func setIdleTimeout(s *Settings, d time.Duration) {
-	const longest = 15 * time.Minute
-	s.connect(kgo.ConnIdleTimeout(min(cmp.Or(d, longest), longest)))
+	s.connect(kgo.ConnIdleTimeout(clamp(cmp.Or(d, longestTimeout), shortestTimeout, longestTimeout)))
 }
 
 func setIsolation(s *Settings, p model.Parameter) error {
-	s.readUncommitted = p.Value == "read_uncommitted"
-	return model.RequireOneOf(p.Key, p.Value, "read_committed", "read_uncommitted")
+	s.readUncommitted = normalized(p.Value) == "read_uncommitted"
+	return model.RequireOneOf(p.Key, normalized(p.Value), "read_committed", "read_uncommitted")
 }
 
 func setBalancers(s *Settings, p model.Parameter) error {
@@ -84,7 +96,7 @@ func setBalancers(s *Settings, p model.Parameter) error {
 		"cooperative-sticky": kgo.CooperativeStickyBalancer(), "range": kgo.RangeBalancer(), "roundrobin": kgo.RoundRobinBalancer(),
 	}
 	var balancers []kgo.GroupBalancer
-	for name := range strings.SplitSeq(p.Value, ",") {
+	for name := range strings.SplitSeq(strings.TrimRight(p.Value, ", "), ",") {
 		name = strings.TrimSpace(name)
 		if err := model.RequireOneOf(p.Key, name, slices.Sorted(maps.Keys(known))...); err != nil {
 			return err
@@ -97,7 +109,7 @@ func setBalancers(s *Settings, p model.Parameter) error {
 
 // refuseAutoCommit accepts only false, which is how Tidemark always reads.
 func refuseAutoCommit(_ *Settings, p model.Parameter) error {
-	if commits, err := strconv.ParseBool(p.Value); err == nil && !commits {
+	if commits, err := strconv.ParseBool(normalized(p.Value)); err == nil && !commits {
 		return nil
 	}
 	return model.Refuse(model.Invalid, "parameter %v cannot be set: %v", p.Key,
@@ -107,7 +119,7 @@ func refuseAutoCommit(_ *Settings, p model.Parameter) error {
 // flag stores true or false in a field.
 func flag(field func(*Settings) *bool) effect {
 	return func(s *Settings, p model.Parameter) (err error) {
-		if *field(s), err = strconv.ParseBool(p.Value); err != nil {
+		if *field(s), err = strconv.ParseBool(normalized(p.Value)); err != nil {
 			return model.RefuseField(p.Key, "%v is neither true nor false", p.Value)
 		}
 		return nil

@@ -4,11 +4,14 @@ import (
 	"context"
 	"crypto/tls"
 	"errors"
+	"io"
 	"net"
+	"os"
 	"strings"
 	"sync/atomic"
 	"time"
 
+	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 
@@ -40,14 +43,30 @@ func (c *Client) unanswered(err error) error {
 	return model.Refuse(model.Unavailable, "Kafka at %v does not answer: %v", strings.Join(c.settings.nodes, ", "), withAdvice(c.lastFailure.or(err)))
 }
 
+// leaderUnanswered is the error for the partitions of one broker that gave no answer.
+func (c *Client) leaderUnanswered(err error) error {
+	return model.Refuse(model.Unavailable, "%v: %v", errNoAnswer, withAdvice(c.lastFailure.or(err)))
+}
+
+// isSilence reports whether a request failed for want of a connection or an answer, and not by a broker's refusal.
+func isSilence(err error) bool {
+	if shards, ok := errors.AsType[*kadm.ShardErrors](err); ok && len(shards.Errs) > 0 {
+		err = shards.Errs[0].Err
+	}
+	_, network := errors.AsType[net.Error](err)
+	return network || isAny(err, io.EOF, kgo.ErrRecordRetries) || !certificateAdvice(err).IsZero()
+}
+
 // withAdvice adds the way out to the failures that a wrong parameter causes.
 func withAdvice(err error) model.Phrase {
-	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
+	if advice := certificateAdvice(err); !advice.IsZero() {
+		return advice
+	}
 	_, notTLS := errors.AsType[tls.RecordHeaderError](err)
 	_, hungUp := errors.AsType[*kgo.ErrFirstReadEOF](err)
 	switch {
-	case untrusted:
-		return model.Say("its certificate is not trusted; give its CA in ssl.ca.pem, and use a host name that the certificate has: %v", err)
+	case errors.Is(err, os.ErrDeadlineExceeded):
+		return model.Say("the request timed out; if the broker is only slow, raise socket.timeout.ms: %v", err)
 	case isAny(err, kerr.SaslAuthenticationFailed, kerr.UnsupportedSaslMechanism):
 		return refusedLogin(err)
 	// When a TLS port answers a plain client, franz-go says so only in the text of its error.

@@ -15,8 +15,8 @@ import (
 
 // Owners names the client and host that the group has given each partition to.
 func (c *Client) Owners(ctx context.Context, group string) (map[model.TopicPartition]string, error) {
-	ctx, cancel := context.WithTimeout(ctx, askTimeout)
-	defer cancel()
+	ctx, end := c.beginCall(ctx)
+	defer end()
 	groups, err := kadm.NewClient(c.Client).DescribeGroups(ctx, group)
 	if err != nil {
 		return nil, err
@@ -39,8 +39,8 @@ func (c *Client) Owners(ctx context.Context, group string) (map[model.TopicParti
 // Publish commits positions to Kafka for the client's group, so that other tools can show its lag. The client must
 // come from NewMember, because Kafka takes commits for an active group only from its members.
 func (c *Client) Publish(ctx context.Context, positions map[model.TopicPartition]int64) error {
-	ctx, cancel := context.WithTimeout(ctx, askTimeout)
-	defer cancel()
+	ctx, end := c.beginCall(ctx)
+	defer end()
 	offsets := map[string]map[int32]kgo.EpochOffset{}
 	for tp, offset := range positions {
 		if offsets[tp.Topic] == nil {
@@ -67,8 +67,8 @@ func (c *Client) Publish(ctx context.Context, positions map[model.TopicPartition
 
 // Committed reads the offsets that a group has committed to Kafka.
 func (c *Client) Committed(ctx context.Context, group string) (map[model.TopicPartition]int64, error) {
-	ctx, cancel := context.WithTimeout(ctx, askTimeout)
-	defer cancel()
+	ctx, end := c.beginCall(ctx)
+	defer end()
 	responses, err := kadm.NewClient(c.Client).FetchOffsets(ctx, group)
 	if err == nil {
 		err = responses.Error()

@@ -3,8 +3,10 @@ package kafka
 import (
 	"context"
 	"errors"
+	"maps"
+	"slices"
+	"sync"
 
-	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -20,27 +22,58 @@ type EpochEnd struct {
 	Err    error
 }
 
-// EpochEnds asks where each of the epochs ended. A partition whose leader did not answer has an error.
-func (c *Client) EpochEnds(ctx context.Context, epochs map[model.TopicPartition]int32) map[model.TopicPartition]EpochEnd {
-	if len(epochs) == 0 {
-		return nil
-	}
-	ctx, cancel := context.WithTimeout(ctx, askTimeout)
-	defer cancel()
-	var request kadm.OffsetForLeaderEpochRequest
-	for tp, epoch := range epochs {
-		request.Add(tp.Topic, tp.Partition, epoch)
-	}
-	answers, err := kadm.NewClient(c.Client).OffsetForLeaderEpoch(ctx, request)
+// EpochEnds asks the leaders in topicOffsets where each of the epochs ended. A partition has an error if its leader
+// did not answer, or has since been replaced.
+func (c *Client) EpochEnds(ctx context.Context, topicOffsets TopicOffsets, epochs map[model.TopicPartition]int32) map[model.TopicPartition]EpochEnd {
+	ctx, end := c.beginCall(ctx)
+	defer end()
 	ends := make(map[model.TopicPartition]EpochEnd, len(epochs))
 	for tp := range epochs {
-		if answer, ok := answers[tp.Topic][tp.Partition]; ok {
-			ends[tp] = EpochEnd{Offset: answer.EndOffset, Err: answer.Err}
-		} else {
-			ends[tp] = EpochEnd{Err: errors.Join(errNoAnswer, err)}
-		}
+		ends[tp] = EpochEnd{Err: errNoAnswer}
 	}
+	var (
+		mu     sync.Mutex
+		asking sync.WaitGroup
+	)
+	for leader, request := range epochRequests(topicOffsets, epochs) {
+		asking.Go(func() {
+			response, err := request.RequestWith(ctx, c.Broker(int(leader)))
+			if err != nil {
+				return
+			}
+			mu.Lock()
+			defer mu.Unlock()
+			for _, topic := range response.Topics {
+				for _, p := range topic.Partitions {
+					ends[model.TopicPartition{Topic: topic.Topic, Partition: p.Partition}] = EpochEnd{Offset: p.EndOffset, Err: kerr.ErrorForCode(p.ErrorCode)}
+				}
+			}
+		})
+	}
+	asking.Wait()
 	return ends
+}
+
+// epochRequests makes one request for each leader.
+func epochRequests(topicOffsets TopicOffsets, epochs map[model.TopicPartition]int32) map[int32]*kmsg.OffsetForLeaderEpochRequest {
+	byLeader := map[int32]*kmsg.OffsetForLeaderEpochRequest{}
+	for _, tp := range slices.SortedFunc(maps.Keys(epochs), model.TopicPartition.Compare) {
+		partition := topicOffsets.Partition(tp)
+		request := byLeader[partition.Leader]
+		if request == nil {
+			request = kmsg.NewPtrOffsetForLeaderEpochRequest()
+			request.ReplicaID = -1 // This marks a consumer.
+			byLeader[partition.Leader] = request
+		}
+		if len(request.Topics) == 0 || request.Topics[len(request.Topics)-1].Topic != tp.Topic {
+			request.Topics = append(request.Topics, kmsg.OffsetForLeaderEpochRequestTopic{Topic: tp.Topic})
+		}
+		topic := &request.Topics[len(request.Topics)-1]
+		topic.Partitions = append(topic.Partitions, kmsg.OffsetForLeaderEpochRequestTopicPartition{
+			Partition: tp.Partition, CurrentLeaderEpoch: partition.Epoch, LeaderEpoch: epochs[tp],
+		})
+	}
+	return byLeader
 }
 
 // PassGap returns the offset after any emptied or aborted batches at from, or from itself if a record is there.
@@ -56,10 +89,11 @@ func (c *Client) PassGap(ctx context.Context, tp model.TopicPartition, partition
 // Fetch reads from an offset without joining a group and without waiting for new records. It returns about as many
 // bytes as asked but at least one batch, transaction markers included, and the offset after what it read.
 func (c *Client) Fetch(ctx context.Context, tp model.TopicPartition, partition Partition, from int64, bytes int32) ([]*kgo.Record, int64, error) {
-	ctx, cancel := context.WithTimeout(ctx, askTimeout)
-	defer cancel()
+	ctx, end := c.beginCall(ctx)
+	defer end()
 	asked := kmsg.NewFetchRequestTopicPartition()
 	asked.Partition = tp.Partition
+	asked.CurrentLeaderEpoch = partition.Epoch
 	asked.FetchOffset = from
 	asked.PartitionMaxBytes = bytes
 	request := kmsg.NewPtrFetchRequest()
@@ -78,6 +112,10 @@ func (c *Client) Fetch(ctx context.Context, tp model.TopicPartition, partition P
 	fetched, next := kgo.ProcessFetchPartition(kgo.ProcessFetchPartitionOpts{
 		KeepControlRecords: true, Offset: from, IsolationLevel: c.settings.isolation(), Topic: tp.Topic, Partition: tp.Partition,
 	}, &response.Topics[0].Partitions[0], kgo.DefaultDecompressor(), nil)
+	// An empty answer would pass for a gap, though the leader only cannot serve yet what was there before.
+	if fetched.Err == nil && next <= from && from < partition.Stable && fetched.HighWatermark < partition.Stable {
+		return nil, from, kerr.OffsetNotAvailable
+	}
 	return fetched.Records, next, fetched.Err
 }
 

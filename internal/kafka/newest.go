@@ -19,8 +19,6 @@ func (c *Client) Newest(ctx context.Context, topic string) (model.TopicPartition
 	if err := topicOffsets[topic].Err; err != nil {
 		return model.TopicPartition{}, model.Message{}, model.Refuse(model.Unavailable, "%v: %v", model.Say("topic %v", topic), err)
 	}
-	ctx, cancel := context.WithTimeout(ctx, askTimeout)
-	defer cancel()
 	var newest *kgo.Record
 	asked := 0
 	for i, p := range topicOffsets[topic].Partitions {
@@ -44,7 +42,10 @@ func (c *Client) Newest(ctx context.Context, topic string) (model.TopicPartition
 func (c *Client) lastRecord(ctx context.Context, tp model.TopicPartition, p Partition) *kgo.Record {
 	for back := int64(1); ctx.Err() == nil; back *= 8 {
 		from := max(p.Stable-back, p.Earliest)
-		records, _, _ := c.Fetch(ctx, tp, p, from, 1<<20) // A failed fetch brings nothing, like an empty one.
+		records, _, err := c.Fetch(ctx, tp, p, from, 1<<20)
+		if err != nil {
+			return nil
+		}
 		for _, record := range slices.Backward(records) {
 			if !record.Attrs.IsControl() && record.Value != nil {
 				return record

@@ -30,6 +30,8 @@ func (t Topic) Missing() bool { return errors.Is(t.Err, kerr.UnknownTopicOrParti
 type Partition struct {
 	model.Bounds
 	Leader int32
+	// Epoch is the leader's, or model.NoEpoch if the brokers are too old to tell.
+	Epoch int32
 	// Replicas lists the brokers that hold a copy, and InSync those that are up to date.
 	Replicas, InSync []int32
 	Err              error
@@ -51,9 +53,6 @@ const (
 	readUncommitted = 0
 	readCommitted   = 1
 )
-
-// askTimeout bounds each round of requests, so that one dead broker costs only its own partitions.
-const askTimeout = 3 * time.Second
 
 // TopicOffsets asks for the topics' ids and each partition's earliest, stable and latest offsets. It fails only if the
 // cluster does not answer at all. It sends its own requests rather than kadm's, whose metadata cache would hide a
@@ -91,17 +90,28 @@ func (c *Client) TopicOffsets(ctx context.Context, topics []string) (TopicOffset
 
 // describe asks for the topics' ids, partitions and leaders. The offsets in its result are still zero.
 func (c *Client) describe(ctx context.Context, topics []string) (TopicOffsets, error) {
-	ctx, cancel := context.WithTimeout(ctx, askTimeout)
-	defer cancel()
-	request := kmsg.NewPtrMetadataRequest()
-	topicOffsets := TopicOffsets{}
-	for _, name := range topics {
-		request.Topics = append(request.Topics, kmsg.MetadataRequestTopic{Topic: &name})
-		topicOffsets[name] = Topic{Err: errNoAnswer}
-	}
-	response, err := request.RequestWith(ctx, c)
+	ctx, end := c.beginCall(ctx)
+	defer end()
+	response, err := metadataRequest(topics).RequestWith(ctx, c)
 	if err != nil {
 		return nil, c.unanswered(err)
+	}
+	return c.readMetadata(topics, response), nil
+}
+
+func metadataRequest(topics []string) *kmsg.MetadataRequest {
+	request := kmsg.NewPtrMetadataRequest()
+	for _, name := range topics {
+		request.Topics = append(request.Topics, kmsg.MetadataRequestTopic{Topic: &name})
+	}
+	return request
+}
+
+// readMetadata gives an error to each partition that has no leader, or an older one than was seen before.
+func (c *Client) readMetadata(topics []string, response *kmsg.MetadataResponse) TopicOffsets {
+	topicOffsets := TopicOffsets{}
+	for _, name := range topics {
+		topicOffsets[name] = Topic{Err: errNoAnswer}
 	}
 	for _, described := range response.Topics {
 		if described.Topic == nil {
@@ -115,15 +125,24 @@ func (c *Client) describe(ctx context.Context, topics []string) (TopicOffsets, e
 			if int(p.Partition) >= len(topic.Partitions) {
 				continue
 			}
-			topic.Partitions[p.Partition] = Partition{Bounds: model.Bounds{TopicID: topic.ID}, Leader: p.Leader, Replicas: p.Replicas, InSync: p.ISR}
-			if p.Leader < 0 {
-				topic.Partitions[p.Partition].Err = kerr.LeaderNotAvailable
+			partition := Partition{Bounds: model.Bounds{TopicID: topic.ID}, Leader: p.Leader, Epoch: p.LeaderEpoch, Replicas: p.Replicas, InSync: p.ISR}
+			// Brokers that answer in an older version do not keep the epoch up to date while partitions move.
+			if response.Version < firstWithReliableEpochs {
+				partition.Epoch = model.NoEpoch
 			}
+			partition.Err = c.Epochs.admit(topic.ID, p.Partition, partition.Epoch)
+			if p.Leader < 0 {
+				partition.Err = kerr.LeaderNotAvailable
+			}
+			topic.Partitions[p.Partition] = partition
 		}
 		topicOffsets[*described.Topic] = topic
 	}
-	return topicOffsets, nil
+	return topicOffsets
 }
+
+// firstWithReliableEpochs is the version of metadata that came with Kafka 2.4.
+const firstWithReliableEpochs = 9
 
 var errNoAnswer = errors.New("the broker gave no answer")
 
@@ -144,8 +163,8 @@ func (a offsetAnswers) get(tp model.TopicPartition) (int64, error) {
 
 // listOffsets asks each leader once about its partitions that have no error yet.
 func (c *Client) listOffsets(ctx context.Context, topicOffsets TopicOffsets, timestamp int64, isolation int8) offsetAnswers {
-	ctx, cancel := context.WithTimeout(ctx, askTimeout)
-	defer cancel()
+	ctx, end := c.beginCall(ctx)
+	defer end()
 	var (
 		mu      sync.Mutex
 		asking  sync.WaitGroup
@@ -156,12 +175,18 @@ func (c *Client) listOffsets(ctx context.Context, topicOffsets TopicOffsets, tim
 			request := kmsg.NewPtrListOffsetsRequest()
 			request.IsolationLevel = isolation
 			request.Topics = topics
+			request.TimeoutMillis = 0 // franz-go would add this to socket.timeout.ms. The broker then uses its own.
 			response, err := request.RequestWith(ctx, c.Broker(int(leader)))
-			if err != nil {
-				return
-			}
 			mu.Lock()
 			defer mu.Unlock()
+			if err != nil {
+				for _, topic := range topics {
+					for _, p := range topic.Partitions {
+						answers[model.TopicPartition{Topic: topic.Topic, Partition: p.Partition}] = offsetAnswer{err: c.leaderUnanswered(err)}
+					}
+				}
+				return
+			}
 			for _, topic := range response.Topics {
 				for _, p := range topic.Partitions {
 					answers[model.TopicPartition{Topic: topic.Topic, Partition: p.Partition}] = offsetAnswer{p.Offset, kerr.ErrorForCode(p.ErrorCode)}
@@ -182,6 +207,7 @@ func offsetRequests(topicOffsets TopicOffsets, timestamp int64) map[int32][]kmsg
 			if p.Err == nil {
 				asked := kmsg.NewListOffsetsRequestTopicPartition()
 				asked.Partition = int32(i)
+				asked.CurrentLeaderEpoch = p.Epoch
 				asked.Timestamp = timestamp
 				partitions[p.Leader] = append(partitions[p.Leader], asked)
 			}

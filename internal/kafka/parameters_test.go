@@ -27,6 +27,7 @@ func TestParametersBecomeOptionsOfAMember(t *testing.T) {
 		{"connections.max.idle.ms", "60000", kgo.ConnIdleTimeout, "30s", "1m0s"},
 		{"connections.max.idle.ms", "0", kgo.ConnIdleTimeout, "30s", "15m0s"},
 		{"metadata.max.age.ms", "60000", kgo.MetadataMaxAge, "5m0s", "1m0s"},
+		{"topic.metadata.refresh.interval.ms", "-1", kgo.MetadataMaxAge, "5m0s", "1h0m0s"},
 		{"receive.message.max.bytes", "300000000", kgo.BrokerMaxReadBytes, "268435456", "300000000"},
 		{"session.timeout.ms", "45000", kgo.SessionTimeout, "10s", "45s"},
 		{"heartbeat.interval.ms", "200", kgo.HeartbeatInterval, "1.5s", "200ms"},
@@ -58,9 +59,9 @@ func TestParametersBecomeOptionsOfAMember(t *testing.T) {
 func TestAWrongParameterIsRefusedAtItsFieldWithTheWayOut(t *testing.T) {
 	for _, c := range []struct{ key, value, cause string }{
 		{"sesion.timeout.ms", "1", "the nearest is session.timeout.ms"},
-		{"session.timeout.ms", "10s", "10s is not a number from 0 to 2147483647"},
-		{"max.poll.records", "0", "100000"},
-		{"max.poll.records", "100001", "100000"},
+		{"session.timeout.ms", "10s", "10s is not a number from 1 to 2147483647"},
+		{"max.poll.records", "0", "2147483647"},
+		{"ssl.crl.location", "revoked.pem", "revocation lists are not checked"},
 		{"check.crcs", "maybe", "neither true nor false"},
 		{"isolation.level", "serializable", "read_committed"},
 		{"partition.assignment.strategy", "range, sticky", "cooperative-sticky"},

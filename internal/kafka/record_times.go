@@ -46,8 +46,8 @@ func (c *recordTimeCache) put(key recordTimeKey, at time.Time) {
 // RecordTimes finds the time of the first record at or after each offset. The time is zero where only markers and gaps
 // are left, and a partition that could not be read in time is left out.
 func (c *Client) RecordTimes(ctx context.Context, topicOffsets TopicOffsets, offsets map[model.TopicPartition]int64) map[model.TopicPartition]time.Time {
-	ctx, cancel := context.WithTimeout(ctx, askTimeout/3)
-	defer cancel()
+	ctx, end := c.beginCall(ctx)
+	defer end()
 	times := map[model.TopicPartition]time.Time{}
 	key := func(tp model.TopicPartition) recordTimeKey {
 		return recordTimeKey{tp, topicOffsets[tp.Topic].ID, offsets[tp]}
@@ -87,10 +87,11 @@ func (c *Client) RecordTimes(ctx context.Context, topicOffsets TopicOffsets, off
 
 // fetchRecordTimes reads record times from one broker, and uses wanted as its list of what is left to do. It may need
 // several requests: each asks for 16 KiB of a partition, and a broker sends a larger batch only for the first
-// partition that has data. It stops when a request makes no progress.
+// partition that has data. It stops when a request makes no progress, and begins none after a second.
 func (c *Client) fetchRecordTimes(ctx context.Context, topicOffsets TopicOffsets, leader int32, wanted map[model.TopicPartition]int64) map[model.TopicPartition]time.Time {
 	times := map[model.TopicPartition]time.Time{}
-	for moved := true; moved && len(wanted) > 0; {
+	began := time.Now()
+	for moved := true; moved && len(wanted) > 0 && time.Since(began) < time.Second; {
 		moved = false
 		request, names := recordTimesRequest(topicOffsets, wanted)
 		response, err := request.RequestWith(ctx, c.Broker(int(leader)))
@@ -132,6 +133,7 @@ func recordTimesRequest(topicOffsets TopicOffsets, wanted map[model.TopicPartiti
 	for tp, offset := range wanted {
 		asked := kmsg.NewFetchRequestTopicPartition()
 		asked.Partition = tp.Partition
+		asked.CurrentLeaderEpoch = topicOffsets.Partition(tp).Epoch
 		asked.FetchOffset = offset
 		asked.PartitionMaxBytes = 16 << 10
 		partitions[tp.Topic] = append(partitions[tp.Topic], asked)

@@ -2,7 +2,6 @@ package kafka
 
 import (
 	"net/url"
-	"strconv"
 	"strings"
 	"time"
 
@@ -50,23 +49,12 @@ func setRegistryURLs(s *Settings, p model.Parameter) error {
 
 func setRegistryTimeout(s *Settings, timeout time.Duration) { s.registry.Timeout = timeout }
 
-// inheritRegistryTimeout gives the registry the brokers' time-out, if that is set and its own is not.
-func (s *Settings) inheritRegistryTimeout(parameters model.Parameters) {
-	inherited := parameters.Get(brokerTimeoutKey)
-	if s.registry.Timeout != 0 || inherited == nil {
-		return
-	}
-	if millis, err := strconv.Atoi(inherited.Value); err == nil {
-		s.registry.Timeout = time.Duration(millis) * time.Millisecond
-	}
-}
-
 // newRegistry returns nil unless the parameters name a schema registry.
 func (s Settings) newRegistry() (*registry.Registry, error) {
 	if s.registry.URLs == nil {
 		return nil, nil
 	}
 	config := s.registry
-	config.DialTimeout = s.dialTimeout
+	config.DialTimeout = s.connectTimeout()
 	return registry.New(config)
 }

@@ -3,6 +3,7 @@ package kafka
 import (
 	"cmp"
 	"context"
+	"crypto/tls"
 	"errors"
 	"net/http"
 	"strings"
@@ -29,7 +30,11 @@ type security struct {
 }
 
 // oidc fetches OAUTHBEARER tokens with client credentials.
-type oidc struct{ url, client, secret, scope, extensions string }
+type oidc struct {
+	url, client, secret, scope, extensions string
+	// authority is the CA of the token endpoint. Without one, the system's are used.
+	authority pemSource
+}
 
 func (s security) usesSASL() bool { return strings.HasPrefix(s.protocol, "sasl_") }
 func (s security) usesTLS() bool  { return strings.HasSuffix(s.protocol, "ssl") }
@@ -49,10 +54,14 @@ func (s security) check() error {
 	return nil
 }
 
-func (s security) options() ([]kgo.Opt, error) {
+func (s security) options(timeout time.Duration) ([]kgo.Opt, error) {
 	var options []kgo.Opt
 	if s.usesSASL() {
-		options = append(options, kgo.SASL(s.saslMechanism()))
+		mechanism, err := s.saslMechanism(timeout)
+		if err != nil {
+			return nil, err
+		}
+		options = append(options, kgo.SASL(mechanism))
 	}
 	if s.usesTLS() {
 		config, err := s.tls.config()
@@ -64,22 +73,27 @@ func (s security) options() ([]kgo.Opt, error) {
 	return options, nil
 }
 
-func (s security) saslMechanism() sasl.Mechanism {
+func (s security) saslMechanism(timeout time.Duration) (sasl.Mechanism, error) {
 	login := scram.Auth{User: s.username, Pass: s.password}
 	switch s.mechanism {
 	case "scram-sha-256":
-		return login.AsSha256Mechanism()
+		return login.AsSha256Mechanism(), nil
 	case "scram-sha-512":
-		return login.AsSha512Mechanism()
+		return login.AsSha512Mechanism(), nil
 	case "oauthbearer":
-		return s.oidc.mechanism()
+		return s.oidc.mechanism(timeout)
 	}
-	return plain.Auth{User: s.username, Pass: s.password}.AsMechanism()
+	return plain.Auth{User: s.username, Pass: s.password}.AsMechanism(), nil
 }
 
-func (o oidc) mechanism() sasl.Mechanism {
+func (o oidc) mechanism(timeout time.Duration) (sasl.Mechanism, error) {
+	roots, err := tlsSettings{authority: o.authority}.roots()
+	if err != nil {
+		return nil, model.Within(model.Verbatim("https.ca"), err)
+	}
 	config := clientcredentials.Config{ClientID: o.client, ClientSecret: o.secret, TokenURL: o.url, Scopes: strings.Fields(o.scope)}
-	client := &http.Client{Timeout: 10 * time.Second, Transport: &http.Transport{Proxy: http.ProxyFromEnvironment, DisableKeepAlives: true}}
+	transport := &http.Transport{Proxy: http.ProxyFromEnvironment, DisableKeepAlives: true, TLSClientConfig: &tls.Config{MinVersion: tls.VersionTLS12, RootCAs: roots}}
+	client := &http.Client{Timeout: max(timeout, defaultRequestTimeout), Transport: transport}
 	tokens := config.TokenSource(context.WithValue(context.Background(), oauth2.HTTPClient, client))
 	extensions := map[string]string{}
 	for pair := range strings.SplitSeq(o.extensions, ",") {
@@ -97,5 +111,5 @@ func (o oidc) mechanism() sasl.Mechanism {
 			return oauth.Auth{}, model.Refuse(model.Unavailable, "the token endpoint gave no token: %v", err)
 		}
 		return oauth.Auth{Token: token.AccessToken, Extensions: extensions}, nil
-	})
+	}), nil
 }

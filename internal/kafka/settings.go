@@ -1,6 +1,7 @@
 package kafka
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -17,9 +18,14 @@ type Settings struct {
 	registry  registry.Config
 	// connection holds the options that parameters ask for in every client, and consuming those for group members
 	// only. They are applied after the defaults, and so override them.
-	connection                   []kgo.Opt
-	consuming                    []kgo.Opt
-	dialTimeout                  time.Duration
+	connection []kgo.Opt
+	consuming  []kgo.Opt
+	// These are zero unless a parameter sets them, because their defaults depend on each other.
+	dialTimeout, socketTimeout        time.Duration
+	sessionTimeout, heartbeatInterval time.Duration
+	metadataMaxAge, metadataRefresh   time.Duration
+	fetchBytes, responseBytes         int32
+
 	readUncommitted              bool
 	checkCRCs                    bool
 	firstBackoff, longestBackoff time.Duration
@@ -45,14 +51,14 @@ const (
 // Parse reads parameters whose secrets are already decrypted, and stops at the first that is wrong. It opens no file
 // and no connection.
 func Parse(nodes []string, parameters model.Parameters) (Settings, error) {
-	s := Settings{nodes: nodes, dialTimeout: 10 * time.Second, checkCRCs: true, firstBackoff: 250 * time.Millisecond, longestBackoff: 5 * time.Second}
+	s := Settings{nodes: nodes, checkCRCs: true, firstBackoff: 250 * time.Millisecond, longestBackoff: 5 * time.Second}
 	s.security.tls.verify = true
 	for _, parameter := range parameters {
 		if err := s.set(parameter); err != nil {
 			return s, err
 		}
 	}
-	s.inheritRegistryTimeout(parameters)
+	s.registry.Timeout = cmp.Or(s.registry.Timeout, s.socketTimeout)
 	return s, s.security.check()
 }
 
@@ -79,7 +85,7 @@ func (s Settings) NewMember(group string, wait time.Duration, extra ...kgo.Opt) 
 }
 
 func (s Settings) newClient(options []kgo.Opt) (*Client, error) {
-	secured, err := s.security.options()
+	secured, err := s.security.options(s.requestTimeout())
 	if err != nil {
 		return nil, err
 	}
@@ -94,17 +100,21 @@ func (s Settings) newClient(options []kgo.Opt) (*Client, error) {
 	if err != nil {
 		return nil, model.Refuse(model.Invalid, "the parameters do not fit together: %v", err)
 	}
-	return &Client{Client: client, Registry: schemas, settings: s, lastFailure: failure}, nil
+	return &Client{Client: client, Registry: schemas, Epochs: &LeaderEpochs{}, settings: s, lastFailure: failure}, nil
 }
 
 func (s Settings) connectionOptions() []kgo.Opt {
 	return append([]kgo.Opt{
 		kgo.SeedBrokers(s.nodes...),
 		kgo.ClientID("tidemark"),
-		kgo.DialTimeout(s.dialTimeout),
-		kgo.MetadataMinAge(time.Second),
+		kgo.DialTimeout(s.connectTimeout()),
+		kgo.RequestTimeoutOverhead(s.requestTimeout()),
+		kgo.RetryTimeoutFn(s.retryTime),
+		kgo.MetadataMaxAge(s.metadataInterval()),
+		kgo.MetadataMinAge(shortestMetadataAge),
 		kgo.RetryBackoffFn(s.backoff),
-		kgo.BrokerMaxReadBytes(maxResponseBytes),
+		kgo.FetchMaxBytes(s.sizes().fetch),
+		kgo.BrokerMaxReadBytes(s.sizes().response),
 		kgo.MaxDecompressBatchBytes(maxResponseBytes),
 	}, s.connection...)
 }
@@ -127,11 +137,8 @@ func (s Settings) memberOptions(group string, wait time.Duration) []kgo.Opt {
 		kgo.KeepControlRecords(),
 		kgo.FetchIsolationLevel(s.isolation()),
 		kgo.FetchMaxWait(wait),
-		kgo.FetchMaxBytes(fetchMaxBytes),
-		kgo.SessionTimeout(defaultSessionTimeout),
-		// Members learn of a rebalance from a heartbeat, which is also most of what an idle one costs. With the default
-		// session and wait timeouts, this is the longest that still resumes a dead member's partitions within 15 seconds.
-		kgo.HeartbeatInterval(1500*time.Millisecond),
+		kgo.SessionTimeout(s.group().session),
+		kgo.HeartbeatInterval(s.group().heartbeat),
 	)
 	if !s.checkCRCs {
 		options = append(options, kgo.DisableFetchCRCValidation())
@@ -150,7 +157,10 @@ func (s Settings) isolation() kgo.IsolationLevel {
 type Client struct {
 	*kgo.Client
 	// Registry is nil unless the parameters name one.
-	Registry    *registry.Registry
+	Registry *registry.Registry
+	// Epochs may be replaced before the first call, so that a client knows what an earlier one has seen.
+	Epochs *LeaderEpochs
+
 	settings    Settings
 	lastFailure *connectFailure
 	recordTimes recordTimeCache

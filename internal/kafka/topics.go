@@ -10,8 +10,8 @@ import (
 
 // Topics lists the names of the cluster's topics, without those that Kafka and its registry keep for themselves.
 func (c *Client) Topics(ctx context.Context) ([]string, error) {
-	ctx, cancel := context.WithTimeout(ctx, askTimeout)
-	defer cancel()
+	ctx, end := c.beginCall(ctx)
+	defer end()
 	response, err := kmsg.NewPtrMetadataRequest().RequestWith(ctx, c)
 	if err != nil {
 		return nil, c.unanswered(err)

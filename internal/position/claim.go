@@ -44,33 +44,15 @@ func (c Claimant) Claim(ctx context.Context, partitions []model.TopicPartition) 
 	if err != nil {
 		return nil, err
 	}
-	offsets, err := c.Client.TopicOffsets(ctx, topics)
-	if err != nil {
+	if err := c.verify(ctx, topics, claimed); err != nil {
 		return nil, err
 	}
-	epochs := map[model.TopicPartition]int32{}
-	for i := range claimed {
-		p := &claimed[i]
-		found := offsets.Partition(p.TopicPartition)
-		p.Bounds = found.Bounds
-		p.Err = found.Err
-		if p.Err == nil && p.Position.Epoch != model.NoEpoch && !p.Position.TopicID.Differs(p.Bounds.TopicID) {
-			epochs[p.TopicPartition] = p.Position.Epoch
-		}
-	}
-	ends := c.Client.EpochEnds(ctx, epochs)
 	return claimed, c.DB.Tx(ctx, func(tx pgx.Tx) error {
 		for i := range claimed {
-			p := &claimed[i]
-			end, asked := ends[p.TopicPartition]
-			if !asked {
-				end = kafka.EpochEnd{Offset: unknownEpochEnd, Err: p.Err}
-			}
-			p.Err = end.Err
-			if p.Err != nil {
+			if claimed[i].Err != nil {
 				continue
 			}
-			if err := c.settle(ctx, tx, p, end.Offset); err != nil {
+			if err := c.settle(ctx, tx, &claimed[i]); err != nil {
 				return err
 			}
 		}
@@ -108,11 +90,11 @@ func (c Claimant) fence(ctx context.Context, topics []string, partitions []model
 	})
 }
 
-// settle gives a partition with no position its earliest offset, and corrects one that the log has left behind.
-func (c Claimant) settle(ctx context.Context, tx pgx.Tx, p *Claimed, epochEnd int64) error {
+// settle gives a partition with no position its earliest offset, and stores the correction of one that needs it.
+func (c Claimant) settle(ctx context.Context, tx pgx.Tx, p *Claimed) error {
 	advance := store.Advance{Claim: p.Claim, From: p.Position.Offset, To: p.Bounds.At(p.Bounds.Earliest)}
 	if advance.From != store.NoPosition {
-		correction := correct(p.TopicPartition, p.Position, p.Bounds, epochEnd, c.PastEnd)
+		correction := p.Correction
 		if correction == nil {
 			p.Position.TopicID = p.Bounds.TopicID
 			return nil
@@ -124,7 +106,6 @@ func (c Claimant) settle(ctx context.Context, tx pgx.Tx, p *Claimed, epochEnd in
 			return err
 		}
 		advance.To.Offset = correction.To
-		p.Correction = correction
 	}
 	p.Position = advance.To
 	return store.Store(ctx, tx, []store.Advance{advance})

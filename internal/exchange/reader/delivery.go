@@ -25,7 +25,9 @@ func (d *delivery) add(records []*kgo.Record, batchSize int) {
 		case record.Offset < reached || reached >= end:
 			continue
 		case record.Offset >= end:
+			// The gap may span an election, so the epoch of the last record says nothing about its end.
 			d.lastAdvance().To.Offset = end
+			d.lastAdvance().To.Epoch = model.NoEpoch
 			continue
 		case !record.Attrs.IsControl():
 			d.addMessage(kafka.MessageOf(record), batchSize, len(records)-i)

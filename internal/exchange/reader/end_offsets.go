@@ -16,7 +16,17 @@ const noEnd = math.MaxInt64
 type EndOffsets struct {
 	mu     sync.Mutex
 	topics map[string]*topicEnds
+	steps  [joiningSteps]sync.Once
 }
+
+// joiningStep is something that a run must do before it can read.
+type joiningStep int
+
+const (
+	stepAskedOffsets joiningStep = iota
+	stepClaimed
+	joiningSteps
+)
 
 type topicEnds struct {
 	missing    bool

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"tidemark/internal/exchange/stage"
+	"tidemark/internal/kafka"
 	"tidemark/internal/model"
 	"tidemark/internal/store"
 )
@@ -68,9 +69,10 @@ func runMember(life stage.Lifetime, config Config, backlogs *backlogs, spec memb
 	problems := consumerProblems{all: config.Problems, consumer: spec.consumer, name: spec.name}
 	defer problems.forget(func(key stage.ProblemKey) bool { return key.Concern.IsReading() })
 
+	epochs := &kafka.LeaderEpochs{}
 	for failures := 0; !life.Stopping(); failures++ {
 		began := time.Now()
-		s := &session{config: config, spec: spec, backlogs: backlogs, problems: problems, owned: map[model.TopicPartition]*ownedPartition{}}
+		s := &session{config: config, spec: spec, backlogs: backlogs, problems: problems, epochs: epochs, owned: map[model.TopicPartition]*ownedPartition{}}
 		err := s.run(life)
 		switch {
 		case life.Stopping():

@@ -1,6 +1,7 @@
 package reader
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -31,6 +32,8 @@ type session struct {
 	spec     memberSpec
 	backlogs *backlogs
 	problems consumerProblems
+	// epochs outlast the session, so that the next one does not believe an older leader.
+	epochs *kafka.LeaderEpochs
 
 	client *kafka.Client
 	// end ends the session with a cause.
@@ -86,6 +89,7 @@ func (s *session) run(life stage.Lifetime) error {
 	if err != nil {
 		return err
 	}
+	s.client.Epochs = s.epochs
 	defer s.leave(life.Work, disconnect)
 
 	offsets, err := s.askOffsets(intake)
@@ -96,6 +100,7 @@ func (s *session) run(life stage.Lifetime) error {
 	if err != nil {
 		return err
 	}
+	s.noteStep(stepAskedOffsets)
 	s.client.AddConsumeTopics(slices.Collect(maps.Keys(s.topics))...)
 
 	var watcher sync.WaitGroup
@@ -166,6 +171,7 @@ func (s *session) claim(ctx context.Context, assigned map[string]map[int32]kgo.O
 			s.config.Log.Warn("a position was corrected", "topic", c.Topic, "partition", c.Partition, "cause", moved.Cause, "from", moved.From, "to", moved.To)
 		}
 		s.problems.clear(stage.ConcernPartition, c.TopicPartition)
+		s.noteStep(stepClaimed)
 		p.end = s.config.EndOffsets.claim(c.TopicPartition, c.Bounds)
 		s.noteProgress(p)
 		if offsets[c.Topic] == nil {
@@ -174,6 +180,14 @@ func (s *session) claim(ctx context.Context, assigned map[string]map[int32]kgo.O
 		offsets[c.Topic][c.Partition] = kgo.NewOffset().At(c.Position.Offset).WithEpoch(c.Position.Epoch)
 	}
 	return offsets, nil
+}
+
+// noteStep counts a step of joining as progress, the first time that a bounded run gets so far. With a slow broker,
+// the steps together may take longer than the run's patience.
+func (s *session) noteStep(step joiningStep) {
+	if ends := s.config.EndOffsets; ends != nil {
+		ends.steps[step].Do(s.config.Activity.Note)
+	}
 }
 
 // noteProgress stops fetching a partition that has reached the end of a bounded run.
@@ -218,12 +232,16 @@ func (s *session) releaseIf(ctx context.Context, gone func(model.TopicPartition)
 	}
 }
 
-// leave tells the group, so that it need not wait out the session timeout. A dead broker delays it only briefly.
+// leave tells the group, so that it need not wait out the session timeout. A dead broker delays it only briefly,
+// unless socket.timeout.ms says that the cluster is slow.
 func (s *session) leave(ctx context.Context, disconnect context.CancelFunc) {
-	s.publish(ctx)
+	timeout := cmp.Or(kafka.SocketTimeout(s.spec.parameters), leaveTimeout)
+	publishing, stopPublishing := context.WithTimeout(ctx, timeout)
+	s.publish(publishing)
+	stopPublishing()
 	s.releaseIf(ctx, func(model.TopicPartition) bool { return true })
 	s.client.AllowRebalance()
-	ctx, cancel := context.WithTimeout(ctx, leaveTimeout)
+	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	if err := s.client.LeaveGroupContext(ctx); err != nil {
 		s.config.Log.Debug("the group was not told that a consumer left", "consumer", s.spec.name, "error", err)

@@ -116,6 +116,8 @@ func (s *session) compare(ctx context.Context, before, now kafka.TopicOffsets) e
 		switch err := now.Partition(tp).Err; {
 		case err != nil:
 			s.problems.setForPartition(p.TopicPartition, model.PhraseOf(err), nil)
+		case p.unchecked && position.IsFromDeposedLeader(p.position, now.Partition(tp)):
+			// Joining again would find the same, and would interrupt the other partitions.
 		case p.unchecked:
 			return errRejoin
 		case p.fetchState == pausedByError:
@@ -167,6 +169,7 @@ func (s *session) skipTo(life stage.Lifetime, p *ownedPartition, from, next int6
 	}
 	to := p.position
 	to.Offset = min(next, p.end)
+	to.Epoch = model.NoEpoch // The gap may span an election, and the old epoch would then look like a truncated log.
 	return s.storeAll(life, []*delivery{{partition: p, advances: []store.Advance{{Claim: p.Claim, From: from, To: to}}}})
 }
 

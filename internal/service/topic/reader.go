@@ -6,6 +6,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/twmb/franz-go/pkg/kgo"
+
 	"tidemark/internal/kafka"
 	"tidemark/internal/model"
 )
@@ -186,7 +188,7 @@ type fetchResult struct {
 // fetch makes one fetch, and visits its matches before high until visit reports false. A failure goes in r.err.
 func (r *partitionReader) fetch(ctx context.Context, from int64, visit func(Message) bool) fetchResult {
 	result := fetchResult{next: r.high}
-	records, next, err := r.scan.client.Fetch(ctx, r.tp, r.log, from, r.scan.fetchBytes)
+	records, next, err := r.fetchFromLeader(ctx, from)
 	if err != nil {
 		r.err = err
 		return result
@@ -220,6 +222,33 @@ func (r *partitionReader) fetch(ctx context.Context, from int64, visit func(Mess
 		result.next = min(next, r.high)
 	}
 	return result
+}
+
+// fetchFromLeader follows the partition to a new leader, so that an election does not end a long export. It gives up
+// if the topic has been recreated, or if no other leader is named within a few tries.
+func (r *partitionReader) fetchFromLeader(ctx context.Context, from int64) ([]*kgo.Record, int64, error) {
+	const mostTries, pause = 5, 400 * time.Millisecond
+	client := r.scan.client
+	for try := 1; ; try++ {
+		records, next, err := client.Fetch(ctx, r.tp, r.log, from, r.scan.fetchBytes)
+		if err == nil || try == mostTries || !kafka.MayBeLeaderChange(err) {
+			return records, next, err
+		}
+		select {
+		case <-ctx.Done():
+			return nil, from, err
+		case <-time.After(pause):
+		}
+		offsets, askErr := client.TopicOffsets(ctx, []string{r.tp.Topic})
+		now := offsets.Partition(r.tp)
+		if askErr != nil || now.TopicID.Differs(r.log.TopicID) {
+			return nil, from, err
+		}
+		if now.Err == nil {
+			r.log.Leader = now.Leader
+			r.log.Epoch = now.Epoch
+		}
+	}
 }
 
 // inTimeRange is needed although the range of offsets was found by time, because times need not rise with offsets.

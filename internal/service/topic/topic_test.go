@@ -155,3 +155,28 @@ func TestAGroupResetIsRefusedOnceItsOffsetHasMoved(t *testing.T) {
 	}
 	expectRefusal(t, s.ResetGroup(t.Context(), admin, cluster, "g", plan), model.Conflict)
 }
+
+func TestAnExportFollowsAnElection(t *testing.T) {
+	bus := testenv.NewOrdersBus(t)
+	second, _, err := bus.Kafka.AddNode(-1, 0)
+	testenv.Require(t, err)
+	testenv.Require(t, bus.Kafka.MoveTopicPartition("orders", 0, 0))
+	bus.Produce(t, 0, 200) // Going backward, the first window is shorter than this.
+	clients := &kafka.Clients{}
+	defer clients.Close()
+	d, err := bus.DB.Directory(t.Context())
+	testenv.Require(t, err)
+
+	exported := 0
+	query := Query{Topic: "orders", Partition: new(int32(0)), Backward: true}
+	progress, err := New(bus.DB, clients).Scan(t.Context(), admin, d.Clusters[0].ID, query, func(Message) error {
+		exported++
+		if exported > 1 {
+			return nil
+		}
+		return bus.Kafka.MoveTopicPartition("orders", 0, second)
+	})
+	if err != nil || progress.Incomplete != nil || exported != 210 {
+		t.Errorf("exported %d of 210: %v, %v", exported, err, progress.Notes)
+	}
+}
