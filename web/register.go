@@ -73,7 +73,7 @@ func (c *Console) registerCSV(w http.ResponseWriter, r *http.Request) error {
 	})
 	file.Flush()
 	if err != nil {
-		c.abortDownload(err)
+		c.abortDownload(w, err)
 	}
 	return nil
 }

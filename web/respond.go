@@ -6,6 +6,7 @@ import (
 	"context"
 	"encoding/base64"
 	"errors"
+	"io"
 	"mime"
 	"net/http"
 	"strconv"
@@ -15,15 +16,17 @@ import (
 	"github.com/a-h/templ"
 	"github.com/go-chi/chi/v5"
 
+	"tidemark/internal/deadline"
 	"tidemark/internal/model"
 	"tidemark/templates"
 )
 
+// pageTimeout bounds a page's own work. Waits for Kafka do not count, since they have the cluster's time-outs.
 const pageTimeout = 15 * time.Second
 
 func (c *Console) handle(route route) http.HandlerFunc {
 	return func(w http.ResponseWriter, original *http.Request) {
-		ctx, cancel := context.WithTimeout(context.WithValue(original.Context(), untimedKey{}, original.Context()), pageTimeout)
+		ctx, cancel := deadline.After(context.WithValue(original.Context(), untimedKey{}, original.Context()), pageTimeout)
 		defer cancel()
 		r, err := c.admit(w, original.WithContext(ctx), route.role)
 		if err == nil && r.Method == http.MethodPost {
@@ -48,9 +51,13 @@ func withoutPageTimeout(r *http.Request) context.Context {
 	return untimed
 }
 
-// abortDownload cuts the connection, so that half a file cannot pass for a whole one.
-func (c *Console) abortDownload(err error) {
+// abortDownload cuts the connection, so that half a file cannot pass for a whole one. A proxy that speaks HTTP/1.0
+// cannot tell a cut from an end, so the file's last line says it too.
+func (c *Console) abortDownload(w http.ResponseWriter, err error) {
 	c.Log.Warn("a download was cut short", "error", err)
+	// These fail only if the browser has gone.
+	_, _ = io.WriteString(w, "\nERROR: this file is incomplete, because the export was cut short. The server's log has the cause.\n")
+	_ = http.NewResponseController(w).Flush()
 	panic(http.ErrAbortHandler)
 }
 
@@ -68,9 +75,16 @@ func parseBody(r *http.Request) error {
 func (c *Console) fail(w http.ResponseWriter, r *http.Request, err error) {
 	status := http.StatusInternalServerError
 	cause := model.Say("Tidemark could not read or write its database. The server's log has the details.")
-	if known, ok := errors.AsType[*model.Error](err); ok {
-		status, cause = statusOf(known.Code), known.Phrase
-	} else {
+	known, isKnown := errors.AsType[*model.Error](err)
+	switch {
+	case deadline.Expired(r.Context()) && (!isKnown || known.Code == model.Unavailable):
+		status = http.StatusServiceUnavailable
+		cause = model.Say("This took too long, and timed out after %v seconds. Narrow the search or try again; if you were changing something, first check whether it was changed.", pageTimeout.Seconds())
+		c.Log.Warn("a request timed out", "method", r.Method, "path", r.URL.Path)
+	case isKnown:
+		status = statusOf(known.Code)
+		cause = known.Phrase
+	default:
 		c.Log.Error("a request failed", "method", r.Method, "path", r.URL.Path, "error", err)
 	}
 	if r.Method != http.MethodGet {
@@ -116,9 +130,10 @@ func render(w http.ResponseWriter, r *http.Request, component templ.Component) e
 }
 
 // renderStatus renders to memory first, so that a failure is an error page and not half a page.
+// It renders even after the page's time is up, since that too has to be said.
 func renderStatus(w http.ResponseWriter, r *http.Request, status int, component templ.Component) error {
 	var body bytes.Buffer
-	if err := component.Render(r.Context(), &body); err != nil {
+	if err := component.Render(context.WithoutCancel(r.Context()), &body); err != nil {
 		return err
 	}
 	w.Header().Set("Content-Type", "text/html; charset=utf-8")

@@ -96,7 +96,7 @@ func (c *Console) exportMessages(w http.ResponseWriter, r *http.Request) error {
 		return write(message.Line())
 	})
 	if err := cmp.Or(err, progress.Incomplete, out.Flush()); err != nil {
-		c.abortDownload(err)
+		c.abortDownload(w, err)
 	}
 	return nil
 }

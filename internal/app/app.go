@@ -3,8 +3,10 @@ package app
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
+	"io/fs"
 	"log/slog"
 	"os"
 	"path/filepath"
@@ -27,7 +29,9 @@ type Config struct {
 	DataDir     string
 	SecretKey   string
 	PostgresBin string
-	Log         *slog.Logger
+	// ChangesNothing is set for a dry run, a preview or a command that only reads. It leaves an older schema as it is.
+	ChangesNothing bool
+	Log            *slog.Logger
 	// Tell says something to the person at the terminal.
 	Tell func(message string)
 }
@@ -59,9 +63,17 @@ type App struct {
 	postgres *embedded.Postgres
 }
 
-// Open connects, and creates or upgrades the schema.
+// Open connects and, unless the command changes nothing, creates or upgrades the schema.
 func Open(ctx context.Context, config Config, need Need) (_ *App, err error) {
 	keyring := secret.Keyring{Key: config.SecretKey, File: filepath.Join(config.DataDir, "secret.key")}
+	open := store.Open
+	if config.ChangesNothing {
+		open = store.OpenUnchanged
+		// A dry run encrypts the secrets that it checks, and must not leave a new key file behind for that.
+		if _, err := os.Stat(keyring.File); keyring.Key == "" && errors.Is(err, fs.ErrNotExist) {
+			keyring.Key = rand.Text()
+		}
+	}
 	a := &App{Clients: &kafka.Clients{Keyring: keyring}, Keyring: keyring, Log: config.Log}
 	url := config.DatabaseURL
 	if url == "" {
@@ -69,7 +81,7 @@ func Open(ctx context.Context, config Config, need Need) (_ *App, err error) {
 			return nil, err
 		}
 	}
-	if a.DB, err = store.Open(ctx, url); err != nil {
+	if a.DB, err = open(ctx, url); err != nil {
 		return nil, errors.Join(err, a.Close())
 	}
 	a.Services = service.New(a.DB, a.Clients, keyring)

@@ -58,7 +58,7 @@ func (a *App) Serve(ctx context.Context, listener net.Listener, console http.Han
 
 // Watch sends alerts until ctx ends.
 func (a *App) Watch(ctx context.Context) error {
-	return a.repeat(ctx, "alerting", store.SampleInterval, (&alert.Watcher{DB: a.DB, Keyring: a.Keyring}).Step)
+	return a.repeat(ctx, "alerting", store.SampleInterval, (&alert.Watcher{DB: a.DB.Chores(), Keyring: a.Keyring}).Step)
 }
 
 // awaitEnd also returns if the embedded PostgreSQL dies, since nothing else would start it again.
@@ -103,13 +103,13 @@ func (a *App) Tidy(ctx context.Context) {
 }
 
 func (a *App) retain(ctx context.Context) error {
-	settings, err := store.LoadSettings(ctx, a.DB)
+	settings, err := store.LoadSettings(ctx, a.DB.Chores())
 	if err != nil {
 		return err
 	}
-	return inbox.Retain(ctx, a.DB, settings.MessageRetention)
+	return inbox.Retain(ctx, a.DB.Chores(), settings.MessageRetention)
 }
 
-func (a *App) sample(ctx context.Context) error { return monitor.Sample(ctx, a.DB, a.Clients) }
+func (a *App) sample(ctx context.Context) error { return monitor.Sample(ctx, a.DB.Chores(), a.Clients) }
 
-func (a *App) prune(ctx context.Context) error { return monitor.PruneHistory(ctx, a.DB) }
+func (a *App) prune(ctx context.Context) error { return monitor.PruneHistory(ctx, a.DB.Chores()) }

@@ -39,6 +39,8 @@ type terminal struct {
 	logsJSON             bool
 	// began is set once the arguments have been accepted; an error before that is wrong usage.
 	began bool
+	// changesNothing is set for a dry run, a preview and a command that only reads.
+	changesNothing bool
 }
 
 // Run runs a command line, without the program's name, and returns the exit status.
@@ -86,6 +88,8 @@ func (t *terminal) config() app.Config {
 		PostgresBin: os.Getenv("TIDEMARK_POSTGRES_BIN"),
 		Log:         t.log,
 		Tell:        t.tell,
+
+		ChangesNothing: t.changesNothing,
 	}
 }
 
@@ -107,8 +111,24 @@ type runFunc = func(command *cobra.Command, args []string) error
 func (t *terminal) does(body func(ctx context.Context, args []string) error) runFunc {
 	return func(command *cobra.Command, args []string) error {
 		t.began = true
+		t.changesNothing = changesNothing(command)
 		return body(command.Context(), args)
 	}
+}
+
+// changesNothing reports whether a command, with the flags that it was given, must leave the database as it is.
+// Any other command first upgrades an older schema.
+func changesNothing(command *cobra.Command) bool {
+	isSet := func(flag string) bool { return command.Flag(flag).Value.String() == "true" }
+	switch strings.TrimPrefix(command.CommandPath(), "tidemark ") {
+	case "export", "status", "positions", "journal", "messages", "inbox list":
+		return true
+	case "apply":
+		return isSet("dry-run")
+	case "reset":
+		return !isSet("execute")
+	}
+	return false
 }
 
 func withApp(ctx context.Context, config app.Config, need app.Need, body func(*app.App) error) error {

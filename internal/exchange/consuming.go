@@ -21,7 +21,9 @@ const DefaultPatience = 30 * time.Second
 
 // Consuming launches the jobs that read topics and process their messages.
 type Consuming struct {
-	db       *store.DB
+	// db is for the jobs. Poll runs in the supervisor's turn, and must not wait for them, so it uses supervising.
+	db, supervising *store.DB
+
 	clients  *kafka.Clients
 	patience time.Duration
 	handover stage.Handover
@@ -32,7 +34,7 @@ type Consuming struct {
 
 // NewConsuming returns a launcher whose bounded runs fail once nothing has moved for patience.
 func NewConsuming(db *store.DB, clients *kafka.Clients, patience time.Duration) *Consuming {
-	return &Consuming{db: db, clients: clients, patience: patience, jobs: map[model.BusID]*consumingJob{}}
+	return &Consuming{db: db.Claiming(), supervising: db.Supervising(), clients: clients, patience: patience, jobs: map[model.BusID]*consumingJob{}}
 }
 
 // consumingJob is a reader and a processor that work on one bus.
@@ -55,7 +57,7 @@ func (c *Consuming) NewJob(a Assignment) Job {
 
 	job := &consumingJob{}
 	job.processor = processor.New(processor.Config{
-		DB: c.db, Clients: c.clients, Membership: a.Membership, Directory: a.Directory,
+		DB: c.db.Working(), Clients: c.clients, Membership: a.Membership, Directory: a.Directory,
 		Threads: a.Threads, Handover: &c.handover, Problems: a.Problems, Activity: activity,
 	})
 	job.reader = reader.New(reader.Config{
@@ -91,7 +93,7 @@ func (c *Consuming) Poll(ctx context.Context, settings model.Settings) error {
 		return nil
 	}
 
-	pending, err := store.PendingPartitions(ctx, c.db, slices.Collect(maps.Keys(jobs)))
+	pending, err := store.PendingPartitions(ctx, c.supervising, slices.Collect(maps.Keys(jobs)))
 	if err != nil {
 		return err
 	}
@@ -100,7 +102,7 @@ func (c *Consuming) Poll(ctx context.Context, settings model.Settings) error {
 			jobs[partition.Bus].processor.Wake(partition.InboxPartition, partition.Consumer)
 		}
 	}
-	overfull, err := store.ConsumersWithBacklogOver(ctx, c.db, settings.BacklogLimit)
+	overfull, err := store.ConsumersWithBacklogOver(ctx, c.supervising, settings.BacklogLimit)
 	if err != nil {
 		return err
 	}

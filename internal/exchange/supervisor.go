@@ -22,6 +22,7 @@ import (
 const (
 	superviseInterval = time.Second
 	superviseTimeout  = model.WorkerLease / 2
+	limitInterval     = 3 * time.Second
 )
 
 // Supervisor keeps one process's jobs in line with what the database asks for. Call either Serve or RunOnce, once.
@@ -40,6 +41,9 @@ type Supervisor struct {
 	lastFailure string
 	// sweptAt is when the transactions of dead workers were last looked for.
 	sweptAt time.Time
+	// connections is how many the threads may share, as it was worked out at limitedAt.
+	connections int
+	limitedAt   time.Time
 	// single is nil in a process that serves.
 	single *singleRun
 }
@@ -59,7 +63,7 @@ type singleRun struct {
 func NewSupervisor(db *store.DB, launcher Launcher, log *slog.Logger) *Supervisor {
 	host, _ := os.Hostname() // The name is only shown.
 	s := &Supervisor{
-		db: db, launcher: launcher, log: log,
+		db: db.Supervising(), launcher: launcher, log: log,
 		worker: model.Worker{Host: host, PID: os.Getpid()},
 		wake:   stage.NewSignal(), jobs: map[model.BusID]*runningJob{},
 	}
@@ -168,6 +172,9 @@ func (s *Supervisor) reconcile(ctx, intake context.Context) error {
 		return err
 	}
 	failures := []error{heartbeatErr}
+	if leased {
+		failures = append(failures, s.limitConnections(ctx))
+	}
 	for _, state := range states {
 		if s.single != nil && s.single.bus == state.Bus {
 			failures = append(failures, s.followPause(ctx, intake, state))
@@ -195,6 +202,33 @@ func (s *Supervisor) heartbeat(ctx context.Context) error {
 		}
 		return store.DeleteDeadWorkers(ctx, tx)
 	})
+}
+
+// limitConnections keeps the threads within this process's share of the server's connections. If there are more
+// threads than that, it says so in the log and, through the next heartbeat, in the console.
+func (s *Supervisor) limitConnections(ctx context.Context) error {
+	if time.Since(s.limitedAt) > limitInterval {
+		connections, err := s.db.LimitThreadConnections(ctx)
+		if err != nil {
+			return err
+		}
+		s.connections = connections
+		s.limitedAt = time.Now()
+	}
+	threads := 0
+	for _, dispatcher := range s.directory.Load().Dispatchers {
+		threads += dispatcher.TransportThreads + dispatcher.ProcessingThreads
+	}
+	if threads <= s.connections {
+		s.worker.ConnectionLimit = 0
+		return nil
+	}
+	if s.worker.ConnectionLimit == 0 {
+		s.log.Warn("threads are limited by database connections, and wait their turn; lower the thread counts, or raise max_connections, the connection limit or pool_max_conns",
+			"threads", threads, "connections", s.connections)
+	}
+	s.worker.ConnectionLimit = s.connections
+	return nil
 }
 
 // reloadDirectory reads the settings, and the directory too if they say that it has changed.

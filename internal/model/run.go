@@ -18,6 +18,8 @@ type Worker struct {
 	StartedAt time.Time
 	SeenAt    time.Time
 	Busy      []BusyThreads
+	// ConnectionLimit is how many database connections the worker's threads share. It is zero if each can have one.
+	ConnectionLimit int
 }
 
 // BusyThreads is how many of a dispatcher's threads were at work, on average, since a worker last reported.

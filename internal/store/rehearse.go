@@ -8,7 +8,7 @@ import (
 
 // Rehearse runs fn on one view of the database, and rolls back whatever it writes.
 func (db *DB) Rehearse(ctx context.Context, fn func(pgx.Tx) error) error {
-	tx, err := db.Work.BeginTx(ctx, pgx.TxOptions{BeginQuery: "begin isolation level repeatable read; " + limits})
+	tx, err := db.BeginTx(ctx, pgx.TxOptions{BeginQuery: "begin isolation level repeatable read; " + limits})
 	if err != nil {
 		return err
 	}

@@ -10,9 +10,9 @@ import (
 // Heartbeat renews a worker's lease, registering it if need be.
 func Heartbeat(ctx context.Context, q Querier, w model.Worker) error {
 	return exec(ctx, q, `
-		insert into tidemark.workers (id, host, pid, serves, busy) values ($1, $2, $3, $4, $5)
-		on conflict (id) do update set seen_at = now(), busy = excluded.busy`,
-		w.ID, w.Host, w.PID, w.Serves, append([]model.BusyThreads{}, w.Busy...))
+		insert into tidemark.workers (id, host, pid, serves, busy, connection_limit, schema_version) values ($1, $2, $3, $4, $5, $6, $7)
+		on conflict (id) do update set seen_at = now(), busy = excluded.busy, connection_limit = excluded.connection_limit`,
+		w.ID, w.Host, w.PID, w.Serves, append([]model.BusyThreads{}, w.Busy...), w.ConnectionLimit, newestVersion())
 }
 
 // DeleteWorker removes a worker that is shutting down.
@@ -30,9 +30,9 @@ func DeleteDeadWorkers(ctx context.Context, q Querier) error {
 // LiveWorkers lists workers whose lease is alive, oldest first.
 func LiveWorkers(ctx context.Context, q Querier) ([]model.Worker, error) {
 	return list(ctx, q, func(w *model.Worker) []any {
-		return []any{&w.ID, &w.Host, &w.PID, &w.Serves, &w.StartedAt, &w.SeenAt, &w.Busy}
+		return []any{&w.ID, &w.Host, &w.PID, &w.Serves, &w.StartedAt, &w.SeenAt, &w.Busy, &w.ConnectionLimit}
 	}, `
-		select id, host, pid, serves, started_at, seen_at, busy from tidemark.workers
+		select id, host, pid, serves, started_at, seen_at, busy, connection_limit from tidemark.workers
 		where seen_at > now() - $1::interval order by started_at`, model.WorkerLease)
 }
 

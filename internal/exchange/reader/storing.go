@@ -140,7 +140,7 @@ func (s *session) storeNext(ctx context.Context, deliveries []*delivery) error {
 	for i, d := range deliveries {
 		advances[i] = d.advances[0]
 	}
-	if err := s.config.DB.WorkTx(ctx, func(tx pgx.Tx) error { return store.Store(ctx, tx, advances) }); err != nil {
+	if err := s.config.DB.TransportTx(ctx, func(tx pgx.Tx) error { return store.Store(ctx, tx, advances) }); err != nil {
 		return err
 	}
 	s.config.Activity.Note()

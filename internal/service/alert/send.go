@@ -10,10 +10,14 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"net/http/httptrace"
 	"net/url"
+	"strconv"
 	"strings"
+	"sync/atomic"
 	"time"
 
+	"tidemark/internal/deadline"
 	"tidemark/internal/i18n"
 	"tidemark/internal/model"
 	"tidemark/internal/secret"
@@ -65,26 +69,41 @@ func testNotice(s model.AlertSettings) notice {
 	return n
 }
 
-// client sends notices and follows no redirect. A notice is sent while a transaction holds its row, so the time-out
-// must stay well below the time for which PostgreSQL lets that transaction stand idle.
+// answerTimeout is how long a receiver may take over one notice.
+const answerTimeout = 30 * time.Second
+
+// client sends notices and follows no redirect.
 var client = &http.Client{
-	Timeout:       5 * time.Second,
+	Timeout:       answerTimeout,
 	Transport:     &http.Transport{Proxy: http.ProxyFromEnvironment, DisableKeepAlives: true},
 	CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 }
 
-// send delivers a notice to one channel. Its error names the channel, and never shows a secret.
-func send(ctx context.Context, keyring secret.Keyring, s model.AlertSettings, channel model.Channel, n notice) error {
-	if channel == model.ChannelWebhook {
-		return deliveryError(model.Say("Webhook"), sendToWebhook(ctx, keyring, s, n))
-	}
-	return deliveryError(model.Verbatim("Telegram"), sendToTelegram(ctx, keyring, s, n))
+// delivery is how an attempt to send a notice ended.
+type delivery struct {
+	// err is nil if the receiver said that it has the notice.
+	err error
+	// unanswered is set if the whole request went out, and the wait for its answer ended first. The receiver is
+	// probably at work on it, and would get the notice twice if it were sent again.
+	unanswered bool
+	// wait is how long the receiver has asked to be left alone.
+	wait time.Duration
 }
 
-func sendToWebhook(ctx context.Context, keyring secret.Keyring, s model.AlertSettings, n notice) error {
+func (d delivery) needsRepeating() bool { return d.err != nil && !d.unanswered }
+
+// send delivers a notice to one channel. Its error names the channel, and never shows a secret.
+func send(ctx context.Context, keyring secret.Keyring, s model.AlertSettings, channel model.Channel, n notice) delivery {
+	if channel == model.ChannelWebhook {
+		return nameChannel(model.Say("Webhook"), sendToWebhook(ctx, keyring, s, n))
+	}
+	return nameChannel(model.Verbatim("Telegram"), sendToTelegram(ctx, keyring, s, n))
+}
+
+func sendToWebhook(ctx context.Context, keyring secret.Keyring, s model.AlertSettings, n notice) delivery {
 	address, err := keyring.Open(s.WebhookURL)
 	if err != nil {
-		return err
+		return delivery{err: err}
 	}
 	return post(ctx, address, n)
 }
@@ -94,45 +113,84 @@ type telegramMessage struct {
 	Text string `json:"text"`
 }
 
-func sendToTelegram(ctx context.Context, keyring secret.Keyring, s model.AlertSettings, n notice) error {
+func sendToTelegram(ctx context.Context, keyring secret.Keyring, s model.AlertSettings, n notice) delivery {
 	token, err := keyring.Open(s.TelegramToken)
 	if err != nil {
-		return err
+		return delivery{err: err}
 	}
 	server := strings.TrimSuffix(cmp.Or(s.TelegramAPI, TelegramAPI), "/")
 	return post(ctx, server+"/bot"+token+"/sendMessage", telegramMessage{Chat: s.TelegramChat, Text: n.Text})
 }
 
-func deliveryError(channel model.Phrase, err error) error {
-	if err == nil {
-		return nil
-	}
+func nameChannel(channel model.Phrase, d delivery) delivery {
 	// The client's own error quotes the address, and so the secret.
-	if failed, ok := errors.AsType[*url.Error](err); ok {
-		err = failed.Err
+	if failed, ok := errors.AsType[*url.Error](d.err); ok {
+		d.err = failed.Err
 	}
-	return model.Refuse(model.Invalid, "%v did not take the message: %v", channel, err)
+	switch {
+	case d.unanswered:
+		d.err = model.Refuse(model.Invalid, "%v was sent the message but did not answer in time; it is not sent again", channel)
+	case d.err != nil:
+		d.err = model.Refuse(model.Invalid, "%v did not take the message: %v", channel, d.err)
+	}
+	return d
 }
 
-func post[Body any](ctx context.Context, address string, body Body) error {
+// refusal is how Telegram explains an error. Other receivers leave it empty.
+type refusal struct {
+	Description string `json:"description"`
+	Parameters  struct {
+		RetryAfter float64 `json:"retry_after"`
+	} `json:"parameters"`
+}
+
+func post[Body any](ctx context.Context, address string, body Body) delivery {
+	resume := deadline.Pause(ctx)
+	defer resume()
 	encoded, err := json.Marshal(body)
 	if err != nil {
-		return err
+		return delivery{err: err}
 	}
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, address, bytes.NewReader(encoded))
+	var written atomic.Bool
+	trace := &httptrace.ClientTrace{WroteRequest: func(info httptrace.WroteRequestInfo) { written.Store(info.Err == nil) }}
+	request, err := http.NewRequestWithContext(httptrace.WithClientTrace(ctx, trace), http.MethodPost, address, bytes.NewReader(encoded))
 	if err != nil {
-		return err
+		return delivery{err: err}
 	}
 	request.Header.Set("Content-Type", "application/json")
 	response, err := client.Do(request)
 	if err != nil {
-		return err
+		gaveUp := ctx.Err() != nil || errors.Is(err, context.DeadlineExceeded)
+		return delivery{err: err, unanswered: gaveUp && written.Load()}
 	}
 	defer response.Body.Close()
 	if response.StatusCode/100 == 2 {
-		return nil
+		return delivery{}
 	}
-	var refusal struct{ Description string }
-	_ = json.NewDecoder(io.LimitReader(response.Body, 1024)).Decode(&refusal) // Only Telegram explains itself so.
-	return errors.New(strings.TrimSpace(fmt.Sprint("HTTP ", response.StatusCode, " ", refusal.Description)))
+	var refused refusal
+	_ = json.NewDecoder(io.LimitReader(response.Body, 1024)).Decode(&refused) // Any other body explains nothing.
+	const longestWait = 24 * time.Hour
+	seconds := max(refused.Parameters.RetryAfter, retryAfterSeconds(response.Header), 0)
+	return delivery{
+		err:  errors.New(strings.TrimSpace(fmt.Sprint("HTTP ", response.StatusCode, " ", refused.Description))),
+		wait: time.Duration(min(seconds, longestWait.Seconds()) * float64(time.Second)),
+	}
+}
+
+// retryAfterSeconds reads Retry-After, which is a number of seconds or a date. It is zero if the header is neither.
+// A date is measured from the answer's own Date, in case the two clocks differ.
+func retryAfterSeconds(header http.Header) float64 {
+	value := header.Get("Retry-After")
+	if seconds, err := strconv.ParseFloat(value, 64); err == nil && seconds > 0 {
+		return seconds
+	}
+	until, err := http.ParseTime(value)
+	if err != nil {
+		return 0
+	}
+	now, err := http.ParseTime(header.Get("Date"))
+	if err != nil {
+		now = time.Now()
+	}
+	return until.Sub(now).Seconds()
 }

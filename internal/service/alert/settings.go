@@ -62,11 +62,27 @@ func (s *Service) Save(ctx context.Context, actor model.Actor, draft Draft) erro
 		if !wasCurrent {
 			return model.ErrEditedMeanwhile
 		}
+		for _, channel := range settings.Channels() {
+			if receiverOf(old, channel) == receiverOf(settings, channel) {
+				continue
+			}
+			if err := store.EndNoticeWait(ctx, tx, channel); err != nil {
+				return err
+			}
+		}
 		return store.Journal(ctx, tx, model.Event{
 			Level: model.LevelInfo, Kind: model.EventChange, Author: actor.Name,
 			Phrase: model.Say("Changed: %v", settings.Title()), Details: model.Details{Fields: changes(old, settings)},
 		})
 	})
+}
+
+// receiverOf is text that changes when a channel is pointed somewhere else.
+func receiverOf(s model.AlertSettings, channel model.Channel) string {
+	if channel == model.ChannelWebhook {
+		return string(s.WebhookURL)
+	}
+	return s.TelegramAPI + " " + s.TelegramChat + " " + string(s.TelegramToken)
 }
 
 // SendTest sends a message to every channel of a draft, which it does not save. It tries them all, and returns
@@ -85,7 +101,7 @@ func (s *Service) SendTest(ctx context.Context, actor model.Actor, draft Draft) 
 	var errs []error
 	test := testNotice(settings)
 	for _, channel := range settings.Channels() {
-		errs = append(errs, send(ctx, s.keyring, settings, channel, test))
+		errs = append(errs, send(ctx, s.keyring, settings, channel, test).err)
 	}
 	return cmp.Or(errs...)
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"os"
+	"sync"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -21,27 +22,55 @@ type Watcher struct {
 
 	// settings are the last that could be read, and stay in use while the database is down.
 	settings model.AlertSettings
-	// database is the alert that the database cannot be used, and unsent its notices that wait for each channel.
-	// Unlike other alerts, they have to be kept in memory.
+	// database is the alert that the database cannot be used. Unlike other alerts, it has to be kept in memory.
 	database *model.Alert
-	unsent   map[model.Channel][]model.Alert
+	channels map[model.Channel]*channelState
 }
 
-// Step looks at every bus once, and sends what is due.
+// channelState is what a process remembers about one channel.
+type channelState struct {
+	// unsent are the notices about the database that wait to be sent.
+	unsent []model.Alert
+	// receiver has asked not to be called before notBefore.
+	receiver  string
+	notBefore time.Time
+}
+
+func (w *Watcher) stateOf(channel model.Channel) *channelState {
+	if w.channels == nil {
+		w.channels = map[model.Channel]*channelState{}
+	}
+	if w.channels[channel] == nil {
+		w.channels[channel] = &channelState{}
+	}
+	return w.channels[channel]
+}
+
+// Step looks at every bus once, and sends what is due. Channels are served side by side, so that a slow one does not
+// hold up the other.
 func (w *Watcher) Step(ctx context.Context) error {
 	failure := w.updateAlerts(ctx)
 	if ctx.Err() != nil {
 		return nil
 	}
 	w.followDatabase(failure)
-	errs := []error{failure}
-	for _, channel := range w.settings.Channels() {
-		errs = append(errs, w.sendDatabaseNotices(ctx, channel))
-		if failure == nil {
-			errs = append(errs, w.sendQueued(ctx, channel))
+	channels := w.settings.Channels()
+	errs := make([]error, len(channels))
+	var sending sync.WaitGroup
+	for i, channel := range channels {
+		state := w.stateOf(channel)
+		if state.receiver == receiverOf(w.settings, channel) && time.Now().Before(state.notBefore) {
+			continue
 		}
+		sending.Go(func() {
+			errs[i] = w.sendDatabaseNotices(ctx, channel, state)
+			if errs[i] == nil && failure == nil {
+				errs[i] = w.sendQueued(ctx, channel, state)
+			}
+		})
 	}
-	return errors.Join(errs...)
+	sending.Wait()
+	return errors.Join(failure, errors.Join(errs...))
 }
 
 // updateAlerts opens and closes the buses' alerts, and queues their notices. It does nothing while another process does.
@@ -124,11 +153,9 @@ func (w *Watcher) followDatabase(failure error) {
 	}
 	announce, over := follow(w.database, failure != nil, time.Now(), w.settings.Delay)
 	if announce {
-		if w.unsent == nil {
-			w.unsent = map[model.Channel][]model.Alert{}
-		}
 		for _, channel := range w.settings.Channels() {
-			w.unsent[channel] = append(w.unsent[channel], *w.database)
+			state := w.stateOf(channel)
+			state.unsent = append(state.unsent, *w.database)
 		}
 	}
 	if over {
@@ -136,42 +163,50 @@ func (w *Watcher) followDatabase(failure error) {
 	}
 }
 
-func (w *Watcher) sendDatabaseNotices(ctx context.Context, channel model.Channel) error {
-	for len(w.unsent[channel]) > 0 {
-		if err := send(ctx, w.Keyring, w.settings, channel, noticeOf(w.settings, w.unsent[channel][0])); err != nil {
-			return err
+// deliver sends one notice, and remembers any wait that the receiver asks for.
+func (w *Watcher) deliver(ctx context.Context, channel model.Channel, state *channelState, a model.Alert) delivery {
+	sent := send(ctx, w.Keyring, w.settings, channel, noticeOf(w.settings, a))
+	state.receiver = receiverOf(w.settings, channel)
+	state.notBefore = time.Now().Add(sent.wait)
+	return sent
+}
+
+func (w *Watcher) sendDatabaseNotices(ctx context.Context, channel model.Channel, state *channelState) error {
+	for len(state.unsent) > 0 {
+		sent := w.deliver(ctx, channel, state, state.unsent[0])
+		if !sent.needsRepeating() {
+			state.unsent = state.unsent[1:]
 		}
-		w.unsent[channel] = w.unsent[channel][1:]
+		if sent.err != nil {
+			return sent.err
+		}
 	}
 	return nil
 }
 
-// sendQueued sends a channel's queued notices in order, until none is left or one fails.
-func (w *Watcher) sendQueued(ctx context.Context, channel model.Channel) error {
+// sendQueued sends a channel's queued notices in order, until none is due or one fails. No transaction is open while
+// a receiver is awaited: a lease on the notice keeps other processes from sending it too. After a crash the lease
+// runs out and the notice is repeated, with the same id.
+func (w *Watcher) sendQueued(ctx context.Context, channel model.Channel, state *channelState) error {
+	const lease = answerTimeout + model.WorkerLease
 	for {
-		found, err := w.sendNext(ctx, channel)
+		next, found, err := store.TakeNextNotice(ctx, w.DB, channel, lease)
 		if err != nil || !found {
+			return err
+		}
+		sent := w.deliver(ctx, channel, state, next.Alert)
+		if err := cmp.Or(w.recordDelivery(ctx, next.ID, sent), sent.err); err != nil {
 			return err
 		}
 	}
 }
 
-// sendNext locks the next notice's row while it sends it, so that no other process sends it too.
-// A crash just after sending repeats the notice, with the same id.
-func (w *Watcher) sendNext(ctx context.Context, channel model.Channel) (found bool, err error) {
-	var sendErr error
-	err = w.DB.Tx(ctx, func(tx pgx.Tx) error {
-		next, exists, err := store.LockNextNotice(ctx, tx, channel)
-		found = exists
-		if err != nil || !exists {
-			return err
-		}
-		sendErr = send(ctx, w.Keyring, w.settings, channel, noticeOf(w.settings, next.Alert))
-		if sendErr != nil {
-			// The transaction still commits, to keep the cause for the console.
-			return store.DeferNotice(ctx, tx, next.ID, model.PhraseOf(sendErr))
-		}
-		return store.DeleteNotice(ctx, tx, next.ID)
-	})
-	return found, cmp.Or(err, sendErr)
+// recordDelivery goes on during a shutdown, which would otherwise repeat a notice that has just been sent.
+func (w *Watcher) recordDelivery(ctx context.Context, id int64, sent delivery) error {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), model.WorkerLease/2)
+	defer cancel()
+	if sent.needsRepeating() {
+		return store.DeferNotice(ctx, w.DB, id, model.PhraseOf(sent.err), sent.wait)
+	}
+	return store.DeleteNotice(ctx, w.DB, id)
 }

@@ -54,7 +54,7 @@ type Readiness struct {
 // Readiness checks that the database answers and takes writes. It leaves Kafka out, since the console is most
 // needed while a cluster is down. It takes no actor: a load balancer's probe does not sign in.
 func (s *Service) Readiness(ctx context.Context) Readiness {
-	readOnly, err := store.ReadOnly(ctx, s.db)
+	readOnly, err := store.ReadOnly(ctx, s.db.Chores())
 	switch {
 	case err != nil:
 		return Readiness{Reason: "the database does not answer"}
