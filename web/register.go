@@ -105,7 +105,7 @@ func (c *Console) registerRow(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return refuse(w, r, &f, err, show)
 	}
-	result, err := c.Services.Resets.EditRegisterRow(r.Context(), actorOf(r), reset.RowEdit{Key: f.Key(id), Seen: f.Seen, Position: position})
+	result, err := c.Services.Resets.EditRegisterRow(withoutPageTimeout(r), actorOf(r), reset.RowEdit{Key: f.Key(id), Seen: f.Seen, Position: position})
 	if err != nil {
 		return refuse(w, r, &f, err, show)
 	}

@@ -94,7 +94,8 @@ func (c *Console) applyReset(w http.ResponseWriter, r *http.Request) error {
 		Interrupt:    r.PostFormValue("do") == "interrupt",
 		ForgetHashes: r.PostFormValue("forget_hashes") != "",
 	}
-	if err := c.Services.Resets.Apply(r.Context(), actorOf(r), id, plan, options); err != nil {
+	// A rewind over a large backlog takes longer than a page may.
+	if err := c.Services.Resets.Apply(withoutPageTimeout(r), actorOf(r), id, plan, options); err != nil {
 		return err
 	}
 	return finish(w, r, templates.BusURL(id), model.Say("The positions are reset."))

@@ -27,6 +27,7 @@
 // ([JoinAlone]) goes back to that process.
 //
 // A pause is a lease that its holder renews. If the holder dies, whoever next takes the bus's lock after the lease has
-// run out ends the pause in the same way, and journals that the change was not made. [Stop] during a pause clears
-// both the wanted state and the noted run, so the bus stays stopped.
+// run out ends the pause in the same way, and journals that the change was not made. Every supervisor looks for such
+// pauses ([EndLapsedPause]). [Stop] during a pause clears both the wanted state and the noted run,
+// so the bus stays stopped.
 package control

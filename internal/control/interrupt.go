@@ -153,10 +153,14 @@ func AwaitsResuming(state store.BusState, worker model.WorkerID) bool {
 	return state.Resume.Kind != "" && state.Resume.Worker == worker
 }
 
-// EndLapsedPause ends the bus's pause if that has run out. Serving workers need not call it, since Join does the same.
+// EndLapsedPause ends the bus's pause if that has run out. It does not wait for the bus's lock: a holder that is in the
+// middle of a long change has that lock and cannot renew the pause, and a supervisor has other buses to look after.
 func EndLapsedPause(ctx context.Context, db *store.DB, state store.BusState) error {
 	if !pauseRanOut(state) {
 		return nil
+	}
+	if locked, err := store.IsBusLocked(ctx, db, state.Bus); locked || err != nil {
+		return err
 	}
 	return withBus(ctx, db, state.Bus, func(pgx.Tx, store.BusState) error { return nil })
 }

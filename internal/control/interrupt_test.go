@@ -89,9 +89,14 @@ func TestABusGoesOnWhenTheProcessThatInterruptedItDies(t *testing.T) {
 
 			i.Exec(t, `update tidemark.buses set paused_until = now()`)
 			state, err := store.LoadBusState(t.Context(), i.DB, i.Bus)
-			if err != nil || !NeedsWorker(state) {
-				t.Fatalf("no worker would look at the bus: %v", err)
-			}
+			testenv.Require(t, err)
+			testenv.Require(t, i.DB.Tx(t.Context(), func(tx pgx.Tx) error {
+				if _, err := store.LockBus(t.Context(), tx, i.Bus); err != nil {
+					return err
+				}
+				return EndLapsedPause(t.Context(), i.DB, state) // Waiting for the lock would time out.
+			}))
+			testenv.Require(t, EndLapsedPause(t.Context(), i.DB, state))
 			join(t, i, 2)
 			expectRuns(t, i, string(kind+" stopped, "+kind+" open"))
 			if warnings := i.Text(t, `select count(*) from tidemark.journal where level = 'warning' and message like '%never applied%'`); warnings != "1" {

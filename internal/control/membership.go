@@ -15,9 +15,9 @@ import (
 // NeedsWorker reports whether Join has anything to do. It spares idle buses a transaction.
 func NeedsWorker(state store.BusState) bool {
 	switch {
-	case Abandoned(state) || pauseRanOut(state):
+	case Abandoned(state):
 		return true
-	case state.Paused:
+	case state.PausedBy != store.PauseID{}:
 		return false
 	case state.Run != 0:
 		return joinable(state)

@@ -102,7 +102,7 @@ func (s *Supervisor) RunOnce(ctx context.Context, bus model.BusID, author string
 }
 
 // followPause keeps a process whose single run a reset has cut short waiting, and starts the run that it is given next.
-func (s *Supervisor) followPause(ctx, intake context.Context, state store.BusState) error {
+func (s *Supervisor) followPause(intake context.Context, state store.BusState) {
 	single := s.single
 	givenNewRun := state.Run != single.running.assignment.Membership.Run && slices.Contains(state.Workers, s.worker.ID)
 	if givenNewRun && !single.over && s.jobs[state.Bus] == nil {
@@ -114,7 +114,6 @@ func (s *Supervisor) followPause(ctx, intake context.Context, state store.BusSta
 	if givenNewRun || control.AwaitsResuming(state, s.worker.ID) {
 		single.awaitedAt = time.Now()
 	}
-	return control.EndLapsedPause(ctx, s.db, state)
 }
 
 // supervise reconciles every second, and whenever it is woken, until finished. Jobs that it starts last until ctx ends.
@@ -176,8 +175,9 @@ func (s *Supervisor) reconcile(ctx, intake context.Context) error {
 		failures = append(failures, s.limitConnections(ctx))
 	}
 	for _, state := range states {
+		failures = append(failures, control.EndLapsedPause(ctx, s.db, state))
 		if s.single != nil && s.single.bus == state.Bus {
-			failures = append(failures, s.followPause(ctx, intake, state))
+			s.followPause(intake, state)
 		}
 		if running := s.jobs[state.Bus]; running != nil {
 			failures = append(failures, s.tend(ctx, running, state, leased))

@@ -13,6 +13,7 @@ import (
 	"tidemark/internal/dev/testenv"
 	"tidemark/internal/exchange/stage"
 	"tidemark/internal/model"
+	"tidemark/internal/store"
 )
 
 func TestMain(m *testing.M) { testenv.Main(m) }
@@ -102,4 +103,18 @@ func TestASingleRunThatAResetInterruptsGoesOnInItsOwnProcess(t *testing.T) {
 	if err != nil || result.Outcome != model.OutcomeCompleted || stored != "stopped completed" {
 		t.Errorf("got %+v and %v, and the runs are %s", result, err, stored)
 	}
+}
+
+func TestASupervisorResumesABusWhosePauseHasRunOut(t *testing.T) {
+	i := testenv.NewInstallation(t, nil)
+	testenv.Require(t, store.Pause(t.Context(), i.DB, i.Bus, store.PauseID{1}, 0, store.Resumption{Kind: model.RunOnce}))
+	launcher := jobFunc(func(_ Assignment, _ stage.Lifetime, finish func(control.Result)) {
+		finish(control.Result{Outcome: model.OutcomeCompleted})
+	})
+	serving, shutDown := context.WithCancel(t.Context())
+	var running sync.WaitGroup
+	running.Go(func() { NewSupervisor(i.DB, launcher, slog.New(slog.DiscardHandler)).Serve(serving) })
+	defer running.Wait()
+	defer shutDown()
+	awaitText(t, i, `select kind || ' ' || outcome from tidemark.runs`, "once completed")
 }

@@ -122,6 +122,11 @@ func LockBus(ctx context.Context, tx pgx.Tx, id model.BusID) (BusState, error) {
 	return LoadBusState(ctx, tx, id)
 }
 
+// IsBusLocked reports whether some transaction holds the lock of [LockBus].
+func IsBusLocked(ctx context.Context, q Querier, id model.BusID) (bool, error) {
+	return one[bool](ctx, q, `select not exists (select from tidemark.buses where id = $1 for no key update skip locked)`, id)
+}
+
 // SetStarted sets the wanted state, and forgets when the schedule was next due. Stopping also forgets the run that
 // a pause would open again.
 func SetStarted(ctx context.Context, q Querier, id model.BusID, started bool) error {
