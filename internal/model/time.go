@@ -88,6 +88,10 @@ func (s Schedule) Split() (spec, zone string) {
 	return string(s), "UTC"
 }
 
+// cronParser reads the two day fields as Vixie cron does. If neither begins with *, a day that matches either one counts.
+// Otherwise a day must match both.
+var cronParser = cron.NewParser(cron.Minute | cron.Hour | cron.Dom | cron.Month | cron.Dow | cron.Descriptor | cron.DowOrDom | cron.StepWildcard)
+
 // Next returns the first run time after now.
 func (s Schedule) Next(now time.Time) (time.Time, error) {
 	spec := string(s)
@@ -97,7 +101,7 @@ func (s Schedule) Next(now time.Time) (time.Time, error) {
 	if !strings.HasPrefix(spec, "CRON_TZ=") && !strings.HasPrefix(spec, "TZ=") {
 		spec = "CRON_TZ=UTC " + spec
 	}
-	if parsed, err := cron.ParseStandard(spec); err == nil {
+	if parsed, err := cronParser.Parse(spec); err == nil {
 		if next := parsed.Next(now); !next.IsZero() {
 			return next, nil
 		}

@@ -26,6 +26,9 @@ func TestSchedules(t *testing.T) {
 	for schedule, want := range map[Schedule]string{
 		"90s": "2026-03-02T04:02:30Z", "*/5 * * * *": "2026-03-02T04:05:00Z", "0 3 * * *": "2026-03-03T03:00:00Z",
 		"CRON_TZ=Europe/Moscow 0 3 * * *": "2026-03-03T00:00:00Z",
+		// It is Monday the 2nd. Either day counts, unless one of the two fields begins with *.
+		"0 3 1 * MON": "2026-03-09T03:00:00Z", "0 3 4 * MON": "2026-03-04T03:00:00Z", "0 3 1-31 * MON": "2026-03-03T03:00:00Z",
+		"0 3 */2 * MON": "2026-03-09T03:00:00Z", "0 3 4 * */2": "2026-04-04T03:00:00Z",
 	} {
 		if got, err := schedule.Next(now); err != nil || got.UTC().Format(time.RFC3339) != want {
 			t.Errorf("%s: got %v, %v; want %s", schedule, got, err, want)
