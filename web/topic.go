@@ -10,6 +10,7 @@ import (
 	"github.com/go-chi/chi/v5"
 
 	"tidemark/internal/model"
+	"tidemark/internal/payload"
 	"tidemark/templates"
 	"tidemark/web/form"
 )
@@ -21,7 +22,8 @@ func (c *Console) topicAt(r *http.Request) (templates.TopicHead, error) {
 		return templates.TopicHead{}, err
 	}
 	name := chi.URLParam(r, "topic")
-	return templates.TopicHead{Cluster: *cluster, Topic: name, Buses: d.BusesReading(cluster.Name, name)}, nil
+	encoding := payload.EncodingOf(d.ReaderOf(cluster.Name, name), name)
+	return templates.TopicHead{Cluster: *cluster, Topic: name, Buses: d.BusesReading(cluster.Name, name), Encoding: encoding}, nil
 }
 
 func topicsURL(cluster model.ClusterID) string { return fmt.Sprint("/topics?cluster=", cluster) }

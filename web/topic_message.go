@@ -1,6 +1,7 @@
 package web
 
 import (
+	"cmp"
 	"net/http"
 	"strconv"
 
@@ -58,13 +59,13 @@ func (c *Console) produceForm(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	var f form.Produce
+	f := form.Produce{Encoding: head.Encoding.Name()}
 	if query := r.URL.Query(); query.Has("offset") {
 		original, err := c.findMessage(r, head, query.Get("partition"), query.Get("offset"))
 		if err != nil {
 			return err
 		}
-		f = form.ProduceOf(original.Partition, original.Sent)
+		f = form.ProduceOf(original.Partition, original.Sent, head.Encoding)
 	}
 	return render(w, r, templates.Produce(head, f))
 }
@@ -78,6 +79,7 @@ func (c *Console) produce(w http.ResponseWriter, r *http.Request) error {
 	if err := form.Decode(&f, r.PostForm); err != nil {
 		return err
 	}
+	f.Encoding = cmp.Or(f.Encoding, head.Encoding.Name())
 	show := func() templ.Component { return templates.Produce(head, f) }
 	outgoing, err := f.Outgoing(head.Topic)
 	if err != nil {

@@ -113,6 +113,28 @@ func (e Encoding) decode(body []byte) ([]byte, bool) {
 	return text, err == nil && bytes.Equal(original, body)
 }
 
+// Encode reverses Text: it writes a text so that a reader with this encoding gets it back. A byte order mark or an
+// XML declaration in the text therefore overrides the encoding. It never substitutes a character.
+func (e Encoding) Encode(text []byte) ([]byte, error) {
+	e, _ = e.own(text)
+	if e.codec == unicode.UTF8 || len(text) == 0 {
+		return text, nil
+	}
+	encoded, err := e.codec.NewEncoder().Bytes(text)
+	if err == nil {
+		return encoded, nil
+	}
+	lacking := bytes.IndexFunc(text, func(r rune) bool {
+		_, err := e.codec.NewEncoder().String(string(r))
+		return err != nil
+	})
+	character, _ := utf8.DecodeRune(text[max(lacking, 0):])
+	return nil, model.Refuse(model.Invalid, "%v has no character %v; remove it, or choose another encoding", e.name, string(character))
+}
+
+// Name is the encoding's name, as it was looked up.
+func (e Encoding) Name() string { return e.name }
+
 // UTF8 is the encoding of a topic that names no other.
 func UTF8() Encoding { return byteOrderMarks[0].Encoding }
 

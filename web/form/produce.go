@@ -2,11 +2,13 @@ package form
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/base64"
 	"fmt"
 	"strings"
 
 	"tidemark/internal/model"
+	"tidemark/internal/payload"
 	"tidemark/internal/service/topic"
 )
 
@@ -20,19 +22,25 @@ type Produce struct {
 	Partition string `schema:"partition"`
 	Tombstone bool   `schema:"tombstone"`
 	Base64    bool   `schema:"base64"`
+	// Encoding is the one that a body in text is sent in. A key is sent in UTF-8, as consumers read it.
+	Encoding string `schema:"encoding"`
 }
 
-// ProduceOf fills the form to send a message again, in whichever way keeps every byte.
-func ProduceOf(partition int32, m model.Message) Produce {
+// ProduceOf fills the form to send a message again, in whichever way keeps every byte. The encoding is the topic's.
+func ProduceOf(partition int32, m model.Message, encoding payload.Encoding) Produce {
+	text, decodeErr := encoding.Text(m.Body)
+	again, encodeErr := encoding.Encode(text)
+	survivesEncoding := decodeErr == nil && encodeErr == nil && bytes.Equal(again, m.Body)
 	f := Produce{
 		Key:       string(m.Key),
 		EmptyKey:  m.Key != nil && len(m.Key) == 0,
-		Body:      string(m.Body),
+		Body:      string(text),
+		Encoding:  encoding.Name(),
 		Tombstone: m.Body == nil,
 		Headers:   formatHeaders(m.Headers),
 		Partition: fmt.Sprint(partition),
 	}
-	if !survivesInput(f.Key) || !survivesTextArea(f.Body) {
+	if !survivesEncoding || !survivesInput(f.Key) || !survivesTextArea(f.Body) {
 		f.Base64 = true
 		f.Key = base64.StdEncoding.EncodeToString(m.Key)
 		f.Body = base64.StdEncoding.EncodeToString(m.Body)
@@ -99,6 +107,18 @@ func (f *Produce) bytes(field, text string) ([]byte, error) {
 	return data, nil
 }
 
+func (f *Produce) body() ([]byte, error) {
+	if f.Base64 {
+		return f.bytes("body", f.Body)
+	}
+	encoding, err := payload.LookupEncoding(cmp.Or(f.Encoding, model.DefaultEncoding))
+	if err != nil {
+		return nil, model.InField("encoding", err)
+	}
+	body, err := encoding.Encode([]byte(f.Body))
+	return body, model.InField("body", err)
+}
+
 // Outgoing returns the message. With an error, it still has the fields that could be read.
 func (f *Produce) Outgoing(topicName string) (topic.Outgoing, error) {
 	outgoing := topic.Outgoing{Topic: topicName}
@@ -107,7 +127,7 @@ func (f *Produce) Outgoing(topicName string) (topic.Outgoing, error) {
 		outgoing.Key, keyErr = f.bytes("key", f.Key)
 	}
 	if !f.Tombstone {
-		outgoing.Body, bodyErr = f.bytes("body", f.Body)
+		outgoing.Body, bodyErr = f.body()
 	}
 	outgoing.Headers, headersErr = parseHeaders(f.Headers)
 	outgoing.Partition, partitionErr = optionalNumber("partition", f.Partition)
