@@ -29,6 +29,9 @@ func (s *Service) check(ctx context.Context, tx pgx.Tx, before, after *model.Dir
 	if err := checkRules(ctx, tx, before, after); err != nil {
 		return err
 	}
+	if err := protectHandlers(ctx, tx, before, after); err != nil {
+		return err
+	}
 	if err := s.checkConsumers(ctx, tx, before, after); err != nil {
 		return err
 	}

@@ -152,7 +152,12 @@ func (s *Service) SaveModule(ctx context.Context, actor model.Actor, module mode
 		if err != nil {
 			return err
 		}
-		eachSubscription(d, func(topic *model.Subscription) { rename(&topic.Handler.Module, old.Name, module.Name) })
+		eachSubscription(d, func(topic *model.Subscription) {
+			// A Go handler hides the module, so its topic has never used it.
+			if !isGoHandler(topic.Handler) {
+				rename(&topic.Handler.Module, old.Name, module.Name)
+			}
+		})
 		return nil
 	})
 	return err
