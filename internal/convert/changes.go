@@ -54,7 +54,7 @@ func (b *Batch) addChange(change *envelope.Change, index int) (name string, _ er
 	objectType := change.Object.Type
 	switch {
 	case change.Operation == envelope.Tombstone:
-		return "", b.addTombstone(change.KeyFields)
+		return "", b.addTombstone(&change.Key)
 	// A rule that names the type of the notice itself stores it, and then nothing is deleted.
 	case change.Operation == envelope.Delete && !b.plan.namesType(objectType):
 		return objectType + " (" + change.DeletedType + ")", b.addDelete(change.DeletedType, change.DeletedKey)
@@ -98,6 +98,9 @@ func (b *Batch) addObject(object *envelope.Object, index int) error {
 
 // applyRule adds the rows that one rule makes of the current object.
 func (b *Batch) applyRule(r *rule) error {
+	if r.refusal != nil {
+		return r.refusal
+	}
 	deletes, err := b.isTrue(r.deleteWhen)
 	if err != nil {
 		return err

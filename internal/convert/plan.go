@@ -1,6 +1,7 @@
 package convert
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -18,6 +19,9 @@ type Plan struct {
 	Warnings []model.Phrase
 
 	rules []*rule
+	// tombstoned lists the rules in which a tombstone deletes. If that cannot be told, tombstoneErr says why.
+	tombstoned   []*rule
+	tombstoneErr error
 }
 
 // rule is a compiled model.ObjectRule.
@@ -27,6 +31,13 @@ type rule struct {
 	objectType string
 	// deletedTypes lists the names by which a Delete refers to that type. It is nil if the rule takes any.
 	deletedTypes []string
+	// namesDeletedType is set if the rule gives that name itself.
+	namesDeletedType bool
+	onTombstone      model.OnTombstone
+	// keyPaths lists, in order, where in an object the key is.
+	keyPaths []string
+	// refusal, if set, fails every message that the rule would write.
+	refusal error
 	// deleteWhen, if set, turns a put into a delete when its value is true.
 	deleteWhen *selector
 	sections   []*section
@@ -53,7 +64,7 @@ func Compile(rules model.RuleSet, catalog Catalog) (*Plan, error) {
 	}
 	plan := &Plan{}
 	for _, written := range rules.Objects {
-		r, err := compileRule(written, catalog, location)
+		r, err := compileGuardedRule(written, catalog, location)
 		if err != nil {
 			return nil, err
 		}
@@ -67,6 +78,7 @@ func Compile(rules model.RuleSet, catalog Catalog) (*Plan, error) {
 	if slices.Contains(plan.Types, "") {
 		plan.Types = nil
 	}
+	plan.planDeletes()
 	return plan, nil
 }
 
@@ -74,6 +86,26 @@ func (p *Plan) addTarget(t *Target) {
 	t.Index = len(p.Targets)
 	p.Targets = append(p.Targets, t)
 	p.Warnings = append(p.Warnings, t.warnings...)
+}
+
+// compileGuardedRule is compileRule for a rule that may name a table which rules must not write. Such a rule is
+// saved with a warning and fails its messages, so that the rest of the configuration still applies.
+func compileGuardedRule(written model.ObjectRule, catalog Catalog, location *time.Location) (*rule, error) {
+	var refusal error
+	r, err := compileRule(written, func(name string) (Table, error) {
+		table, err := catalog(name)
+		refusal = cmp.Or(refusal, table.Refusal)
+		return table, err
+	}, location)
+	if err != nil {
+		// A column that Tidemark's own table lacks is not what the user needs to hear of.
+		return nil, cmp.Or(refusal, err)
+	}
+	if refusal != nil {
+		r.refusal = refusal
+		r.warnings = append(r.warnings, model.PhraseOf(refusal))
+	}
+	return r, nil
 }
 
 func compileRule(written model.ObjectRule, catalog Catalog, location *time.Location) (*rule, error) {
@@ -87,10 +119,11 @@ func compileRule(written model.ObjectRule, catalog Catalog, location *time.Locat
 		return nil, t.within(err)
 	}
 
-	r := &rule{Target: t, objectType: envelope.WithoutPrefix(written.Type)}
+	r := &rule{Target: t, objectType: envelope.WithoutPrefix(written.Type), onTombstone: written.OnTombstone, keyPaths: t.keyPaths()}
 	switch {
 	case written.DeletionType != "":
 		r.deletedTypes = []string{envelope.WithoutPrefix(written.DeletionType)}
+		r.namesDeletedType = true
 	case written.Type != "":
 		r.deletedTypes = envelope.DeletedTypes(written.Type)
 	}
@@ -102,7 +135,7 @@ func compileRule(written model.ObjectRule, catalog Catalog, location *time.Locat
 		t.warnOf(&deleteWhen)
 		r.deleteWhen = &deleteWhen
 	}
-	if !t.Upserts && (t.Patches || r.deleteWhen != nil) {
+	if !t.Upserts && (t.Patches || r.deleteWhen != nil || r.onTombstone == model.TombstoneDeletes) {
 		return nil, t.within(model.Refuse(model.Invalid, "patches and deletes find their row by key; give the rule one"))
 	}
 
@@ -122,6 +155,7 @@ func compileSection(written model.SectionRule, parent *Target, catalog Catalog, 
 		return nil, err
 	}
 	t.IsSection = true
+	t.Parent = parent
 	list, err := parseSelector(written.Path)
 	if err != nil {
 		return nil, t.within(err)
@@ -154,6 +188,7 @@ func (s *section) linkTo(parent *Target, links []model.ParentLink) error {
 		s.links = append(s.links, parentLink{own: own, parent: from})
 		if slices.Contains(parent.Key, from) {
 			s.Key = append(s.Key, own)
+			s.ParentKey = append(s.ParentKey, from)
 		}
 	}
 	for _, part := range parent.Key {

@@ -17,6 +17,8 @@ type Table struct {
 	Columns []Column
 	// UniqueKeys lists the column names of each index that an upsert can use, the primary key first.
 	UniqueKeys [][]string
+	// Refusal, if set, says why rules may not write to the table.
+	Refusal error
 }
 
 // Column is a column that can be written, or a field of a composite type.

@@ -23,6 +23,9 @@ type Target struct {
 	Patches     bool
 	HasSections bool
 	IsSection   bool
+	// Parent is set for a section. ParentKey has, for each entry of Key, the parent's column that gives its value.
+	Parent    *Target
+	ParentKey []int
 
 	// byName gives the column for a folded field name. It is nil if the rule lists its columns.
 	byName map[string]int

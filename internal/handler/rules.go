@@ -47,7 +47,7 @@ func rulesRoute(ctx context.Context, q store.Querier, rules model.RuleSet, decod
 		decoder.WaitUntil = time.Now().Add(registry.Patience)
 		return &conversion{
 			decoder:  decoder,
-			envelope: envelope.Reader{Format: format, Types: tables.Plan.Types},
+			envelope: envelope.Reader{Format: format, Types: tables.Plan.Types, Encoding: decoder.Encoding},
 			batch:    tables.Plan.Begin(origin, messages),
 			sink:     tables,
 		}

@@ -19,6 +19,8 @@ const (
 	ReasonRewound     ReasonCode = "rewound"
 	ReasonNoObjects   ReasonCode = "no_objects"
 	ReasonNoKeyedRule ReasonCode = "no_keyed_rule"
+	// ReasonTombstoneIgnored has no arguments.
+	ReasonTombstoneIgnored ReasonCode = "tombstone_ignored"
 	// ReasonNoRule has the types of object that the message held.
 	ReasonNoRule ReasonCode = "no_rule"
 	// ReasonCancelledByHandler has the handler's own words.
@@ -84,6 +86,8 @@ func (r Reason) Phrase() Phrase {
 		return Say("The message holds no objects")
 	case ReasonNoKeyedRule:
 		return Say("A tombstone deletes by key, and no rule has one")
+	case ReasonTombstoneIgnored:
+		return Say("Every rule with a key ignores tombstones")
 	case ReasonNoRule:
 		return Say("No rule matches the types found: %v", r.arg(0))
 	case ReasonMisfit:

@@ -21,6 +21,15 @@ const (
 	ModePatch Mode = "patch"
 )
 
+// OnTombstone says whether a tombstone's Kafka key names a row of a rule's table.
+type OnTombstone string
+
+// The choices. A rule that makes neither deletes, unless another rule for the same objects takes its key from elsewhere.
+const (
+	TombstoneDeletes OnTombstone = "delete"
+	TombstoneIgnored OnTombstone = "ignore"
+)
+
 // ObjectRule writes objects of a message to one table.
 type ObjectRule struct {
 	// Type is empty for a rule that takes every object.
@@ -32,7 +41,8 @@ type ObjectRule struct {
 	// DeleteWhen is a path whose being true deletes the row.
 	DeleteWhen string `json:"delete_when,omitempty"`
 	// DeletionType is what 1C's deletion objects call the type, where that does not follow from Type.
-	DeletionType string `json:"deletion_type,omitempty"`
+	DeletionType string      `json:"deletion_type,omitempty"`
+	OnTombstone  OnTombstone `json:"on_tombstone,omitempty"`
 	// Columns may be empty: then fields match columns by name.
 	Columns []ColumnRule  `json:"columns,omitempty"`
 	Rows    []SectionRule `json:"rows,omitempty"`

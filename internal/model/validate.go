@@ -119,7 +119,8 @@ func (r RuleSet) validate() error {
 	for _, object := range r.Objects {
 		tableErr := Require("table", object.Table != "")
 		modeErr := RequireOneOf("mode", cmp.Or(object.Mode, ModePut), ModePut, ModePatch)
-		errs = append(errs, Blame("objects", cmp.Or(tableErr, modeErr)))
+		tombstoneErr := RequireOneOf("on_tombstone", cmp.Or(object.OnTombstone, TombstoneDeletes), TombstoneDeletes, TombstoneIgnored)
+		errs = append(errs, Blame("objects", cmp.Or(tableErr, modeErr, tombstoneErr)))
 	}
 	return All(errs...)
 }

@@ -23,6 +23,11 @@ type table struct {
 	inert bool
 	// plain is set if it also has no partitions and no row security, so that COPY does what INSERT does.
 	plain bool
+
+	// These are loaded only for a table that is to be written.
+	storage       map[string]columnStorage
+	uniqueIndexes []uniqueIndex
+	observers     observers
 }
 
 func columnVersions(table string) string {
@@ -43,9 +48,68 @@ func (s *Sink) QueueUnaltered(batch *pgx.Batch, unaltered *bool) {
 	}
 }
 
-// loadTable describes the table that name means in SQL.
+// reserved is true if the schema n is Tidemark's own or PostgreSQL's.
+const reserved = `(n.nspname ~ '^(pg_|information_schema$|tidemark$)')`
+
+// namedTable selects the table that $1 means in SQL, except that a bare name passes over reserved schemas if the search
+// path has another table of that name. The path of a database user named tidemark begins with Tidemark's schema.
+const namedTable = `
+	select case when not ` + reserved + ` then found.oid when cardinality(parse_ident($1)) > 1 then found.oid else coalesce((
+	    select other.oid from unnest(current_schemas(false)) with ordinality path (name, place)
+	    join pg_namespace n on n.nspname = path.name join pg_class other on (other.relnamespace, other.relname) = (n.oid, found.relname)
+	    where not ` + reserved + ` order by path.place limit 1), found.oid) end
+	from pg_class found join pg_namespace n on n.oid = found.relnamespace where found.oid = to_regclass($1)`
+
+// leadsToReserved reports whether a write could reach a reserved schema through views or rules. The catalog does not say
+// which of a view's tables is written, so any that can be counts. What a trigger does is its author's business.
+func leadsToReserved(ctx context.Context, q store.Querier, table uint32) (leads bool, _ error) {
+	err := q.QueryRow(ctx, `
+		with recursive reached (oid) as (
+		    select $1::oid
+		    union
+		    select d.refobjid from reached
+		    join pg_rewrite r on r.ev_class = reached.oid
+		    join pg_depend d on (d.classid, d.objid, d.refclassid) = ('pg_rewrite'::regclass, r.oid, 'pg_class'::regclass)
+		    where (r.ev_type <> '1' or pg_relation_is_updatable(r.ev_class, false) <> 0) and pg_relation_is_updatable(d.refobjid, true) <> 0)
+		select bool_or(`+reserved+`) from reached join pg_class c using (oid) join pg_namespace n on n.oid = c.relnamespace`, table).Scan(&leads)
+	return leads, err
+}
+
+// loadForWriting adds what only writing needs to know.
+func (t *table) loadForWriting(ctx context.Context, q store.Querier) (err error) {
+	if t.storage, err = loadStorage(ctx, q, t.oid); err != nil {
+		return err
+	}
+	if t.observers, err = loadObservers(ctx, q, t.oid); err != nil {
+		return err
+	}
+	t.uniqueIndexes, err = loadUniqueIndexes(ctx, q, t.observers.family)
+	return err
+}
+
+// uniqueIndex is a primary key, a unique index or an exclusion constraint.
+type uniqueIndex struct {
+	// Columns are those that the index compares, by themselves or in an expression. Conditions are those of its WHERE.
+	Columns, Conditions    []string
+	IsPrimary, IsExclusion bool
+}
+
+func loadUniqueIndexes(ctx context.Context, q store.Querier, tables []uint32) ([]uniqueIndex, error) {
+	return collect(ctx, q, pgx.RowToStructByPos[uniqueIndex], `
+		select distinct
+		    array(select attname::text from pg_attribute where attrelid = i.indrelid and attnum > 0
+		          and (attnum = any ((i.indkey::int2[])[0:i.indnkeyatts - 1]) or strpos(i.indexprs::text, ':varattno ' || attnum || ' ') > 0)),
+		    array(select attname::text from pg_attribute where attrelid = i.indrelid and strpos(i.indpred::text, ':varattno ' || attnum || ' ') > 0),
+		    i.indisprimary, i.indisexclusion
+		from pg_index i where i.indrelid = any ($1) and (i.indisunique or i.indisexclusion)`, tables)
+}
+
+// loadTable describes the table that a rule names.
 func loadTable(ctx context.Context, q store.Querier, name string) (table, error) {
-	var table table
+	var (
+		table      table
+		isReserved bool
+	)
 	err := q.QueryRow(ctx, `
 		select c.oid, `+columnVersions("c.oid")+`, format('%I.%I', n.nspname, c.relname), (
 		    select coalesce(jsonb_agg((
@@ -60,14 +124,23 @@ func loadTable(ctx context.Context, q store.Querier, name string) (table, error)
 		    where i.indrelid = c.oid and amname = 'btree' and i.indisvalid and i.indpred is null and i.indexprs is null),
 		    c.relkind in ('r', 'p') and not c.relhasrules and not exists (
 		        select from pg_trigger where not tgisinternal and (tgrelid = c.oid or tgrelid in (select relid from pg_partition_tree(c.oid)))),
-		    c.relkind = 'r' and not c.relrowsecurity
+		    c.relkind = 'r' and not c.relrowsecurity, `+reserved+`
 		from pg_class c join pg_namespace n on n.oid = c.relnamespace
-		where c.oid = to_regclass($1) and c.relkind in ('r', 'p', 'v', 'f')`, name).Scan(
-		&table.oid, &table.columnVersions, &table.Name, &table.UniqueKeys, &table.indexes, &table.inert, &table.plain)
+		where c.oid = (`+namedTable+`) and c.relkind in ('r', 'p', 'v', 'f')`, name).Scan(
+		&table.oid, &table.columnVersions, &table.Name, &table.UniqueKeys, &table.indexes, &table.inert, &table.plain, &isReserved)
 	if errors.Is(err, pgx.ErrNoRows) {
 		return table, model.Refuse(model.Invalid, "table %v does not exist; create it, or write its name as in SQL", name)
 	} else if err != nil {
 		return table, model.Refuse(model.Invalid, "table %v cannot be looked up: %v", name, store.Describe(err))
+	}
+	if !isReserved && !table.inert {
+		if isReserved, err = leadsToReserved(ctx, q, table.oid); err != nil {
+			return table, err
+		}
+	}
+	if isReserved {
+		table.Refusal = model.Refuse(model.Invalid,
+			"%v is in Tidemark's own schema or a system one, or leads there, and rules never write to those; name a table in another schema", table.Name)
 	}
 	table.plain = table.plain && table.inert
 	table.Columns, err = loadColumns(ctx, q, table.oid)
@@ -91,7 +164,7 @@ func ListTables(ctx context.Context, q store.Querier) ([]string, error) {
 	err := q.QueryRow(ctx, `
 		select array(select format('%I.%I', n.nspname, c.relname) from pg_class c join pg_namespace n on n.oid = c.relnamespace
 		             where c.relkind in ('r', 'p') and not c.relispartition and has_table_privilege(c.oid, 'insert')
-		               and n.nspname !~ '^(pg_|information_schema$|tidemark$)' order by 1 limit 5000)`).Scan(&names)
+		               and not `+reserved+` order by 1 limit 5000)`).Scan(&names)
 	return names, err
 }
 

@@ -24,6 +24,9 @@ type Sink struct {
 	// canReorderTables is true when no table has a trigger or a rule that could observe the order of writes, and each
 	// table that is or has a section has one writer. Rows are then grouped by table, so a thousand invoices take three statements.
 	canReorderTables bool
+	// isAlwaysObserved and deferredConstraints are explained in observers.go.
+	isAlwaysObserved    bool
+	deferredConstraints string
 }
 
 // target adds to a convert.Target what only writing needs.
@@ -33,6 +36,38 @@ type target struct {
 	// encoders has one for each column, or nil where the type is always sent as text.
 	encoders  []encoder
 	predictor *strategyPredictor
+	// parent is set for a section.
+	parent *target
+	// storage and keepsStored have an entry for each column, and identifiers one for each part of the key.
+	storage     []columnStorage
+	identifiers []encoder
+	// keepsStored is set for a column that an update leaves alone unless the message carries it.
+	keepsStored []bool
+	// contested lists the columns outside the key whose values could conflict with another row's.
+	contested []int
+}
+
+func newTarget(planned *convert.Target, table table) *target {
+	t := &target{Target: planned, table: table, predictor: &strategyPredictor{}}
+	for i, c := range planned.Columns {
+		storage := table.storage[c.Name]
+		storage.base = c.Base
+		t.storage = append(t.storage, storage)
+		t.encoders = append(t.encoders, encoders[c.Base.OID])
+
+		// A row keeps the number or the identity that it was given. One that may not be null and has no default comes from a trigger.
+		isUnique := slices.ContainsFunc(table.uniqueIndexes, func(index uniqueIndex) bool { return !index.IsExclusion && slices.Contains(index.Columns, c.Name) })
+		isMadeUp := storage.MakesValue || storage.NotNull && table.observers.hasTrigger
+		t.keepsStored = append(t.keepsStored, planned.Patches || c.Serial || isUnique && isMadeUp)
+
+		if !slices.Contains(t.Key, i) && table.isContested(c.Name) {
+			t.contested = append(t.contested, i)
+		}
+	}
+	for _, i := range t.Key {
+		t.identifiers = append(t.identifiers, t.storage[i].identifier())
+	}
+	return t
 }
 
 // Compile checks a rule set against the database's catalog.
@@ -41,7 +76,8 @@ func Compile(ctx context.Context, q store.Querier, rules model.RuleSet) (*Sink, 
 	plan, err := convert.Compile(rules, func(name string) (convert.Table, error) {
 		t, err := loadTable(ctx, q, name)
 		// Of two looks at one table, the first is kept, so that an ALTER between them is noticed.
-		if _, known := tables[t.Name]; !known {
+		if _, known := tables[t.Name]; !known && err == nil {
+			err = t.loadForWriting(ctx, q)
 			tables[t.Name] = t
 		}
 		return t.Table, err
@@ -51,13 +87,15 @@ func Compile(ctx context.Context, q store.Querier, rules model.RuleSet) (*Sink, 
 	}
 	s := &Sink{Plan: plan, settings: settingsFor(plan.Targets)}
 	for _, planned := range plan.Targets {
-		t := &target{Target: planned, table: tables[planned.Table.Name], predictor: &strategyPredictor{}}
-		for _, c := range planned.Columns {
-			t.encoders = append(t.encoders, encoders[c.Base.OID])
+		t := newTarget(planned, tables[planned.Table.Name])
+		if planned.Parent != nil {
+			t.parent = s.targets[planned.Parent.Index]
 		}
 		s.targets = append(s.targets, t)
 	}
 	s.canReorderTables = canReorder(s.targets)
+	s.isAlwaysObserved = isAlwaysObserved(s.targets)
+	s.deferredConstraints = deferredConstraints(s.targets)
 	return s, nil
 }
 
@@ -99,7 +137,7 @@ func (t *target) keyLeads(index []string) bool {
 func DraftRule(ctx context.Context, q store.Querier, tableName string, key, body []byte) (convert.Draft, error) {
 	catalog := func(name string) (convert.Table, error) {
 		t, err := loadTable(ctx, q, name)
-		return t.Table, err
+		return t.Table, cmp.Or(err, t.Refusal)
 	}
 	parent, err := catalog(tableName)
 	if err != nil {

@@ -15,11 +15,15 @@ func (t *target) names(columns []int, format string) string {
 	return strings.Join(names, ", ")
 }
 
-// updated lists the columns that change in a row which is already there.
+// updates reports whether a column changes in a row which is already there.
+func (t *target) updates(column int, isSent bool) bool {
+	return !t.Columns[column].Fixed && !slices.Contains(t.Key, column) && (isSent || !t.keepsStored[column])
+}
+
+// updated lists the columns that do.
 func (t *target) updated(sent []int) (updated []int) {
-	for i, c := range t.Columns {
-		// A row keeps the number that it was given.
-		if kept := c.Fixed || (c.Serial || t.Patches) && !slices.Contains(sent, i); !kept && !slices.Contains(t.Key, i) {
+	for i := range t.Columns {
+		if t.updates(i, slices.Contains(sent, i)) {
 			updated = append(updated, i)
 		}
 	}
@@ -27,7 +31,11 @@ func (t *target) updated(sent []int) (updated []int) {
 }
 
 func (t *target) sameKey() string {
-	return fmt.Sprintf(`(%s) = (%s)`, t.names(t.Key, "stored.%s"), t.names(t.Key, "given.%s"))
+	conditions := make([]string, len(t.Key))
+	for n, i := range t.Key {
+		conditions[n] = fmt.Sprintf(`stored.%s %s given.%[1]s`, t.Columns[i].Quoted, t.storage[i].Equals)
+	}
+	return strings.Join(conditions, " and ")
 }
 
 // updateSQL does what an upsert does to rows that are all there.
@@ -43,33 +51,32 @@ func (t *target) updateSQL(sent []int, given string) string {
 	return fmt.Sprintf(`update only %s stored set %s from (%s) given where %s`, t.Table.Name, strings.Join(assignments, ", "), given, t.sameKey())
 }
 
-// statements write the columns that are sent.
-func (t *target) statements(sent []int, given string, isDelete bool) []string {
-	updated, sameKey := t.updated(sent), t.sameKey()
+func (t *target) deleteSQL(given string) string {
+	return fmt.Sprintf(`delete from %s stored where exists (select from (%s) given where %s)`, t.Table.Name, given, t.sameKey())
+}
+
+// putSQL writes the columns that are sent. No two of the given rows may have the same key.
+func (t *target) putSQL(sent []int, given string) string {
 	insert := fmt.Sprintf(`insert into %s (%s) overriding system value `, t.Table.Name, t.names(sent, "%s"))
-	switch {
-	case isDelete:
-		return []string{fmt.Sprintf(`delete from %s where (%s) in (%s)`, t.Table.Name, t.names(sent, "%s"), given)}
-	case !t.Upserts:
-		return []string{insert + given}
+	if !t.Upserts {
+		return insert + given
 	}
 
+	updated := t.updated(sent)
 	onConflict := fmt.Sprintf(` on conflict (%s) do nothing`, t.names(t.Key, "%s"))
 	if len(updated) > 0 {
 		onConflict = fmt.Sprintf(` on conflict (%s) do update set %s`, t.names(t.Key, "%s"), t.names(updated, "%[1]s = excluded.%[1]s"))
 	}
 	if !t.Patches {
-		return []string{insert + given + onConflict}
+		return insert + given + onConflict
 	}
 
-	// An upsert checks NOT NULL before it looks for the row, so a patch updates first. An update would also take two
-	// spellings of one key, such as 1 and 01, in either order, so those are refused as an upsert refuses them.
-	statements := []string{fmt.Sprintf(`select tidemark.require_distinct(count(*), count(distinct (%s))) from (%s) given`, t.names(t.Key, "%s"), given)}
+	// An upsert checks NOT NULL before it looks for the row, so a patch updates first.
 	if len(updated) == 0 {
-		return append(statements, fmt.Sprintf(`%s select * from (%s) given where not exists (select from %s stored where %s)%s`, insert, given, t.Table.Name, sameKey, onConflict))
+		return fmt.Sprintf(`%s select * from (%s) given where not exists (select from %s stored where %s)%s`, insert, given, t.Table.Name, t.sameKey(), onConflict)
 	}
-	return append(statements, fmt.Sprintf(`
+	return fmt.Sprintf(`
 		with given as (%s), patched as (update %s stored set %s from given where %s returning %s)
 		%s select * from given where not exists (select from patched stored where %[4]s)%[7]s`,
-		given, t.Table.Name, t.names(updated, "%[1]s = given.%[1]s"), sameKey, t.names(t.Key, "stored.%s"), insert, onConflict))
+		given, t.Table.Name, t.names(updated, "%[1]s = given.%[1]s"), t.sameKey(), t.names(t.Key, "stored.%s"), insert, onConflict)
 }

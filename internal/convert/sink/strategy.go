@@ -79,8 +79,12 @@ func (w *writer) strategyFor(rows []convert.Row) writeStrategy {
 	if len(rows) < minRowsForStrategy || rows[0].Delete || !t.table.plain || len(w.sentColumns(rows[0])) == 0 {
 		return byUpsert
 	}
+	if len(w.convertedColumns(rows)) > 0 {
+		return byUpsert
+	}
 	strategy := t.predictor.guess()
-	if strategy == byUpdate && !t.updatesAsUpsert(w.sentColumns(rows[0])) {
+	// An update takes its rows in any order, which a unique column could notice.
+	if strategy == byUpdate && (!t.updatesAsUpsert(w.sentColumns(rows[0])) || w.updatesContested(rows[0])) {
 		t.predictor.learn(strategy, false)
 		return byUpsert
 	}
@@ -124,7 +128,7 @@ func (w *writer) try(ctx context.Context, tx pgx.Tx, strategy writeStrategy, row
 // updateRows reports whether each row found a stored row of its own.
 func (w *writer) updateRows(ctx context.Context, tx pgx.Tx, rows []convert.Row) (bool, error) {
 	sent := w.sentColumns(rows[0])
-	arrays, given := w.arrays(rows, sent)
+	arrays, given := w.arrays(rows, sent, nil)
 	updated, err := store.UpdateByIndex(ctx, tx, w.targetOf(rows[0]).updateSQL(sent, given), arrays)
 	return err == nil && updated == int64(len(rows)), err
 }

@@ -3,7 +3,6 @@ package sink
 import (
 	"context"
 	"fmt"
-	"hash/maphash"
 	"slices"
 	"strings"
 	"sync"
@@ -23,16 +22,48 @@ func (s *Sink) Write(ctx context.Context, tx pgx.Tx, batch *convert.Batch) error
 	w.batch = batch
 	defer w.release()
 
-	statements := store.Pipeline{Tx: tx}
-	s.settings.queuePin(&statements)
-	for rest := w.groupedByTable(); len(rest) > 0; {
+	statements := &store.Pipeline{Tx: tx}
+	s.settings.queuePin(statements)
+	if err := w.compareKeys(ctx, statements); err != nil {
+		return err
+	}
+	if !w.isObserved() {
+		if err := w.writeRows(ctx, statements, batch.Rows()); err != nil {
+			return err
+		}
+		return statements.Send(ctx)
+	}
+	for rest := batch.Rows(); len(rest) > 0; {
+		length := messageLength(rest)
+		if err := w.writeRows(ctx, statements, rest[:length]); err != nil {
+			return err
+		}
+		s.queueDeferredChecks(statements)
+		rest = rest[length:]
+	}
+	return statements.Send(ctx)
+}
+
+// messageLength counts the leading rows that come from one message.
+func messageLength(rows []convert.Row) int {
+	for n, row := range rows {
+		if row.Message != rows[0].Message {
+			return n
+		}
+	}
+	return len(rows)
+}
+
+// writeRows writes rows in as few statements as it can. It may leave some of those in the pipeline.
+func (w *writer) writeRows(ctx context.Context, statements *store.Pipeline, all []convert.Row) error {
+	for rest := w.groupedByTable(all); len(rest) > 0; {
 		rows := rest[:w.statementLength(rest)]
 		rest = rest[len(rows):]
 		if strategy := w.strategyFor(rows); strategy != byUpsert {
 			if err := statements.Send(ctx); err != nil {
 				return err
 			}
-			written, err := w.try(ctx, tx, strategy, rows)
+			written, err := w.try(ctx, statements.Tx, strategy, rows)
 			if err != nil {
 				return err
 			}
@@ -40,11 +71,11 @@ func (s *Sink) Write(ctx context.Context, tx pgx.Tx, batch *convert.Batch) error
 				continue
 			}
 		}
-		if err := w.queue(ctx, &statements, rows); err != nil {
+		if err := w.queue(ctx, statements, rows); err != nil {
 			return err
 		}
 	}
-	return statements.Send(ctx)
+	return nil
 }
 
 // writer is the working memory of one Write.
@@ -54,6 +85,9 @@ type writer struct {
 	keys  keySet
 	// buffer has what is being sent.
 	buffer []byte
+	// sameKeyAs leads from the hash of a key to that of the first equal key in the batch, where the server was asked.
+	sameKeyAs map[uint64]uint64
+	keyBuffer []byte
 }
 
 // spareWriters keeps buffers and key sets from one batch to the next.
@@ -67,48 +101,19 @@ func (w *writer) release() {
 
 func (w *writer) targetOf(row convert.Row) *target { return w.sink.targets[row.Target.Index] }
 
-// keySet notices a key that comes twice. Two keys with one hash only end a statement early.
-type keySet struct {
-	hash maphash.Hash
-	seen map[uint64]struct{}
-}
-
-// reset keeps the set's memory only if it was well used, since clearing costs by its size.
-func (k *keySet) reset() {
-	if len(k.seen) < minRowsForStrategy {
-		k.seen = nil
-	}
-	clear(k.seen)
-}
-
-func (k *keySet) repeats(t *convert.Target, cells []convert.Cell) bool {
-	k.hash.Reset()
-	k.hash.WriteString(t.Table.Name)
-	for _, i := range t.Key {
-		k.hash.WriteByte(0)
-		k.hash.Write(cells[i].Text)
-	}
-	if k.seen == nil {
-		k.seen = map[uint64]struct{}{}
-	}
-	before := len(k.seen)
-	k.seen[k.hash.Sum64()] = struct{}{}
-	return len(k.seen) == before
-}
-
 // groupedByTable brings each table's rows together, so that a thousand invoices take three statements and not three thousand.
 // Rows of one table keep their order. None crosses from puts to deletes, which may cascade, nor past a second
 // version of an object whose sections it replaces.
-func (w *writer) groupedByTable() []convert.Row {
+func (w *writer) groupedByTable(rows []convert.Row) []convert.Row {
 	if !w.sink.canReorderTables || len(w.sink.targets) == 1 {
-		return w.batch.Rows()
+		return rows
 	}
 	type group struct {
 		table  string
 		delete bool
 	}
 	var (
-		ordered = make([]convert.Row, 0, len(w.batch.Rows()))
+		ordered = make([]convert.Row, 0, len(rows))
 		order   []group
 		groups  = map[group][]convert.Row{}
 		parents keySet
@@ -121,14 +126,14 @@ func (w *writer) groupedByTable() []convert.Row {
 		order = order[:0]
 		parents.seen = nil
 	}
-	for i, next := range w.batch.Rows() {
+	for i, next := range rows {
 		replaces := next.StartsObject && !next.ObjectDeleted && next.Target.HasSections && next.Target.Upserts
-		if i > 0 && next.ObjectDeleted != w.batch.Rows()[i-1].ObjectDeleted {
+		if i > 0 && next.ObjectDeleted != rows[i-1].ObjectDeleted {
 			flush()
 		}
-		if replaces && parents.repeats(next.Target, w.batch.Cells(next)) {
+		if replaces && parents.repeats(w.keyOf(next)) {
 			flush()
-			parents.repeats(next.Target, w.batch.Cells(next))
+			parents.repeats(w.keyOf(next))
 		}
 		g := group{next.Target.Table.Name, next.Delete}
 		if len(groups[g]) == 0 {
@@ -143,10 +148,13 @@ func (w *writer) groupedByTable() []convert.Row {
 // statementLength counts the leading rows that one statement can write: of one shape, and with no key upserted twice.
 func (w *writer) statementLength(rows []convert.Row) int {
 	first := rows[0]
+	if w.splitsByMessage(first) {
+		rows = rows[:messageLength(rows)]
+	}
 	keys := &w.keys
 	keys.reset()
 	for n, next := range rows {
-		if !w.sameShape(first, next) || !first.Delete && first.Target.Upserts && keys.repeats(first.Target, w.batch.Cells(next)) {
+		if !w.sameShape(first, next) || !first.Delete && first.Target.Upserts && keys.repeats(w.keyOf(next)) {
 			return n
 		}
 	}
@@ -171,7 +179,7 @@ func (w *writer) sends(row convert.Row, column int) bool {
 	if row.Delete {
 		return slices.Contains(row.Target.Key, column)
 	}
-	return w.batch.Cell(row, column).Present || !row.Target.Patches && !row.Target.Columns[column].HasDefault
+	return w.batch.Cell(row, column).Present || !row.Target.Columns[column].HasDefault && !w.targetOf(row).keepsStored[column]
 }
 
 func (w *writer) sentColumns(row convert.Row) []int {
@@ -185,13 +193,17 @@ func (w *writer) sentColumns(row convert.Row) []int {
 }
 
 // arrays has an array for each column that is sent, and the query that turns them into rows. They last until the buffer is next used.
-func (w *writer) arrays(rows []convert.Row, sent []int) (arrays [][]byte, given string) {
+// The converted columns of a section take their values as the parent stores them.
+func (w *writer) arrays(rows []convert.Row, sent, converted []int) (arrays [][]byte, given string) {
 	values, data := make([]string, len(sent)), w.buffer[:0]
 	for n, i := range sent {
 		c := &rows[0].Target.Columns[i]
 		start := len(data)
 		isBinary := false
-		if encode := w.targetOf(rows[0]).encoders[i]; encode != nil {
+		baseType := c.Base.SQL
+		if slices.Contains(converted, i) {
+			baseType = "text"
+		} else if encode := w.targetOf(rows[0]).encoders[i]; encode != nil {
 			data, isBinary = w.appendArray(data, rows, i, c.Base.OID, encode)
 		}
 		// In the select list, unnest streams its elements; in FROM it would first copy them to a tuple store.
@@ -199,12 +211,12 @@ func (w *writer) arrays(rows []convert.Row, sent []int) (arrays [][]byte, given 
 			values[n] = fmt.Sprintf("unnest($%d::%s[]) as %s", n+1, c.Base.SQL, c.Quoted)
 		} else {
 			data, _ = w.appendArray(data[:start], rows, i, pgtype.TextOID, encodeText)
-			values[n] = fmt.Sprintf("unnest($%d::text[])::%s as %s", n+1, c.Base.SQL, c.Quoted)
+			values[n] = fmt.Sprintf("unnest($%d::text[])::%s as %s", n+1, baseType, c.Quoted)
 		}
 		arrays = append(arrays, data[start:])
 	}
 	w.buffer = data
-	return arrays, "select " + strings.Join(values, ", ")
+	return arrays, w.withStoredKeys("select "+strings.Join(values, ", "), rows, sent, converted)
 }
 
 func (w *writer) appendArray(data []byte, rows []convert.Row, column int, elementType uint32, encode encoder) (_ []byte, ok bool) {
@@ -218,22 +230,46 @@ func (w *writer) appendArray(data []byte, rows []convert.Row, column int, elemen
 }
 
 func (w *writer) queue(ctx context.Context, statements *store.Pipeline, rows []convert.Row) error {
-	t, sent := w.targetOf(rows[0]), w.sentColumns(rows[0])
+	if rows[0].Delete {
+		return w.queueDeletes(ctx, statements, rows)
+	}
+	t := w.targetOf(rows[0])
+	sent := w.sentColumns(rows[0])
 	if len(sent) == 0 {
 		for range rows {
 			statements.Queue(`insert into `+t.Table.Name+` default values`, nil)
 		}
 		return nil
 	}
-	arrays, given := w.arrays(rows, sent)
-	texts := t.statements(sent, given, rows[0].Delete)
-	if rows[0].Delete && t.findsByIndex() {
-		return statements.QueueByIndex(ctx, texts[0], arrays)
-	} else if !rows[0].Delete && !t.Patches {
-		return statements.QueueInsert(ctx, texts[0], arrays)
+	arrays, given := w.arrays(rows, sent, w.convertedColumns(rows))
+	if t.Patches {
+		statements.Queue(t.putSQL(sent, given), arrays)
+		return nil
 	}
-	for _, sql := range texts {
-		statements.Queue(sql, arrays)
+	return statements.QueueInsert(ctx, t.putSQL(sent, given), arrays)
+}
+
+func (w *writer) queueDeletes(ctx context.Context, statements *store.Pipeline, rows []convert.Row) error {
+	t := w.targetOf(rows[0])
+	converted := w.convertedColumns(rows)
+	// Rows of a section may also hold their parent's key as a message spelt it. Those are deleted too, if the column could take that spelling.
+	refusesSpelling := func(i int) bool {
+		return !t.storage[i].base.IsText && t.storage[i].base.OID != t.parentStorage(i).base.OID
 	}
+	if len(converted) > 0 && !slices.ContainsFunc(converted, refusesSpelling) {
+		if err := w.queueDelete(ctx, statements, rows, nil); err != nil {
+			return err
+		}
+	}
+	return w.queueDelete(ctx, statements, rows, converted)
+}
+
+func (w *writer) queueDelete(ctx context.Context, statements *store.Pipeline, rows []convert.Row, converted []int) error {
+	t := w.targetOf(rows[0])
+	arrays, given := w.arrays(rows, w.sentColumns(rows[0]), converted)
+	if t.findsByIndex() {
+		return statements.QueueByIndex(ctx, t.deleteSQL(given), arrays)
+	}
+	statements.Queue(t.deleteSQL(given), arrays)
 	return nil
 }

@@ -91,6 +91,17 @@ func TestResendingKeepsEveryByte(t *testing.T) {
 	r.equal("partition 1", r.listed("messages main ~t --partition 1", "key", "value"), "gone null")
 }
 
+func TestTextIsProducedAsTheTopicsConsumersReadIt(t *testing.T) {
+	r := onKfake(t)
+	r.createTopic("~t", 1)
+	r.consume(`topics: [{topic: ~t, encoding: windows-1251, handler: {module: app, method: append}}]`)
+	produce := r.serve().url + r.named("/topics/1/~t/produce")
+	r.contains(r.page(produce), `value="windows-1251"`)
+	r.equal("producing", r.status(http.MethodPost, produce, "body=Ёж"), "303")
+	r.tidemark("run ~g")
+	r.expect(`select body from app.calls`, "Ёж")
+}
+
 func TestAnInactiveGroupIsResetAndDeleted(t *testing.T) {
 	onBothKafkas(t, func(r *rig) {
 		r.createTopic("~t", 2)

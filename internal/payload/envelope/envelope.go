@@ -4,16 +4,14 @@
 //   - plain JSON: an object, or an array of objects;
 //   - plain XML: the root element, or its children if the root is only a list;
 //   - 1C: EnterpriseData messages, pairs of #type and #value, and deletion objects (onec.go);
-//   - a tombstone: a message with a key and no body.
+//   - a tombstone: a message with a key and no body (key.go).
 //
 // The package knows nothing of rules or tables. Another envelope gets a file of its own, a field of Reader that
 // selects it, and a branch in Reader.Changes. What it must tell the rules goes into Change.
 package envelope
 
 import (
-	"bytes"
 	"cmp"
-	"encoding/json"
 	"slices"
 	"strings"
 
@@ -54,8 +52,8 @@ type Change struct {
 	// DeletedType and DeletedKey name what a Delete removes. The type is spelt as DeletedTypes gives it.
 	DeletedType string
 	DeletedKey  payload.Value
-	// KeyFields are the fields of a Tombstone's Kafka key, if that is a JSON object.
-	KeyFields []payload.Field
+	// Key is a Tombstone's Kafka key.
+	Key Key
 }
 
 // Reader finds the changes in the messages of one topic. It reuses its memory from one message to the next,
@@ -66,6 +64,8 @@ type Reader struct {
 	// Types are the types of object that the caller wants. An XML root of another type that has a child of one of
 	// these is taken for a list of objects. Without any, the root is the object.
 	Types []string
+	// Encoding is the topic's. It applies to a tombstone's key that is not text in UTF-8.
+	Encoding payload.Encoding
 
 	parser payload.Parser
 }
@@ -75,7 +75,7 @@ type Reader struct {
 func (r *Reader) Changes(m payload.Message, visit func(Change) error) (err error) {
 	defer guard.Recover(&err)
 	if m.IsTombstone() {
-		return visit(Change{Operation: Tombstone, KeyFields: keyFields(m.Key)})
+		return visit(Change{Operation: Tombstone, Key: r.readKey(m.Key)})
 	}
 	return r.Objects(m.Text, func(object Object) error {
 		if deletedType, key, ok := readDeletion(&object); ok {
@@ -83,13 +83,6 @@ func (r *Reader) Changes(m payload.Message, visit func(Change) error) (err error
 		}
 		return visit(Change{Operation: Put, Object: object})
 	})
-}
-
-func keyFields(key []byte) []payload.Field {
-	if bytes.HasPrefix(key, []byte("{")) && model.IsText(key) && json.Valid(key) {
-		return payload.Value{JSON: key}.Fields()
-	}
-	return nil
 }
 
 // Objects visits the objects of a body, notices of deletion among them, until visit fails.

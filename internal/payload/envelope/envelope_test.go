@@ -19,7 +19,7 @@ func changesIn(r *Reader, key, body []byte) string {
 		case Delete:
 			lines = append(lines, fmt.Sprintf("delete %s %s", c.DeletedType, c.DeletedKey.Written()))
 		case Tombstone:
-			lines = append(lines, fmt.Sprintf("tombstone(%d)", len(c.KeyFields)))
+			lines = append(lines, fmt.Sprintf("tombstone(%s)", []byte(c.Key.Value.JSON)))
 		}
 		return nil
 	})
@@ -56,8 +56,10 @@ func TestEachFormOfBodyGivesItsChanges(t *testing.T) {
 	}
 }
 
-func TestATombstonesKeyHasFieldsOnlyIfItIsAJSONObject(t *testing.T) {
-	for key, want := range map[string]string{`{"a":1,"b":2}`: "tombstone(2)", `{"a":`: "tombstone(0)", `7`: "tombstone(0)"} {
+func TestATombstonesKeyHasAValueOnlyIfItIsJSON(t *testing.T) {
+	for key, want := range map[string]string{
+		` {"a":1}`: `tombstone({"a":1})`, `{"schema":null,"payload":7}`: "tombstone(7)", `{"a":`: "tombstone()", `7`: "tombstone()",
+	} {
 		if got := changesIn(&Reader{}, []byte(key), nil); got != want {
 			t.Errorf("%s: got %s, want %s", key, got, want)
 		}

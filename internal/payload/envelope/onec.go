@@ -73,6 +73,11 @@ func DeletedTypes(objectType string) []string {
 	return []string{platform, enterpriseData}
 }
 
+// IsOwnReference reports whether a path leads to the reference by which deletion objects name the object itself.
+func IsOwnReference(path string) bool {
+	return strings.EqualFold(path, "Ref") || strings.EqualFold(path, "Ссылка") || strings.EqualFold(path, "КлючевыеСвойства/Ссылка")
+}
+
 // typeOf returns the type that a pair's #type or an element's xsi:type names, without its prefix.
 func typeOf(fields []payload.Field) string {
 	for _, field := range fields {

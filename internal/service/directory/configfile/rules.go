@@ -28,6 +28,7 @@ type objectEntry struct {
 	Mode         text           `yaml:"mode,omitempty"`
 	DeleteWhen   text           `yaml:"delete_when,omitempty"`
 	DeletionType text           `yaml:"deletion_type,omitempty"`
+	OnTombstone  text           `yaml:"on_tombstone,omitempty"`
 	Columns      columnEntries  `yaml:"columns,omitempty"`
 	Rows         []sectionEntry `yaml:"rows,omitempty"`
 }
@@ -141,7 +142,8 @@ func resolveObjects(entries []objectEntry) (rules []model.ObjectRule) {
 	for _, o := range entries {
 		rule := model.ObjectRule{
 			Type: composed(o.Type), Table: string(o.Table), Key: convertAll[string](o.Key), Mode: model.Mode(o.Mode),
-			DeleteWhen: composed(o.DeleteWhen), DeletionType: composed(o.DeletionType), Columns: o.Columns.resolve(),
+			DeleteWhen: composed(o.DeleteWhen), DeletionType: composed(o.DeletionType), OnTombstone: model.OnTombstone(o.OnTombstone),
+			Columns: o.Columns.resolve(),
 		}
 		for _, s := range o.Rows {
 			section := model.SectionRule{Path: composed(s.Path), Table: string(s.Table), Columns: s.Columns.resolve()}
@@ -159,7 +161,8 @@ func exportObjects(rules []model.ObjectRule) (entries []objectEntry) {
 	for _, o := range rules {
 		entry := objectEntry{
 			Type: text(o.Type), Table: text(o.Table), Key: convertAll[text](o.Key), Mode: text(o.Mode),
-			DeleteWhen: text(o.DeleteWhen), DeletionType: text(o.DeletionType), Columns: exportColumns(o.Columns),
+			DeleteWhen: text(o.DeleteWhen), DeletionType: text(o.DeletionType), OnTombstone: text(o.OnTombstone),
+			Columns: exportColumns(o.Columns),
 		}
 		for _, s := range o.Rows {
 			parent := mapping{}
