@@ -5,9 +5,11 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"testing"
 
+	"tidemark/internal/dev/testenv"
 	"tidemark/internal/model"
 )
 
@@ -167,33 +169,53 @@ func TestATimeZoneThatIsSetGivesTheDayAndTheClock(t *testing.T) {
 	)
 }
 
-// installMoneyLocales builds locales that have only their way of writing money, where the test server looks for them.
-func installMoneyLocales(t *testing.T, names ...string) {
+// installMoneyLocale builds a locale that writes money as German does, with so many decimal places, and returns its name.
+func installMoneyLocale(t *testing.T, places int) string {
 	t.Helper()
-	for _, name := range names {
-		directory := filepath.Join(os.Getenv("LOCPATH"), name+".UTF-8")
-		build := exec.CommandContext(t.Context(), "localedef", "--force", "--charmap", "UTF-8", directory)
-		build.Stdin = strings.NewReader(fmt.Sprintf("LC_MONETARY\ncopy %q\nEND LC_MONETARY\n", name))
-		output, err := build.CombinedOutput() // It also fails for the categories that are left out.
-		if _, missing := os.Stat(filepath.Join(directory, "LC_MONETARY")); missing != nil {
-			t.Skipf("this needs localedef and the locales' sources: %v: %s", err, output)
-		}
+	const source = `LC_MONETARY
+int_curr_symbol "EUR "
+currency_symbol "E"
+mon_decimal_point ","
+mon_thousands_sep "."
+mon_grouping 3
+positive_sign ""
+negative_sign "-"
+int_frac_digits %[1]d
+frac_digits %[1]d
+p_cs_precedes 0
+p_sep_by_space 1
+n_cs_precedes 0
+n_sep_by_space 1
+p_sign_posn 1
+n_sign_posn 1
+END LC_MONETARY
+`
+	if runtime.GOOS != "linux" {
+		t.Skip("only glibc reads LOCPATH")
 	}
+	name := fmt.Sprintf("places%d.UTF-8", places)
+	directory := filepath.Join(os.Getenv("LOCPATH"), name)
+	build := exec.CommandContext(t.Context(), "localedef", "--force", "--charmap", "UTF-8", directory)
+	build.Stdin = strings.NewReader(fmt.Sprintf(source, places))
+	output, err := build.CombinedOutput() // It reports a failure for the categories that are left out, too.
+	if _, missing := os.Stat(filepath.Join(directory, "LC_MONETARY")); missing != nil {
+		testenv.Require(t, fmt.Errorf("%w: localedef and its character maps: %w: %s", testenv.ErrMissing, err, output))
+	}
+	return name
 }
 
 func TestMoneyDoesNotDependOnTheServersLocale(t *testing.T) {
 	r := newRig(t, `create type app.fee as (sum money); create table app.items (id int, total money, parts money[], fee app.fee)`, `[{table: app.items}]`)
-	installMoneyLocales(t, "de_DE", "ja_JP")
 	route, err := r.compile()
 	r.check(err)
-	for _, c := range []struct{ locale, want string }{{"de_DE", "1234.50 -0.25 1000.00"}, {"ja_JP", "1235 0 1000"}} {
-		r.set("lc_monetary = '" + c.locale + ".UTF-8'")
+	for places, want := range map[int]string{2: "1234.50 -0.25 1000.00", 0: "1235 0 1000"} {
+		r.set("lc_monetary = '" + installMoneyLocale(t, places) + "'")
 		r.exec(`truncate app.items`)
 		for range 120 { // Enough for COPY.
 			r.send(`{"total":1234.50,"parts":"{-0.25}","fee":{"sum":1e3}}`)
 		}
 		r.process()
-		r.expect(`select distinct total::numeric, parts[1]::numeric, (fee).sum::numeric from app.items`, c.want)
+		r.expect(`select distinct total::numeric, parts[1]::numeric, (fee).sum::numeric from app.items`, want)
 	}
 	unaltered, err := route.Unaltered(t.Context(), r.db)
 	if err != nil || unaltered {
