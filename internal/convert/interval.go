@@ -28,7 +28,7 @@ const (
 
 // spellInterval takes ISO 8601, what PostgreSQL prints in any IntervalStyle, or a number in a declared unit.
 func (c *converter) spellInterval(text []byte) ([]byte, error) {
-	text = bytes.TrimSpace(text)
+	text = bytes.TrimLeft(bytes.TrimSpace(text), "@ ")
 	if number, ok := parseDecimal(text); ok {
 		return c.intervalOf(number)
 	}
@@ -59,12 +59,12 @@ func (c *converter) withEverySign(text string) ([]byte, error) {
 	malformed := func() error {
 		return model.Refuse(model.Invalid, "an interval must be in ISO 8601, such as P1DT2H, or have a unit for each number, such as 1 day 2 hours")
 	}
-	rest, isNegated := strings.CutSuffix(strings.TrimLeft(text, "@ "), " ago")
+	rest, isNegated := strings.CutSuffix(text, " ago")
 	var fields [][]string
 	for rest != "" || fields == nil {
 		field := intervalField.FindStringSubmatch(rest)
 		const mostFields = 20
-		if field == nil || len(fields) == mostFields {
+		if field == nil || field[fieldUnit] == "ago" || len(fields) == mostFields {
 			return nil, malformed()
 		}
 		fields = append(fields, field)

@@ -94,7 +94,8 @@ func (s *suspicion) isProved(from *payload.Node) bool {
 	}
 	if s.numbered != nil {
 		found := from.Find(s.numbered, nil)
-		if len(found) > 0 && (found[0].XML != nil || !found[0].IsRecord()) {
+		// PHP writes an object with no fields as an empty array.
+		if len(found) > 0 && (found[0].XML != nil || !found[0].IsRecord() && string(found[0].JSON) != "[]") {
 			return true
 		}
 	}

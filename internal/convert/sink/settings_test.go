@@ -126,7 +126,7 @@ func TestAUnitIsNeverGuessed(t *testing.T) {
 		refused("interval", `1500000`, "epoch"), refused("interval", `"1.5"`, "epoch"), refused("interval[]", `[90]`, "epoch"), refused("interval day", `"5"`, "epoch"),
 		refused("interval", `"1 day 5"`, "ISO 8601"), refused("interval", `"P1"`, "ISO 8601"), refused("interval minute to second", `"1:30"`, "hours"),
 		refused("time", `123456`, "epoch"), refused("timetz", `"1015"`, "epoch"), refused("time", `"10:30.5"`, "ISO 8601"),
-		stored("interval", `"1:30"`, "01:30:00"), stored("interval", `0`, "00:00:00"),
+		stored("interval", `"1:30"`, "01:30:00"), stored("interval", `0`, "00:00:00"), stored("interval", `"@ 0"`, "00:00:00"), refused("interval", `"5ago"`, "ISO 8601"),
 	)
 }
 
@@ -193,9 +193,9 @@ END LC_MONETARY
 	if runtime.GOOS != "linux" {
 		t.Skip("only glibc reads LOCPATH")
 	}
-	name := fmt.Sprintf("places%d.UTF-8", places)
+	name := fmt.Sprintf("places%d", places)
 	directory := filepath.Join(os.Getenv("LOCPATH"), name)
-	build := exec.CommandContext(t.Context(), "localedef", "--force", "--charmap", "UTF-8", directory)
+	build := exec.CommandContext(t.Context(), "localedef", "--force", "--charmap", "ANSI_X3.4-1968", directory)
 	build.Stdin = strings.NewReader(fmt.Sprintf(source, places))
 	output, err := build.CombinedOutput() // It reports a failure for the categories that are left out, too.
 	if _, missing := os.Stat(filepath.Join(directory, "LC_MONETARY")); missing != nil {
