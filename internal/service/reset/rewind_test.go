@@ -246,6 +246,9 @@ func TestEveryEditOfTheRegisterThatMovesThePositionIsAReset(t *testing.T) {
 	w.expect("3:failed 4:held")
 	events, err := store.Events(t.Context(), w.DB, model.JournalFilter{Kind: model.EventInbox, Limit: 1})
 	testenv.Require(t, err)
+	if len(events) == 0 {
+		t.Fatal("the journal says nothing of the inbox")
+	}
 	if e := events[0]; e.Author != operator.Name || !strings.HasSuffix(e.Phrase.String(), "read again: 3.") || e.Details.Passages[0].Offsets != "{[5,8)}" {
 		t.Errorf("the journal has %+v", e)
 	}
