@@ -26,6 +26,11 @@ tasks:
     desc: Run the tests under the race detector, leaving out those that need a JVM or a browser
     cmd: go test -race -short -timeout 15m ./...
 
+  win1251:
+    desc: Run the main tests on databases in WIN1251
+    env: {TIDEMARK_TEST_ENCODING: WIN1251}
+    cmd: go test -short ./internal/store ./internal/exchange/... ./internal/service/inbox ./internal/service/reset ./internal/dev/acceptance
+
   bench:
     desc: Measure every workload of docs/performance.md
     cmd: go run ./internal/dev/bench {{.CLI_ARGS}}

@@ -177,3 +177,12 @@ func (i installation) verifyReasons() {
 	i.contains(i.page(console.url+"/inbox", "Accept-Language", "ru"),
 		"Сообщение уже обработано", translated+"</a>", translated+"; значение: too long", link+"Задержано из-за сообщения")
 }
+
+func TestAnUnsafeConfigurationThatTheFirstReleaseAcceptedLoadsWithWarnings(t *testing.T) {
+	r := onKfake(t)
+	r.exec(`create table app.orders (id int primary key, total numeric, note text, took interval); create table app.customers (id int primary key)`)
+	applied := r.try("apply -f testdata/unsafe.yaml", "")
+	r.succeeds(applied)
+	r.contains(applied.err, "on_tombstone", "totalCents / 100", "tidemark.users")
+	r.contains(r.apply(r.tidemark("export")), "No changes.")
+}
