@@ -1,7 +1,6 @@
 package convert
 
 import (
-	"bytes"
 	"slices"
 
 	"tidemark/internal/model"
@@ -126,30 +125,6 @@ func (b *Batch) applyRule(r *rule) error {
 	return nil
 }
 
-// isTrue reports whether the selected value is true or 1. One that is absent or is not text is false, as is a nil selector.
-func (b *Batch) isTrue(s *selector) (bool, error) {
-	var (
-		text    []byte
-		present bool
-	)
-	switch {
-	case s == nil:
-		return false, nil
-	case s.property != nil:
-		text, present = s.property(&b.in)
-	default:
-		if found := b.object.Find(s.path, nil); len(found) > 0 {
-			text, _ = found[0].Untyped().Text()
-			present = true
-		}
-	}
-	if !present {
-		return false, s.checkAbsence(&b.object)
-	}
-	text = bytes.TrimSpace(text)
-	return bytes.EqualFold(text, []byte("true")) || string(text) == "1", nil
-}
-
 // requireKey refuses a row that no later message could update or delete. A column's own default may stand for an
 // absent part of the key, unless it is a sequence, or the value is needed to find a stored row or to link a section.
 func (b *Batch) requireKey(row Row) error {
@@ -173,7 +148,10 @@ func (b *Batch) requireKey(row Row) error {
 func (b *Batch) replaceSection(s *section, parent Row) error {
 	lists := b.object.Find(s.list.path, nil)
 	if len(lists) == 0 {
-		if err := s.list.checkAbsence(&b.object); err != nil {
+		if err := b.checkAbsence(&s.list, &b.object); err != nil {
+			return err
+		}
+		if err := b.checkContainer(s); err != nil {
 			return err
 		}
 	}
@@ -190,6 +168,9 @@ func (b *Batch) replaceSection(s *section, parent Row) error {
 		err := lists[i].EachItem(func(item payload.Value) error {
 			if item.IsNull() {
 				return nil
+			}
+			if !s.canRead(item) {
+				return s.errShape()
 			}
 			row, err := b.addSectionRow(s, parent, false)
 			if err != nil {

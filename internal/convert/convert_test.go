@@ -128,8 +128,8 @@ func TestAFlatJSONMessageIsConvertedWithoutAllocating(t *testing.T) {
 
 func TestAPathThatLooksLikeAnExpressionIsWarnedOf(t *testing.T) {
 	for path, want := range map[string]int{
-		"totalCents / 100": 3, "totalCents/100": 3, "a*2": 3, "lower(name)": 3, "lines[0]/sku": 3, "op == 'd'": 3,
-		"customer/id": 0, "../@id": 0, "Unit price": 0, "Price (USD)": 0, "x-request-id": 0, "Документ.Заказ/Номер1": 0,
+		"totalCents / 100": 3, "totalCents/100": 3, "a*2": 3, "lower(name)": 3, "lines[0]/sku": 3, "op == 'd'": 3, "-total": 3, "first,last": 3,
+		"customer/id": 0, "../@id": 0, "Unit price": 0, "Price (USD)": 0, "x-request-id": 0, "total-discount": 0, "Документ.Заказ/Номер1": 0,
 	} {
 		plan := compile(t, itemsTable, model.ObjectRule{
 			Key: []string{"id"}, DeleteWhen: path, Columns: []model.ColumnRule{{Column: "id", Path: path}},

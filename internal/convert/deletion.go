@@ -30,6 +30,7 @@ func (p *Plan) planDeletes() {
 			p.Warnings = append(p.Warnings, model.Say("tombstones will fail: %v", r.within(errNotFromKafkaKey)))
 		}
 	}
+	p.warnOfMixedTypes()
 	for i, r := range keyed {
 		// The platform's deletion objects name the whole type, so only EnterpriseData's can be unclear.
 		if twin := r.twinAmong(keyed[i+1:]); twin != nil && !strings.Contains(r.objectType, "Object.") {
@@ -38,9 +39,35 @@ func (p *Plan) planDeletes() {
 	}
 }
 
+// warnOfMixedTypes warns if a tombstone, which has no type, deletes in the tables of several types and no rule asks for that.
+func (p *Plan) warnOfMixedTypes() {
+	if p.tombstoneErr != nil || slices.ContainsFunc(p.tombstoned, func(r *rule) bool { return r.onTombstone != "" }) {
+		return
+	}
+	for _, r := range p.tombstoned {
+		if i := slices.IndexFunc(p.tombstoned, r.isUnrelated); i >= 0 {
+			p.Warnings = append(p.Warnings, model.Say(
+				"a tombstone has no type, so its key deletes in both %v and %v; set on_tombstone to delete or ignore in these rules",
+				r.Table.Name, p.tombstoned[i].Table.Name))
+			return
+		}
+	}
+}
+
+// isUnrelated reports whether the other rule writes another type of object to another table.
+func (r *rule) isUnrelated(other *rule) bool {
+	return !r.sharesObjects(other) && r.Table.Name != other.Table.Name
+}
+
 // sharesObjects reports whether some object is taken by both rules.
 func (r *rule) sharesObjects(other *rule) bool {
 	return r.objectType == "" || other.objectType == "" || r.objectType == other.objectType
+}
+
+// sharesRows reports whether both rules find the rows of one table by the same columns.
+func (r *rule) sharesRows(other *rule) bool {
+	sameColumn := func(own, others int) bool { return r.Columns[own].Name == other.Columns[others].Name }
+	return r.Table.Name == other.Table.Name && slices.EqualFunc(r.Key, other.Key, sameColumn)
 }
 
 // isRival reports whether the other rule takes the same objects by another key.
@@ -58,9 +85,9 @@ func (r *rule) deletesAmong(rules []*rule) (bool, error) {
 	var deletingRival, silentRival *rule
 	for _, other := range rules {
 		switch isRival := r.isRival(other); {
-		case !isRival && r.sharesObjects(other) && other.onTombstone == model.TombstoneDeletes:
+		case other.onTombstone == model.TombstoneDeletes && !isRival && (r.sharesObjects(other) || r.sharesRows(other)):
 			return true, nil
-		case isRival && other.onTombstone == model.TombstoneDeletes:
+		case other.onTombstone == model.TombstoneDeletes && (isRival || !r.sharesObjects(other)):
 			deletingRival = other
 		case isRival && other.onTombstone == "":
 			silentRival = other

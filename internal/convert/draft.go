@@ -61,6 +61,7 @@ func (d Drafter) Draft(table Table, referrers []Referrer) (Draft, error) {
 	}
 	draft.Unused = best.leafPaths()
 	draft.Rule.Columns = draft.take(matched, "")
+	draft.noteUnknownUnits(table, best, matched, "")
 	for _, c := range table.Columns {
 		if !fills(matched, c.Name) {
 			draft.Unfilled = append(draft.Unfilled, c.Name)
@@ -89,6 +90,22 @@ func (d *Draft) take(matched []fieldMatch, prefix string) []model.ColumnRule {
 		d.Unused = slices.DeleteFunc(d.Unused, func(unused string) bool { return isWithin(unused, path) })
 	}
 	return rules
+}
+
+// noteUnknownUnits explains each column of dates that is left out because its field is a number in no likely unit.
+func (d *Draft) noteUnknownUnits(table Table, s sample, matched []fieldMatch, prefix string) {
+	for _, c := range table.Columns {
+		for _, f := range s.fields {
+			if fills(matched, c.Name) || likenessOf(table, c, f.path) == unlike {
+				continue
+			}
+			if _, isLikely := guessEpoch(c, f.path, s.valuesAt(strings.Split(f.path, "/"))); !isLikely {
+				d.Guesses = append(d.Guesses, model.Say(
+					"column %v is left out, since no unit makes a likely date of %v; add it with its epoch, or send ISO 8601", c.Name, prefix+f.path))
+				break
+			}
+		}
+	}
 }
 
 func isWithin(path, outer string) bool { return path == outer || strings.HasPrefix(path, outer+"/") }
@@ -176,6 +193,17 @@ func (s *sample) leafPaths() []string {
 		}
 	}
 	return paths
+}
+
+// valuesAt returns what a path leads to, for each object that has it.
+func (s *sample) valuesAt(path payload.Path) [][]payload.Node {
+	var found [][]payload.Node
+	for i := range s.nodes {
+		if values := s.nodes[i].Find(path, nil); len(values) > 0 {
+			found = append(found, values)
+		}
+	}
+	return found
 }
 
 // rowsAt returns the rows of the section that a path leads to.
@@ -303,18 +331,15 @@ func (d Drafter) fit(c Column, field sampleField, s sample) (fieldMatch, bool) {
 	if err != nil || source.path == nil || field.inList && c.Base.Element == nil || !field.isLeaf && c.Base.IsText {
 		return m, false
 	}
-	var found [][]payload.Node
-	for i := range s.nodes {
-		if values := s.nodes[i].Find(source.path, nil); len(values) > 0 {
-			found = append(found, values)
-		}
-	}
+	found := s.valuesAt(source.path)
 	if found == nil {
 		return m, false // A name with a slash in it is no path.
 	}
-	for _, values := range found {
-		m.Epoch = cmp.Or(m.Epoch, guessEpoch(c, field.path, values[0].Value))
+	unit, isLikely := guessEpoch(c, field.path, found)
+	if !isLikely {
+		return m, false
 	}
+	m.Epoch = unit
 	converter := newConverter(c.Base, m.ColumnRule, nil)
 	var texts []string
 	for _, values := range found {
@@ -336,26 +361,36 @@ var unitSuffixes = []struct{ suffix, unit string }{
 	{"seconds", "s"}, {"secs", "s"}, {"sec", "s"}, {"days", "days"}, {"_ms", "ms"}, {"Ms", "ms"}, {"_us", "us"}, {"Us", "us"}, {"_ns", "ns"}, {"Ns", "ns"},
 }
 
-// guessEpoch returns the likeliest unit of a number in a column of times, by the field's name or else by its size.
-// It is empty for any other value or column.
-func guessEpoch(c Column, path string, value payload.Value) string {
+// guessEpoch returns the likeliest unit of the numbers in a column of times. It is empty for any other value or column.
+// A date within ten years of 1970 is not likely, since that is what a number such as 20260302 gives. Nor is one after 2100.
+func guessEpoch(c Column, path string, found [][]payload.Node) (unit string, isLikely bool) {
 	t := c.Base
 	if t.Element != nil {
 		t = *t.Element
 	}
 	converter := newConverter(t, model.ColumnRule{}, nil)
 	size := -1.0
-	_ = value.EachItem(func(item payload.Value) error { // Nothing here fails.
-		text, _ := item.Text() // What is not text is no number.
-		if number, ok := parseDecimal(text); ok {
-			rough, _ := number.Abs(number).Float64()
-			size = max(size, rough)
-		}
-		return nil
-	})
-	if !converter.takesEpoch() || size < 0 {
-		return ""
+	for _, value := range slices.Concat(found...) {
+		_ = value.EachItem(func(item payload.Value) error { // Nothing here fails.
+			text, _ := item.Text() // What is not text is no number.
+			if number, ok := parseDecimal(text); ok {
+				rough, _ := number.Abs(number).Float64()
+				size = max(size, rough)
+			}
+			return nil
+		})
 	}
+	if !converter.takesEpoch() || size < 0 {
+		return "", true
+	}
+	unit = converter.likeliestUnit(path, size)
+	years := size * float64(epochUnits[unit]) / float64(365*model.Day)
+	isDate := converter.kind == kindInstant || converter.kind == kindLocalTime
+	return unit, !isDate || years >= 10 && years <= 131
+}
+
+// likeliestUnit goes by the field's name, or else by the size of its largest number.
+func (c *converter) likeliestUnit(path string, size float64) string {
 	for _, known := range unitSuffixes {
 		if strings.HasSuffix(path, known.suffix) || len(known.suffix) > 2 && strings.HasSuffix(strings.ToLower(path), known.suffix) {
 			return known.unit
@@ -365,11 +400,11 @@ func guessEpoch(c Column, path string, value payload.Value) string {
 	span := 200 * 365 * model.Day
 	units := []string{"s", "ms", "us"}
 	switch {
-	case converter.kind == kindInterval:
+	case c.kind == kindInterval:
 		span = 7 * model.Day
-	case converter.kind == kindTimeOfDay || converter.kind == kindZonedTimeOfDay:
+	case c.kind == kindTimeOfDay || c.kind == kindZonedTimeOfDay:
 		span = model.Day + time.Microsecond
-	case t.Name == "date":
+	case c.Name == "date":
 		units = append([]string{"days"}, units...)
 	}
 	for _, unit := range units {
@@ -447,5 +482,6 @@ func (d Drafter) addSection(draft *Draft, child Referrer, objects sample) error 
 	}
 	draft.Guesses = append(draft.Guesses, model.Say("the rows of %v are taken from %v", table.Name, path))
 	draft.Rule.Rows = append(draft.Rule.Rows, model.SectionRule{Path: path, Table: table.Name, Parent: child.Links, Columns: draft.take(matched, path+"/")})
+	draft.noteUnknownUnits(table, objects.rowsAt(path), matched, path+"/")
 	return nil
 }

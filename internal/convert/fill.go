@@ -49,7 +49,7 @@ func (b *Batch) fillCell(cell *Cell, c *TargetColumn, from *payload.Node) error 
 		}
 	}
 	if !cell.Present {
-		if err := c.selector.checkAbsence(from); err != nil {
+		if err := b.checkAbsence(&c.selector, from); err != nil {
 			return err
 		}
 	}

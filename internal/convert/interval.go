@@ -14,6 +14,9 @@ import (
 var (
 	// isoInterval matches both forms of ISO 8601, which every server reads alike. Each number has its unit.
 	isoInterval = regexp.MustCompile(`^P((-?[\d.]+[YMWD])*(T(-?[\d.]+[HMS])*)?|\d{4}-\d\d-\d\d(T\d\d:\d\d:\d\d(\.\d+)?)?|\d{8}(T\d{6})?)$`)
+	// signedISOInterval matches a duration with a sign for all of its fields, which PostgreSQL does not read.
+	signedISOInterval = regexp.MustCompile(`^[+-]P(-?[\d.]+[YMWD])*(T(-?[\d.]+[HMS])*)?$`)
+	isoAmount         = regexp.MustCompile(`-?[\d.]+`)
 	// intervalField matches the first field of PostgreSQL's own forms. Its groups are those below.
 	intervalField = regexp.MustCompile(`^([+-]?)\s*(?:(\d+:\d+(?::\d+(?:\.\d*)?)?)|(\d+-\d+)|(\d+\.?\d*|\.\d+)\s*([a-z]*))[\s,]*`)
 )
@@ -35,7 +38,20 @@ func (c *converter) spellInterval(text []byte) ([]byte, error) {
 	if isoInterval.Match(text) {
 		return text, nil
 	}
+	if signedISOInterval.Match(text) {
+		if text[0] == '+' {
+			return text[1:], nil
+		}
+		return isoAmount.ReplaceAllFunc(text[1:], negated), nil
+	}
 	return c.withEverySign(strings.ToLower(string(text)))
+}
+
+func negated(amount []byte) []byte {
+	if positive, isNegative := bytes.CutPrefix(amount, []byte("-")); isNegative {
+		return positive
+	}
+	return append([]byte("-"), amount...)
 }
 
 func (c *converter) intervalOf(number *big.Rat) ([]byte, error) {

@@ -38,7 +38,22 @@ func (c *converter) fromList(value payload.Value) ([]byte, error) {
 	case value.XML != nil && value.XML.Nested && c.parts[0].kind != kindComposite:
 		return c.fromItems(valuesOf(value.XML.Children(), func(f payload.Field) payload.Value { return f.Value }))
 	}
+	if len(c.parts[0].values) > 0 {
+		text, err := value.Text()
+		if value.XML != nil && c.parts[0].kind != kindText {
+			text = bytes.TrimSpace(text)
+		}
+		if err == nil && c.isNullList(text) {
+			return nil, nil
+		}
+	}
 	return c.fromItems(func(visit func(payload.Value) error) error { return visit(value) })
+}
+
+// isNullList reports whether a value that stands in place of a whole array is one that the rule's map makes null.
+func (c *converter) isNullList(text []byte) bool {
+	to, isMapped := c.parts[0].mapped(text)
+	return isMapped && to == nil
 }
 
 // boundedArray matches a JSON string with an array that does not start at 1, as in "[0:1]={a,b}".

@@ -17,8 +17,8 @@ import (
 var (
 	// expression matches what is hardly ever a field's name: spaces around a slash or an operator, or a wildcard.
 	expression = regexp.MustCompile(`\s/|/\s|\s([*+]|\|\||[=!<>]=)\s|::|->|\[\*\]|(^|/)\*($|/)`)
-	// doubtfulName matches a name that is more likely to be a number, an index, a call or a sum.
-	doubtfulName = regexp.MustCompile(`^\s|\s$|^[\d.]*\d$|[*+=<>|\\\[]|\S\(|\s-\s`)
+	// doubtfulName matches a name that is more likely to be a number, an index, a call, a sum, a negation or a list.
+	doubtfulName = regexp.MustCompile(`^[\s-]|\s$|^[\d.]*\d$|[*+=<>|,\\\[]|\S\(|\s-\s`)
 	// word matches what could be a field's name within one of those.
 	word = regexp.MustCompile(`[\pL_@][\pL\d_]*`)
 )
@@ -103,9 +103,9 @@ func (s *suspicion) isProved(from *payload.Node) bool {
 }
 
 // checkAbsence is called when a selector has found nothing. It fails the message if the selector is to blame.
-func (s *selector) checkAbsence(from *payload.Node) error {
+func (b *Batch) checkAbsence(s *selector, from *payload.Node) error {
 	if !s.suspicion.isProved(from) {
-		return nil
+		return b.checkSteps(s, from)
 	}
 	return model.Refuse(model.Invalid, "the path %v matches nothing: %v; correct the rule", s.text, whatAPathIs())
 }

@@ -48,6 +48,8 @@ type section struct {
 	*Target
 	list  selector
 	links []parentLink
+	// needsFields is set if an item in JSON must be an object, and needsChildren if one in XML must not be bare text.
+	needsFields, needsChildren bool
 }
 
 // parentLink gives a section's column the value of its parent's. Both are indexes into their target's columns.
@@ -165,7 +167,11 @@ func compileSection(written model.SectionRule, parent *Target, catalog Catalog, 
 	}
 	t.warnOf(&list)
 	s := &section{Target: t, list: list}
-	return s, t.within(s.linkTo(parent, written.Parent))
+	if err := s.linkTo(parent, written.Parent); err != nil {
+		return nil, t.within(err)
+	}
+	s.noteWhatIsRead()
+	return s, nil
 }
 
 // linkTo marks the columns that take their values from the parent's row. Those that hold the parent's key become the section's key.

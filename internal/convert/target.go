@@ -51,12 +51,17 @@ func (c *TargetColumn) Path() string { return c.selector.text }
 
 // Misfit is the failure for a value that the column cannot take. It names the field, the column and the value.
 func (c *TargetColumn) Misfit(field string, value []byte, problem model.Phrase) error {
+	return model.Fail(model.ReasonMisfit, field, c.Name, c.Type, problem, shortened(value))
+}
+
+// shortened is a value as a failure shows it.
+func shortened(value []byte) string {
 	const longest = 100
 	shown := model.Storable(string(value[:min(len(value), longest)]))
 	if len(value) > longest {
 		shown = strings.TrimSuffix(shown, "\uFFFD") + "…" // The cut may have split a character.
 	}
-	return model.Fail(model.ReasonMisfit, field, c.Name, c.Type, problem, shown)
+	return shown
 }
 
 // IndexOf returns a column's place in Columns, or -1 if the rule does not fill it.

@@ -14,7 +14,7 @@ var (
 	errNoKafkaKey      = model.Refuse(model.Invalid, "the tombstone has no key, so it names no row")
 	errNotFromKafkaKey = model.Refuse(model.Invalid, "the rule's key does not come from the object, so a Kafka key cannot name its row; set on_tombstone: ignore")
 	errUnknownKeyForm  = model.Refuse(model.Invalid,
-		"the Kafka key is in a form that cannot be mapped to this column; send a plain value or a JSON object, or set on_tombstone: ignore")
+		"the Kafka key is in a form that cannot be mapped to this column; send a plain value or a JSON object, fill the column from $key, or set on_tombstone: ignore")
 )
 
 func (c *TargetColumn) isFromHeader() bool { return strings.HasPrefix(c.selector.text, "$header/") }
@@ -76,6 +76,7 @@ func (b *Batch) tombstoneValue(r *rule, c *TargetColumn, key *envelope.Key) ([]b
 	if value, ok := c.fieldOfKey(key, isWholeKey); ok {
 		return c.fromKeyValue(value)
 	}
+	_, isMapped := c.converter.values[string(key.Text)]
 	switch {
 	case !r.mayTakeKafkaKey(c):
 		return nil, errNotFromKafkaKey
@@ -90,7 +91,7 @@ func (b *Batch) tombstoneValue(r *rule, c *TargetColumn, key *envelope.Key) ([]b
 		return c.converter.fromProperty(b.in.Key)
 	case key.Form == envelope.KeyBinary:
 		return nil, model.Refuse(model.Invalid, "the Kafka key is not text; send it as text, set the topic's encoding, or set on_tombstone: ignore")
-	case key.Form == envelope.KeyUnknown && !c.takesStructure():
+	case key.Form == envelope.KeyUnknown && !c.takesStructure() && !isMapped:
 		return nil, errUnknownKeyForm
 	case c.converter.kind != kindText && len(bytes.TrimSpace(key.Text)) > 0:
 		return c.converter.fromProperty(bytes.TrimSpace(key.Text))

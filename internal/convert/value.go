@@ -173,7 +173,7 @@ func (c *converter) fromDocument(value payload.Value) ([]byte, error) {
 
 // fromProperty renders a key, a header and the like.
 func (c *converter) fromProperty(value []byte) ([]byte, error) {
-	if value == nil {
+	if value == nil || c.kind == kindArray && c.isNullList(value) {
 		return nil, nil
 	}
 	if c.kind != kindBytes && !model.IsText(value) {

@@ -53,7 +53,9 @@ func TestATombstoneDeletesOnlyInTheRulesWhoseKeyItIs(t *testing.T) {
 		{"on_tombstone: delete, ", nested + "on_tombstone: delete, ", "processed", "0 0"},
 		{"on_tombstone: ignore, ", nested + "on_tombstone: ignore, ", "cancelled", "1 1"},
 		{"", "columns: {id: ./ID}, ", "processed", "0 0"},
-		{"type: Order, ", nested + "type: Customer, ", "processed", "0 0"},
+		{"type: Order, on_tombstone: delete, ", "type: Customer, ", "processed", "0 1"},
+		{"type: Order, ", "type: Customer, on_tombstone: ignore, ", "processed", "0 1"},
+		{"type: Order, on_tombstone: delete, ", "type: Customer, on_tombstone: delete, ", "processed", "0 0"},
 	} {
 		t.Log(c)
 		r.exec(oneOfEach)
@@ -69,6 +71,35 @@ func TestATombstoneDeletesOnlyInTheRulesWhoseKeyItIs(t *testing.T) {
 			r.equal("warnings", r.ruleWarnings(), "")
 		}
 	}
+}
+
+func TestATombstoneThatDeletesInTheTablesOfSeveralTypesIsWarnedOf(t *testing.T) {
+	r := newRig(t, ordersAndCustomers+"; "+oneOfEach, `[{type: Order, table: app.orders, key: [id]}, {type: Customer, table: app.customers, key: [id]}]`)
+	r.contains(r.ruleWarnings(), "app.orders and app.customers", "on_tombstone")
+	r.send("7=" + tombstone)
+	r.process()
+	r.expect(countOfEach, "0 0")
+	r.useRules(`[{type: Created, table: app.orders, key: [id]}, {type: Changed, table: app.orders, key: [id]}]`)
+	r.equal("warnings for one table", r.ruleWarnings(), "")
+}
+
+func TestADeletionMarkIsTrueOrFalseOrFails(t *testing.T) {
+	r := newRig(t, `create table app.items (id int primary key)`, ``)
+	for _, c := range []struct{ marks, status, left string }{
+		{`true "TRUE" 1 1.0 "Y" "yes" "Да"`, "processed", "0"},
+		{`false 0 0.0 "N" "Нет" "" null`, "processed", "1"},
+		{`2 1.5 "d" "2026-03-02" {} [true]`, "failed", "1"},
+	} {
+		for mark := range strings.FieldsSeq(c.marks) {
+			t.Log(mark)
+			r.useRules(`[{table: app.items, key: [id], delete_when: gone}]`)
+			r.sendBodies(`{"id":1}`, `{"id":1,"gone":`+mark+`}`)
+			r.process()
+			r.expectStatuses("processed " + c.status)
+			r.expect(`select count(*) from app.items`, c.left)
+		}
+	}
+	r.contains(r.failures(), "gone is neither true nor false", "[true]")
 }
 
 func TestADeletionObjectDeletesOnlyTheObjectThatItNames(t *testing.T) {
@@ -115,6 +146,11 @@ func TestATombstonesKeyIsReadInEveryFormOrFails(t *testing.T) {
 		{rule: byName, row: `'A-1'`, key: `{"schema":{"type":"struct"},"payload":{"id":"A-1"}}`},
 		{rule: byName, row: `'A-1'`, key: `{"schema":null,"payload":"A-1"}`},
 		{rule: byName, row: `'{A-1}'`, key: `{A-1}`},
+		{rule: byName, row: `'{AF1D2C30-1111-4A4A-9B9B-000000000001}'`, key: `{AF1D2C30-1111-4A4A-9B9B-000000000001}`},
+		{rule: byName, row: `'Bolt (M8)'`, key: `Bolt (M8)`},
+		{rule: byName, row: `'{id=A-1}'`, key: `"{id=A-1}"`},
+		{rule: byName + `, columns: {id: $key}`, row: `'{id=A-1}'`, key: `{id=A-1}`},
+		{rule: byName + `, columns: {id: {path: id, map: {"{id=1}": one}}}`, row: `'one'`, key: `{id=1}`},
 		{rule: byName, row: `'<a@b>'`, key: `<a@b>`},
 		{rule: byName, row: `'Ёж'`, key: r.encoded(charmap.Windows1251, `"Ёж"`), encoding: "windows-1251"},
 		{rule: byName, row: `'Ёж'`, key: "Ёж", encoding: "windows-1251"},
@@ -133,6 +169,12 @@ func TestATombstonesKeyIsReadInEveryFormOrFails(t *testing.T) {
 		{rule: byName, row: `'A-1'`, key: `{"id":{"string":"A-1"}}`, failure: "on_tombstone"},
 		{rule: byName, row: `'A-1'`, key: `["A-1"]`, failure: "on_tombstone"},
 		{rule: byName, row: `'A-1'`, key: `{"id":"A-1"`, failure: "on_tombstone"},
+		{rule: byName, row: `'A-1'`, key: `{'id': 'A-1'}`, failure: "on_tombstone"},
+		{rule: byName, row: `'A-1'`, key: `{id=A-1}`, failure: "on_tombstone"},
+		{rule: byName, row: `'A-1'`, key: `{ id: 'A-1' }`, failure: "on_tombstone"},
+		{rule: byName, row: `'A-1'`, key: `OrderKey(id=A-1)`, failure: "on_tombstone"},
+		{rule: byName, row: `'A-1'`, key: `OrderKey[id=A-1]`, failure: "on_tombstone"},
+		{rule: byName, row: `'A-1'`, key: `OrderKey { Id = A-1 }`, failure: "on_tombstone"},
 		{rule: byName, row: `'A-1'`, key: `Struct{id=A-1}`, failure: "on_tombstone"},
 		{rule: byName, row: `'A-1'`, key: `<id>A-1</id>`, failure: "on_tombstone"},
 		{rule: byName, row: `'7'`, key: "\x00\x00\x00\x07", failure: "not text"},

@@ -71,3 +71,13 @@ func TestADraftReadsEnterpriseData(t *testing.T) {
 	r.process()
 	r.expect(`select number, line, price from app.invoices join app.lines on invoice = ref order by line`, "Ё-000017 1 12.55; Ё-000017 2 3")
 }
+
+func TestADraftLeavesOutANumberThatIsNoLikelyDate(t *testing.T) {
+	r := newRig(t, `create table app.orders (id int primary key, created_at timestamptz, due date)`, `[]`)
+	for _, number := range []string{"20260302", "202603021015", "20260302101530", "0"} {
+		draft, err := sink.DraftRule(t.Context(), r.db, "app.orders", nil, fmt.Appendf(nil, `{"id":1,"createdAt":%s,"due":%[1]s}`, number))
+		r.check(err)
+		r.equal("unfilled", fmt.Sprint(draft.Unfilled), "[created_at due]")
+		r.contains(fmt.Sprint(draft.Guesses), "column created_at is left out", "column due is left out")
+	}
+}

@@ -28,7 +28,7 @@ func TestAMapToNullWritesNullInEveryKindOfColumn(t *testing.T) {
 
 func TestAPathThatIsNotNamesOfFieldsFailsItsMessages(t *testing.T) {
 	r := newRig(t, `create table app.items (v text)`, `[{table: app.items}]`)
-	const body = `{"totalCents":1250,"customer":{"name":"Ann"},"lines":[{"sku":"a"}],"Price (USD)":2,"k8s.pod":3,"years":{"2026":4}}`
+	const body = `{"totalCents":1250,"customer":{"name":"Ann"},"lines":[{"sku":"a"}],"Price (USD)":2,"k8s.pod":3,"years":{"2026":4},"none":null,"blank":""}`
 	try := func(path, body string) outcome {
 		r.setRules(fmt.Sprintf(`[{table: app.items, columns: {v: %q}}]`, path))
 		r.sendBodies(body)
@@ -38,6 +38,7 @@ func TestAPathThatIsNotNamesOfFieldsFailsItsMessages(t *testing.T) {
 	for _, path := range []string{
 		"totalCents / 100", "totalCents/100", "totalCents * 100", "totalCents*100", "totalCents - 1", "totalCents::numeric", " totalCents", "abs(totalCents)",
 		"customer.name", "customer->>'name'", `customer\name`, "lines[0]/sku", "lines/0/sku", "lines/*/sku", "../totalCents", "$header/size / 100",
+		"-totalCents", "totalCents,customer", "totalCents/cents", "totalCents/a/b", "customer/name/first", "lines/sku/code",
 	} {
 		if got := try(path, body); !strings.Contains(got.reason, path) {
 			t.Errorf("%s gave %+v", path, got)
@@ -48,7 +49,8 @@ func TestAPathThatIsNotNamesOfFieldsFailsItsMessages(t *testing.T) {
 			t.Errorf("%s gave %+v", path, got)
 		}
 	}
-	for _, path := range []string{"Price (USD)", "k8s.pod", "years/2026", "years/2027", "k8s.node", "Cost (USD)", "absent", "customer/absent", "tags[0]"} {
+	for _, path := range []string{"Price (USD)", "k8s.pod", "years/2026", "years/2027", "k8s.node", "Cost (USD)", "absent", "customer/absent", "tags[0]",
+		"none/a", "blank/a", "lines/absent", "totalCents/@unit", "totalCents-discount"} {
 		if got := try(path, body); got.reason != "" {
 			t.Errorf("%s gave %+v", path, got)
 		}
@@ -86,4 +88,40 @@ func TestANameThatPostgreSQLCutStillMatches(t *testing.T) {
 	r.setRules(fmt.Sprintf(`[{table: app.items, columns: {%s: a, %s: b}}]`, long, twin))
 	_, err := r.compile()
 	r.contains(fmt.Sprint(err), "appears twice")
+}
+
+func TestASectionOfTheWrongShapeFailsItsMessage(t *testing.T) {
+	r := newRig(t, `create table app.items (id int primary key); create table app.lines (id int, x text)`, ``)
+	const fails = "fails"
+	for _, c := range []struct{ path, column, body, want string }{
+		{"lines", "x", `{"id":1,"lines":"oops"}`, fails},
+		{"lines", "x", `{"id":1,"lines":[[{"x":1}]]}`, fails},
+		{"lines", "x", `{"id":1,"lines":[{"x":1},2]}`, fails},
+		{"lines", "x", `<o id="1"><lines>oops</lines></o>`, fails},
+		{"lines/line", "x", `{"id":1,"lines":"oops"}`, fails},
+		{"lines/line", "x", `<o id="1"><lines>oops</lines></o>`, fails},
+		{"lines/line", "x", `<o id="1"><lines/></o>`, ""},
+		{"lines", "x", `{"id":1,"lines":null}`, ""},
+		{"lines", ".", `{"id":1,"lines":["a",2]}`, "2; a"},
+		{"lines", ".", `<o id="1"><lines>a</lines></o>`, "a"},
+		{"lines", "../id", `{"id":1,"lines":["a"]}`, "1"},
+	} {
+		t.Log(c)
+		r.exec(`delete from app.lines; insert into app.lines values (1, 'old')`)
+		r.useRules(fmt.Sprintf(`[{table: app.items, key: [id], rows: [{path: %s, table: app.lines, parent: {id: id}, columns: {x: %q}}]}]`, c.path, c.column))
+		r.sendBodies(c.body)
+		r.process()
+		if c.want == fails {
+			r.contains(r.failures(), " "+c.path+" ")
+			c.want = "old"
+		}
+		r.expect(`select x from app.lines order by x`, c.want)
+	}
+}
+
+func TestAValueThatMapsToNullInPlaceOfAnArrayWritesNull(t *testing.T) {
+	r := newRig(t, `create table app.items (id serial, tags text[])`, `[{table: app.items, columns: {tags: {path: v, default: "-", map: {"-": null}}}}]`)
+	r.sendBodies(`{"v":"-"}`, `<o><v>-</v></o>`, `{}`, `{"v":["-"]}`, `{"v":"a"}`)
+	r.process()
+	r.expect(`select tags from app.items order by id`, "NULL; NULL; NULL; {NULL}; {a}")
 }

@@ -62,3 +62,10 @@ func TestEveryKindOfColumnTakesJSONAndXML(t *testing.T) {
 			r.contains(r.failures(), "2 field tags", "3 field place", "4 field counts", "5 field bits", "6 field n does not fit", "7 field label", "8 field place")
 		})
 }
+
+func TestASignBeforeAnISODurationAppliesToEveryField(t *testing.T) {
+	r := newRig(t, `create table app.items (id serial, v interval)`, `[{table: app.items}]`)
+	r.send(`{"v":"-PT1H30M"}`, `{"v":"-P1DT0.5S"}`, `{"v":"-PT-1H30M"}`, `{"v":"+PT1M"}`)
+	r.process()
+	r.expect(`select extract(epoch from v)::float8 from app.items order by id`, "-5400; -86400.5; 1800; 60")
+}

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"regexp"
+	"strings"
 
 	"tidemark/internal/model"
 	"tidemark/internal/payload"
@@ -33,9 +34,11 @@ type Key struct {
 	Value, Wrapper payload.Value
 }
 
-// unknownStructure matches a JSON object that is malformed, a record as Kafka Connect's StringConverter prints it, and XML.
+// unknownStructure matches a JSON object that is malformed, a record as Kafka Connect's StringConverter prints it, XML,
+// and a map or a record as a programming language prints it: {'id': 7}, {id=7}, {id: 7} or Key(id=7).
 // It must not match identifiers such as {6F1D2C30-...} or <id@host>.
-var unknownStructure = regexp.MustCompile(`(?s)^(\{\s*"|Struct\{.*\}$|<.*(</.*|/)>$)`)
+var unknownStructure = regexp.MustCompile(`(?s)^(\{\s*["']|Struct\{.*\}$|<.*(</.*|/)>$|` +
+	`(\{|[\pL_][\pL\d_.$]* ?[({\[])\s*[\pL_][\pL\d_]*(\s*=|:\s).*[)}\]]$)`)
 
 func (r *Reader) readKey(key []byte) Key {
 	text, ok := r.keyText(key)
@@ -44,7 +47,8 @@ func (r *Reader) readKey(key []byte) Key {
 	}
 	trimmed := bytes.TrimSpace(text)
 	switch {
-	case len(trimmed) == 0 || bytes.IndexByte([]byte(`"{[<S`), trimmed[0]) < 0:
+	case len(trimmed) == 0:
+	case strings.IndexByte(`"{[<`, trimmed[0]) < 0 && strings.IndexByte(`)}]`, trimmed[len(trimmed)-1]) < 0:
 	case json.Valid(trimmed):
 		return jsonKey(text, payload.Value{JSON: trimmed})
 	case unknownStructure.Match(trimmed):
