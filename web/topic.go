@@ -2,9 +2,11 @@ package web
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"net/http"
 	"strings"
+	"time"
 
 	"github.com/a-h/templ"
 	"github.com/go-chi/chi/v5"
@@ -134,7 +136,14 @@ func (c *Console) changeTopic(r *http.Request, head templates.TopicHead, f form.
 // works without suggestions.
 func (c *Console) suggestTopics(w http.ResponseWriter, r *http.Request) error {
 	group := model.Group{Cluster: r.URL.Query().Get("cluster"), GroupID: r.URL.Query().Get("group_id")}
-	names, err := c.Services.Topics.NamesFor(r.Context(), actorOf(r), group)
+	// Nobody waits for suggestions as long as the cluster's own time-outs may allow.
+	const patience = 8 * time.Second
+	ctx, cancel := context.WithTimeout(r.Context(), patience)
+	defer cancel()
+	names, err := c.Services.Topics.NamesFor(ctx, actorOf(r), group)
+	if err != nil && ctx.Err() != nil {
+		err = model.Refuse(model.Unavailable, "the cluster is slow to answer")
+	}
 	if err != nil {
 		return render(w, r, templates.TopicSuggestions(nil, model.PhraseOf(err)))
 	}

@@ -215,8 +215,10 @@ func (s *Supervisor) limitConnections(ctx context.Context) error {
 		s.connections = connections
 		s.limitedAt = time.Now()
 	}
+	dispatchers := s.directory.Load().Dispatchers
+	s.threads.ShareConnections(dispatchers, s.connections)
 	threads := 0
-	for _, dispatcher := range s.directory.Load().Dispatchers {
+	for _, dispatcher := range dispatchers {
 		threads += dispatcher.TransportThreads + dispatcher.ProcessingThreads
 	}
 	if threads <= s.connections {

@@ -75,6 +75,10 @@ func (c *conversion) Apply(ctx context.Context, tx pgx.Tx) ([]model.Refusal, err
 		// Messages that do not reach that table may pass, but no message chooses the tables that rules write.
 		return nil, &model.FaultError{Fault: model.FaultOutage, Err: err}
 	}
+	if store.IsNarrowingOverflow(err) && c.sink.UsesSequence() {
+		// A sequence may go on past the largest number that its column holds.
+		return nil, &model.FaultError{Fault: model.FaultUnanswered, Err: err}
+	}
 	return nil, err
 }
 

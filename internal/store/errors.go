@@ -80,6 +80,12 @@ func IsPermissionDenied(err error) bool {
 // IsUntranslatable reports whether the database's encoding lacks a character that it was sent.
 func IsUntranslatable(err error) bool { return sqlState(err) == "22P05" }
 
+// IsNarrowingOverflow reports whether a bigint did not fit a smaller integer. Parsing a text never gives that error.
+func IsNarrowingOverflow(err error) bool {
+	refused, ok := errors.AsType[*pgconn.PgError](err)
+	return ok && (refused.Routine == "int84" || refused.Routine == "int82")
+}
+
 // FaultOf says who is to blame for an error from applying messages, as far as the error alone can tell.
 func FaultOf(err error) model.Fault {
 	if known, ok := errors.AsType[*model.FaultError](err); ok {
@@ -100,6 +106,11 @@ func FaultOf(err error) model.Fault {
 	}
 	if refused.Routine == "ExecFindPartition" { // No partition takes the row. It has a check constraint's SQLSTATE.
 		return model.FaultUnanswered
+	}
+	// A temporary table may still have the rows of an earlier message of the same transaction.
+	const uniqueViolation, exclusionViolation = "23505", "23P01"
+	if strings.HasPrefix(refused.SchemaName, "pg_temp") && (refused.Code == uniqueViolation || refused.Code == exclusionViolation) {
+		return model.FaultUnclear
 	}
 	switch refused.Code[:2] {
 	case "08", "28", "3D", // the connection

@@ -115,6 +115,13 @@ func canReorder(targets []*target) bool {
 	return true
 }
 
+// UsesSequence reports whether a column of one of the tables takes its default from a sequence.
+func (s *Sink) UsesSequence() bool {
+	return slices.ContainsFunc(s.targets, func(t *target) bool {
+		return slices.ContainsFunc(t.Table.Columns, func(c convert.Column) bool { return c.Serial })
+	})
+}
+
 // findsByIndex reports whether an index begins with the key's columns, on a table whose triggers cannot mind how it is searched.
 func (t *target) findsByIndex() bool {
 	return t.table.plain && slices.ContainsFunc(t.table.indexes, t.keyLeads)

@@ -43,6 +43,14 @@ func TestAnErrorThatFollowsOneMessageIsThatMessages(t *testing.T) {
 	}
 }
 
+func TestAReleasedMessageIsComparedWithThoseReleasedBesideIt(t *testing.T) {
+	r := newRig(t, model.OrderStrict, handlerThat(`if m.body = 'missing' then perform app.nowhere(); end if`))
+	r.store("a=bad b=missing c=1 d=2")
+	r.awaitStatuses("failed held held held")
+	r.Exec(t, `update tidemark.exceptions set status = (case status when 'failed' then 'cancelled' else 'new' end), blocker_batch = null, blocker_index = null`)
+	r.awaitStatuses("cancelled failed held held")
+}
+
 func TestAMalformedValueFailsWithNoOtherMessageToCompareItWith(t *testing.T) {
 	r := prepareRig(t, t, model.OrderPartition, `create table documents (id int primary key, words tsvector)`)
 	r.convertBy(model.ObjectRule{Table: "documents", Key: []string{"id"}})
@@ -54,7 +62,8 @@ func TestAMalformedValueFailsWithNoOtherMessageToCompareItWith(t *testing.T) {
 
 func TestAnErrorThatGoesAwayInSmallerTransactionsIsNobodys(t *testing.T) {
 	for name, statement := range map[string]string{
-		"a temporary table": `create temporary table scratch (n int) on commit drop`,
+		"a temporary table":       `create temporary table scratch (n int) on commit drop`,
+		"a temporary table's key": `create temporary table if not exists scratch (n int primary key) on commit drop; insert into scratch values (1)`,
 		// Really filling the lock table would break the other tests on this server.
 		"too many locks": `perform pg_advisory_xact_lock(m.kafka_offset);
 			if (select count(*) from pg_locks where pid = pg_backend_pid() and locktype = 'advisory') > 5 then raise sqlstate '53200'; end if`,
@@ -143,6 +152,10 @@ func TestAWaitingConsumerLeavesHalfOfTheThreads(t *testing.T) {
 func TestAMissingPartitionOrAnExhaustedSequenceFailsNothing(t *testing.T) {
 	for name, c := range map[string]struct{ schema, problem, repair string }{
 		"partition": {`create table items (id int) partition by range (id)`, "no partition of relation", `create table rest partition of items default`},
+		"a sequence that outgrows its column": {
+			`create sequence numbers start 2147483648; create table items (id int, n int default nextval('numbers'))`,
+			"integer out of range", `alter sequence numbers restart 1`,
+		},
 		"sequence": {
 			`create sequence numbers maxvalue 2; select setval('numbers', 2); create table items (id int, n int default nextval('numbers'))`,
 			"reached maximum value", `alter sequence numbers no maxvalue`,

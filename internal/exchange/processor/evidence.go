@@ -47,13 +47,13 @@ func failsWhileOthersPass(ctx context.Context, tx pgx.Tx, txn *transaction, susp
 	if err != nil || !state.IsMember || !txn.lanes.IsComplete(state.Lanes) {
 		return false, err
 	}
-	others, err := wide.selector(state).atCursors(ctx, tx)
+	others, err := wide.selector(state).forComparison(ctx, tx)
 	if err != nil {
 		return false, err
 	}
 	// Bad messages often come together, so the others are taken from ever further away.
-	for distance := 1; distance/2 < len(others.items); distance *= 2 {
-		other := others.items[min(distance, len(others.items))-1]
+	for distance := 1; distance/2 < len(others); distance *= 2 {
+		other := others[min(distance, len(others))-1]
 		if other.Place == suspect.Place {
 			continue
 		}

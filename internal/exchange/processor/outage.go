@@ -60,9 +60,10 @@ func retryAfter(fault model.Fault, earlierAttempts int, evidence outageEvidence)
 //
 // All threads that work on one consumer's topic share a detector.
 type outageDetector struct {
-	problems *stage.Problems
-	key      stage.ProblemKey
-	consumer string
+	problems  *stage.Problems
+	key       stage.ProblemKey
+	consumer  string
+	createdAt time.Time
 
 	mu sync.Mutex
 	// answers counts the messages that were answered at their first attempt.
@@ -98,12 +99,18 @@ func (d *outageDetector) unanswered(attempt unansweredAttempt) outageEvidence {
 	const mostRemembered = 100_000
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	// A message that is not remembered first went unanswered in an earlier run, and so before every answer of this one.
-	if attempt.earlierAttempts == 0 {
+	// A message that an earlier run left is tried again soon, and first went unanswered before every answer of this one.
+	// One that turns up later was retried for another cause, or by another worker, so only later answers count against it.
+	_, known := d.answersBefore[attempt.message]
+	if attempt.earlierAttempts == 0 || !known {
+		baseline := d.answers
+		if attempt.earlierAttempts > 0 && time.Since(d.createdAt) < longestRetry {
+			baseline = 0
+		}
 		if len(d.answersBefore) >= mostRemembered {
 			clear(d.answersBefore)
 		}
-		d.answersBefore[attempt.message] = d.answers
+		d.answersBefore[attempt.message] = baseline
 	}
 	evidence := d.answers - d.answersBefore[attempt.message]
 	if len(d.inARow) == 0 || evidence < d.leastEvidence {
@@ -176,7 +183,7 @@ func (o *outageDetectors) of(consumer *model.Consumer, topic string) *outageDete
 	key := routeKey{consumer: consumer.ID, topic: topic}
 	if o.byRoute[key] == nil {
 		o.byRoute[key] = &outageDetector{
-			problems: o.problems, consumer: consumer.Name,
+			problems: o.problems, consumer: consumer.Name, createdAt: time.Now(),
 			key:           stage.ProblemKey{Consumer: consumer.ID, Concern: stage.ConcernHandler, TopicPartition: model.TopicPartition{Topic: topic}},
 			answersBefore: map[model.MessageID]int{}, inARow: map[model.MessageID]bool{},
 		}

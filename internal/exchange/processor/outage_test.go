@@ -91,6 +91,23 @@ func TestAnOutageEndsWhenItsMessagesAreNoLongerTried(t *testing.T) {
 	})
 }
 
+func TestAnswersCountAgainstAnUnknownRetryOnlyIfAnEarlierRunLeftIt(t *testing.T) {
+	for running, wantOutage := range map[time.Duration]bool{time.Second: false, time.Hour: true} {
+		synctest.Test(t, func(t *testing.T) {
+			detector, _ := newDetector()
+			detector.answered(100)
+			time.Sleep(running)
+			var evidence outageEvidence
+			for index := range outageThreshold {
+				evidence = detector.unanswered(unansweredAttempt{message: model.MessageID{Place: model.Place{Index: index}}, earlierAttempts: 5})
+			}
+			if evidence.isOutage() != wantOutage {
+				t.Errorf("after running for %v, the outage is %v", running, evidence.isOutage())
+			}
+		})
+	}
+}
+
 func TestOnlyAFaultThatMayPassIsRetried(t *testing.T) {
 	for _, c := range []struct {
 		fault   model.Fault

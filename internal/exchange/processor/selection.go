@@ -62,12 +62,7 @@ func (s *selector) choose(ctx context.Context, tx pgx.Tx) (selection, error) {
 	if !s.state.HasExceptions {
 		return s.atCursors(ctx, tx)
 	}
-	var keyLanes []int
-	for keyLane := range model.LanesByKey {
-		if s.laneFor(keyLane) != nil {
-			keyLanes = append(keyLanes, keyLane)
-		}
-	}
+	keyLanes := s.keyLanes()
 	for _, status := range []model.Status{model.StatusNew, model.StatusRetrying} {
 		due, err := store.DueExceptions(ctx, tx, s.partition.ID, status, keyLanes, s.limit)
 		if err != nil {
@@ -78,6 +73,38 @@ func (s *selector) choose(ctx context.Context, tx pgx.Tx) (selection, error) {
 		}
 	}
 	return s.atCursors(ctx, tx)
+}
+
+// keyLanes lists the lanes of order by key whose keys are in the locked lanes.
+func (s *selector) keyLanes() (keyLanes []int) {
+	for keyLane := range model.LanesByKey {
+		if s.laneFor(keyLane) != nil {
+			keyLanes = append(keyLanes, keyLane)
+		}
+	}
+	return keyLanes
+}
+
+// forComparison takes unfinished messages to try beside a suspect: those that were queued again or are held, and
+// those at the cursors.
+func (s *selector) forComparison(ctx context.Context, tx pgx.Tx) ([]item, error) {
+	var items []item
+	for _, status := range []model.Status{model.StatusNew, model.StatusHeld} {
+		due, err := store.DueExceptions(ctx, tx, s.partition.ID, status, s.keyLanes(), s.limit)
+		if err != nil {
+			return nil, err
+		}
+		if len(due) == 0 {
+			continue
+		}
+		chosen, err := s.requeued(ctx, tx, due)
+		if err != nil {
+			return nil, err
+		}
+		items = append(items, chosen.items...)
+	}
+	chosen, err := s.atCursors(ctx, tx)
+	return append(items, chosen.items...), err
 }
 
 // requeued loads the messages of exceptions.

@@ -8,6 +8,8 @@ import (
 const (
 	// retryShare is how many times longer than a transaction of retries the pause after it is.
 	retryShare = 9
+	// longestPause keeps one slow retry, such as a request that times out, from stopping all others.
+	longestPause = 10 * time.Second
 	// behindFor is how long a process counts as behind after a thread last left new messages waiting.
 	behindFor = 3 * time.Second
 )
@@ -21,7 +23,6 @@ type RetryBudget struct {
 	mu          sync.Mutex
 	behindAt    time.Time
 	nextRetryAt time.Time
-	running     int
 }
 
 // NoteBehind says that a thread has left new messages waiting.
@@ -36,14 +37,13 @@ func (b *RetryBudget) Take() (done func(), allowed bool) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	began := time.Now()
-	if began.Sub(b.behindAt) < behindFor && (b.running > 0 || began.Before(b.nextRetryAt)) {
+	if began.Sub(b.behindAt) < behindFor && began.Before(b.nextRetryAt) {
 		return nil, false
 	}
-	b.running++
+	b.nextRetryAt = began.Add(longestPause)
 	return func() {
 		b.mu.Lock()
 		defer b.mu.Unlock()
-		b.running--
-		b.nextRetryAt = time.Now().Add(retryShare * time.Since(began))
+		b.nextRetryAt = time.Now().Add(min(retryShare*time.Since(began), longestPause))
 	}, true
 }

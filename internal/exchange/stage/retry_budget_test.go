@@ -28,3 +28,24 @@ func TestRetriesGetATenthOfTheTimeOnlyWhileNewMessagesWait(t *testing.T) {
 		})
 	}
 }
+
+func TestASlowRetryDoesNotStopTheOthersForLong(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var budget RetryBudget
+		allowedAfter := func(wait time.Duration) bool {
+			time.Sleep(wait)
+			budget.NoteBehind()
+			_, allowed := budget.Take()
+			return allowed
+		}
+		done, _ := budget.Take()
+		if allowedAfter(time.Second) || !allowedAfter(longestPause) {
+			t.Error("a retry that is still running must keep others waiting, but only for the longest pause")
+		}
+		time.Sleep(time.Minute)
+		done()
+		if !allowedAfter(longestPause) {
+			t.Error("others still wait after the longest pause")
+		}
+	})
+}

@@ -37,6 +37,14 @@ func (t *Threads) Resize(dispatchers []model.Dispatcher) {
 	}
 }
 
+// ShareConnections makes the consumers that wait leave half of the process's database connections too, where those
+// are fewer than the threads. Call it after Resize.
+func (t *Threads) ShareConnections(dispatchers []model.Dispatcher, connections int) {
+	for _, dispatcher := range dispatchers {
+		t.Of(dispatcher.ID).Waiting.Resize(max(min(dispatcher.ProcessingThreads, connections/len(dispatchers))/2, 1))
+	}
+}
+
 // Of returns the limits of a dispatcher.
 func (t *Threads) Of(id model.DispatcherID) *DispatcherThreads {
 	t.mu.Lock()

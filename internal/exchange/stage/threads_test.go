@@ -43,3 +43,15 @@ func TestAWaiterThatGivesUpLosesNoThread(t *testing.T) {
 		t.Errorf("%d threads are still busy", threads.busy)
 	}
 }
+
+func TestWaitingConsumersLeaveHalfOfTheThreadsAndHalfOfTheConnections(t *testing.T) {
+	dispatchers := []model.Dispatcher{{ID: 1, ProcessingThreads: 16}, {ID: 2, ProcessingThreads: 16}}
+	for connections, want := range map[int]int{100: 8, 12: 3, 2: 1} {
+		var threads Threads
+		threads.Resize(dispatchers)
+		threads.ShareConnections(dispatchers, connections)
+		if got := threads.Of(1).Waiting.size; got != want {
+			t.Errorf("with %d connections, %d threads may wait, want %d", connections, got, want)
+		}
+	}
+}

@@ -113,8 +113,9 @@ func (a *applier) applyStep(ctx context.Context, step Step) error {
 		}
 		step.From = &current.Offset
 	}
-	// Writing the same position again would lose its leader epoch, by which a truncated log is noticed.
-	unchanged := found && step.To != nil && *step.To == current.Offset && step.TopicID == current.TopicID
+	// A step that keeps the position also keeps its leader epoch, by which a truncated log is noticed. One that chooses
+	// the same offset drops it, since a cluster that was restored from a backup may have older epochs.
+	unchanged := found && step.ReadsFrom == nil && step.To != nil && *step.To == current.Offset && step.TopicID == current.TopicID
 	if !unchanged {
 		if err := a.move(ctx, step); err != nil {
 			return err

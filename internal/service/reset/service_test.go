@@ -78,6 +78,25 @@ func expectRefusal(t *testing.T, err error, code model.ErrorCode, cause string) 
 	}
 }
 
+func TestChoosingTheSameOffsetDropsTheLeaderEpochAndKeepingThePositionDoesNot(t *testing.T) {
+	f := newFixture(t)
+	testenv.Require(t, f.apply(f.preview(Offset, "5")))
+	_, err := f.DB.Exec(t.Context(), `update tidemark.positions set leader_epoch = 9`)
+	testenv.Require(t, err)
+	for _, c := range []struct {
+		strategy   Strategy
+		argument   string
+		keepsEpoch bool
+	}{{Current, "", true}, {Offset, "5", false}} {
+		testenv.Require(t, f.apply(f.preview(c.strategy, c.argument)))
+		position, _, err := store.CurrentPosition(t.Context(), f.DB, f.ID, model.TopicPartition{Topic: "orders"})
+		testenv.Require(t, err)
+		if (position.Epoch == 9) != c.keepsEpoch {
+			t.Errorf("after %s the epoch is %d", c.strategy, position.Epoch)
+		}
+	}
+}
+
 func TestAPreviewCountsWhatIsReadAgainOrSkippedAndChangesNothing(t *testing.T) {
 	f := newFixture(t)
 	f.Expire(t, 0, 2)
