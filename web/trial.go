@@ -49,7 +49,11 @@ func (c *Console) useSample(r *http.Request, f *form.RuleSet) (*templates.TrialV
 		if err := f.AddDraft(draft, viewerOf(r).Language.Render); err != nil {
 			return nil, err
 		}
-		return c.tryRules(r, f)
+		view, err := c.tryRules(r, f)
+		if view != nil {
+			view.Guesses = draft.Guesses
+		}
+		return view, err
 	case "try":
 		return c.tryRules(r, f)
 	}

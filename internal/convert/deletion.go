@@ -45,7 +45,9 @@ func (p *Plan) warnOfMixedTypes() {
 		return
 	}
 	for _, r := range p.tombstoned {
-		if i := slices.IndexFunc(p.tombstoned, r.isUnrelated); i >= 0 {
+		// Objects of different types never share a UUID.
+		isUUID := len(r.Key) == 1 && r.Columns[r.Key[0]].Base.Name == "uuid"
+		if i := slices.IndexFunc(p.tombstoned, r.isUnrelated); i >= 0 && !isUUID {
 			p.Warnings = append(p.Warnings, model.Say(
 				"a tombstone has no type, so its key deletes in both %v and %v; set on_tombstone to delete or ignore in these rules",
 				r.Table.Name, p.tombstoned[i].Table.Name))

@@ -146,7 +146,7 @@ func TestAGroupResetIsRefusedOnceItsOffsetHasMoved(t *testing.T) {
 	testenv.Require(t, err)
 	tp := model.TopicPartition{Topic: "t"}
 	testenv.Require(t, c.client.CommitFor(t.Context(), "g", []model.Move{{TopicPartition: tp, To: new(int64(4))}}))
-	plan := reset.Plan{{Move: model.Move{TopicPartition: tp, From: new(int64(4)), To: new(int64(1))}}}
+	plan := reset.Plan{{Move: model.Move{TopicPartition: tp, From: new(int64(4)), To: new(int64(1))}, ReadsFrom: new(int64(1))}}
 	testenv.Require(t, s.ResetGroup(t.Context(), admin, cluster, "g", plan))
 	group, err := s.Group(t.Context(), admin, cluster, "g")
 	testenv.Require(t, err)

@@ -42,6 +42,8 @@ func scalar(ctx context.Context, node ast.Node) (string, error) {
 		written = node.Value
 	case *ast.IntegerNode, *ast.FloatNode, *ast.BoolNode, *ast.InfinityNode, *ast.NanNode:
 		written = node.GetToken().Value
+	case *ast.NullNode:
+		return "", refuseAt(node, model.Say("null is not allowed here; put it in quotes if you mean the word"))
 	default:
 		return "", refuseAt(node, model.Say("a single value is expected here"))
 	}
