@@ -85,8 +85,13 @@ var postgres = sync.OnceValues(func() (*embedded.Postgres, error) {
 	}
 	server, err := embedded.Start(context.Background(), embedded.Options{
 		Dir: dir, Binaries: os.Getenv("TIDEMARK_POSTGRES_BIN"), Database: "tests",
-		// The server's zone is not UTC, so that nothing can depend on it being so.
-		Settings: []string{"fsync=off", "max_connections=400", "timezone=Asia/Kolkata", "deadlock_timeout=200ms"},
+		Settings: []string{
+			"max_connections=400", "deadlock_timeout=200ms",
+			// The server's zone is not UTC, so that nothing can depend on it being so.
+			"timezone=Asia/Kolkata",
+			// Hundreds of databases are made and never needed again, so looking after them is wasted.
+			"fsync=off", "autovacuum=off", "full_page_writes=off", "wal_level=minimal", "max_wal_senders=0", "wal_init_zero=off",
+		},
 		Announce: func(message string) { fmt.Fprintln(os.Stderr, message) },
 	})
 	if err == nil {
