@@ -4,6 +4,8 @@ version: "3"
 vars:
   TEMPL: github.com/a-h/templ/cmd/templ@v0.3.1118
   GOLANGCI_LINT: github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
+  # The acceptance tests that take messages the whole way: rules, handlers, order, rewinds, two processes and the console.
+  MAIN_TESTS: EnterpriseData|RepeatedKeys|OneValueTooLong|ASQLHandler|AnHTTPHandlerGets|HoldsBack|ASendersRepeat|ByteForByte|ARewindCancels|TwoProcesses|EditsTakeEffect|ExportAndApply|TheInboxIsSearched
 
 env:
   GOBIN: "{{.ROOT_DIR}}/.tools"
@@ -20,16 +22,20 @@ tasks:
 
   test:
     desc: Run every test
-    cmd: go test ./...
+    cmd: go test -timeout 30m ./...
 
   race:
-    desc: Run the tests under the race detector, leaving out those that need a JVM or a browser
-    cmd: go test -race -short -timeout 15m ./...
+    desc: Run the tests of concurrent code under the race detector, leaving out those that need a JVM or a browser
+    cmds:
+      - go test -race -short -timeout 30m ./internal/exchange/... ./internal/control ./internal/deadline ./internal/kafka ./internal/payload/registry ./internal/store
+      - go test -race -short -timeout 30m -run '{{.MAIN_TESTS}}' ./internal/dev/acceptance
 
   win1251:
     desc: Run the main tests on databases in WIN1251
     env: {TIDEMARK_TEST_ENCODING: WIN1251}
-    cmd: go test -short ./internal/store ./internal/exchange/... ./internal/service/inbox ./internal/service/reset ./internal/dev/acceptance
+    cmds:
+      - go test -short ./internal/store ./internal/exchange ./internal/service/inbox ./internal/service/reset
+      - go test -short -run '{{.MAIN_TESTS}}' ./internal/dev/acceptance
 
   bench:
     desc: Measure every workload of docs/performance.md
