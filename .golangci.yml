@@ -43,8 +43,8 @@ linters:
         adapters:
           files: ["**/internal/store/*.go", "**/internal/kafka/*.go", "**/internal/payload/*.go", "!$test"]
           list-mode: lax
-          allow: [tidemark/internal/deadline, tidemark/internal/model, tidemark/internal/secret, tidemark/internal/payload/guard, tidemark/internal/payload/registry, tidemark/migrations]
-          deny: [{pkg: tidemark/, desc: an adapter knows only the model}]
+          allow: [tidemark/internal/deadline, tidemark/internal/model, tidemark/internal/secret, tidemark/internal/payload, tidemark/migrations]
+          deny: [{pkg: tidemark/, desc: an adapter knows only the model and how messages are decoded}]
         conversion:
           files: ["**/internal/convert/*.go", "**/internal/payload/envelope/*.go", "!$test"]
           deny:
@@ -59,6 +59,9 @@ linters:
             - {pkg: tidemark/internal/position, desc: pages and commands go through a service}
             - {pkg: tidemark/internal/handler, desc: pages and commands go through a service}
             - {pkg: tidemark/internal/convert, desc: pages and commands go through a service}
+        drivers:
+          files: ["**/web/**", "**/templates/**", "**/internal/cli/**", "!$test"]
+          deny:
             - {pkg: github.com/jackc/pgx, desc: pages and commands go through a service}
             - {pkg: github.com/twmb/franz-go, desc: pages and commands go through a service}
         reader:

@@ -58,8 +58,9 @@ func only(allowed ...string) effect {
 // normalized drops what librdkafka overlooks in a number, a flag or a choice: case, and spaces around it.
 func normalized(value string) string { return strings.ToLower(strings.TrimSpace(value)) }
 
-// number passes a whole number from low to high, both included, to apply.
-func number(low, high int64, apply func(*Settings, int32)) effect {
+// number passes a whole number from low to the largest that Kafka's protocol holds to apply.
+func number(low int64, apply func(*Settings, int32)) effect {
+	const high int64 = math.MaxInt32
 	return func(s *Settings, p model.Parameter) error {
 		n, err := strconv.ParseInt(normalized(p.Value), 10, 64)
 		if digits, isHex := strings.CutPrefix(normalized(p.Value), "0x"); isHex {
@@ -78,7 +79,7 @@ func number(low, high int64, apply func(*Settings, int32)) effect {
 
 // millis passes a number of milliseconds, from low up, to apply as a duration.
 func millis(low int64, apply func(*Settings, time.Duration)) effect {
-	return number(low, math.MaxInt32, func(s *Settings, n int32) { apply(s, time.Duration(n)*time.Millisecond) })
+	return number(low, func(s *Settings, n int32) { apply(s, time.Duration(n)*time.Millisecond) })
 }
 
 // setIdleTimeout maps librdkafka's 0, which means never, to the longest that franz-go allows.

@@ -3,7 +3,6 @@ package kafka
 import (
 	"cmp"
 	"maps"
-	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -25,15 +24,15 @@ var effects = map[string]effect{
 	"connections.max.idle.ms":            millis(0, setIdleTimeout),
 	"metadata.max.age.ms":                millis(-1, func(s *Settings, d time.Duration) { s.metadataMaxAge = metadataAge(d) }),
 	"topic.metadata.refresh.interval.ms": millis(-1, func(s *Settings, d time.Duration) { s.metadataRefresh = metadataAge(d) }),
-	"receive.message.max.bytes":          number(1000, math.MaxInt32, func(s *Settings, n int32) { s.responseBytes = clamp(n, smallestResponse, largestResponse) }),
+	"receive.message.max.bytes":          number(1000, func(s *Settings, n int32) { s.responseBytes = clamp(n, smallestResponse, largestResponse) }),
 
 	"session.timeout.ms":        millis(1, func(s *Settings, d time.Duration) { s.sessionTimeout = max(d, shortestTimeout) }),
 	"heartbeat.interval.ms":     millis(0, func(s *Settings, d time.Duration) { s.heartbeatInterval = d }),
 	"max.poll.interval.ms":      millis(1, func(s *Settings, d time.Duration) { s.consume(kgo.RebalanceTimeout(max(d, shortestTimeout))) }),
-	"max.poll.records":          number(1, math.MaxInt32, func(s *Settings, n int32) { s.batchSize = min(int(n), largestBatchSize) }),
-	"fetch.min.bytes":           number(0, math.MaxInt32, func(s *Settings, n int32) { s.consume(kgo.FetchMinBytes(max(n, 1))) }),
-	"fetch.max.bytes":           number(0, math.MaxInt32, setFetchBytes),
-	"max.partition.fetch.bytes": number(1, math.MaxInt32, func(s *Settings, n int32) { s.consume(kgo.FetchMaxPartitionBytes(n)) }),
+	"max.poll.records":          number(1, func(s *Settings, n int32) { s.batchSize = min(int(n), largestBatchSize) }),
+	"fetch.min.bytes":           number(0, func(s *Settings, n int32) { s.consume(kgo.FetchMinBytes(max(n, 1))) }),
+	"fetch.max.bytes":           number(0, setFetchBytes),
+	"max.partition.fetch.bytes": number(1, func(s *Settings, n int32) { s.consume(kgo.FetchMaxPartitionBytes(n)) }),
 
 	"isolation.level":               setIsolation,
 	"partition.assignment.strategy": setBalancers,

@@ -90,7 +90,7 @@ func (s Schedule) Split() (spec, zone string) {
 
 // cronParser reads the two day fields as Vixie cron does. If neither begins with *, a day that matches either one counts.
 // Otherwise a day must match both.
-var cronParser = cron.NewParser(cron.Minute | cron.Hour | cron.Dom | cron.Month | cron.Dow | cron.Descriptor | cron.DowOrDom | cron.StepWildcard)
+var cronParser = cron.MustNewParser(cron.Minute | cron.Hour | cron.Dom | cron.Month | cron.Dow | cron.Descriptor | cron.DowOrDom | cron.StepWildcard)
 
 // Next returns the first run time after now.
 func (s Schedule) Next(now time.Time) (time.Time, error) {

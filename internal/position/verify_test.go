@@ -50,8 +50,9 @@ func newElectedLog(t *testing.T) *electedLog {
 	return &electedLog{Installation: testenv.NewInstallation(t, nil), cluster: cluster, client: client, end: end}
 }
 
-// answerEnd makes ListOffsets say that the log ends at an offset, whenever accepts takes the epoch that it names.
-func (l *electedLog) answerEnd(offset int64, accepts func(currentEpoch int32) bool) {
+// answerEnd makes ListOffsets say that the log ends at offset 6, whenever accepts takes the epoch that it names.
+func (l *electedLog) answerEnd(accepts func(currentEpoch int32) bool) {
+	const offset = 6
 	l.cluster.ControlKey(int16(kmsg.ListOffsets), func(r kmsg.Request) (kmsg.Response, error, bool) {
 		l.cluster.KeepControl()
 		request, _ := r.(*kmsg.ListOffsetsRequest)
@@ -81,7 +82,7 @@ func (l *electedLog) beDeposed(t *testing.T, truthAfter int) {
 		truthAfter--
 		return stale, nil, truthAfter >= 0 || l.cluster.CurrentNode() == 0
 	})
-	l.answerEnd(6, func(int32) bool { return true })
+	l.answerEnd(func(int32) bool { return true })
 	l.cluster.ControlKey(int16(kmsg.OffsetForLeaderEpoch), func(r kmsg.Request) (kmsg.Response, error, bool) {
 		l.cluster.KeepControl()
 		return &kmsg.OffsetForLeaderEpochResponse{Version: r.GetVersion(), Topics: []kmsg.OffsetForLeaderEpochResponseTopic{
@@ -101,7 +102,7 @@ func TestNoCorrectionRestsOnAnAnswerThatIsOutOfDate(t *testing.T) {
 		offset int64
 	}{
 		{"a leader that would answer only without an epoch", func(_ *testing.T, l *electedLog, _ *model.Position) {
-			l.answerEnd(6, func(epoch int32) bool { return epoch < l.end.Epoch })
+			l.answerEnd(func(epoch int32) bool { return epoch < l.end.Epoch })
 		}, "", 10},
 		{"metadata older than the position", func(t *testing.T, l *electedLog, _ *model.Position) {
 			l.beDeposed(t, 1000)
@@ -117,11 +118,11 @@ func TestNoCorrectionRestsOnAnAnswerThatIsOutOfDate(t *testing.T) {
 			l.beDeposed(t, 1)
 		}, "there has been one of epoch", 10},
 		{"a high watermark that lags", func(_ *testing.T, l *electedLog, _ *model.Position) {
-			l.answerEnd(6, always)
+			l.answerEnd(always)
 		}, "high watermark of 6", 10},
 		{"a high watermark that lags behind a position with no epoch", func(_ *testing.T, l *electedLog, at *model.Position) {
 			at.Epoch = model.NoEpoch
-			l.answerEnd(6, always)
+			l.answerEnd(always)
 		}, "high watermark of 6", 10},
 		{"a log that was really truncated", func(_ *testing.T, _ *electedLog, at *model.Position) { at.Offset = 15 }, "", 10},
 		{"a position that is really past the end", func(_ *testing.T, _ *electedLog, at *model.Position) {

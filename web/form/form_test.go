@@ -99,7 +99,8 @@ func TestButtonsAddAndRemoveParameterRows(t *testing.T) {
 }
 
 func TestDaysAreReadWithAPointOrAComma(t *testing.T) {
-	for text, want := range map[string]time.Duration{"0": 0, " 1,5 ": 36 * time.Hour, "0.25": 6 * time.Hour, "-1": -model.Day} {
+	const asTyped = " 1,5 "
+	for text, want := range map[string]time.Duration{"0": 0, asTyped: 36 * time.Hour, "0.25": 6 * time.Hour, "-1": -model.Day} {
 		if got, err := days("field", text); err != nil || got != want {
 			t.Errorf("%q gives %v, %v", text, got, err)
 		}

@@ -26,7 +26,8 @@ func (w *writer) copyRows(ctx context.Context, tx pgx.Tx, rows []convert.Row) er
 func (w *writer) renderBinary(rows []convert.Row, sent []int) (ok bool) {
 	const header, trailer = "PGCOPY\n\xff\r\n\x00\x00\x00\x00\x00\x00\x00\x00\x00", "\xff\xff"
 	encoders := w.targetOf(rows[0]).encoders
-	data := append(w.buffer[:0], header...)
+	data := w.buffer[:0]
+	data = append(data, header...)
 	for _, row := range rows {
 		data = binary.BigEndian.AppendUint16(data, uint16(len(sent)))
 		for _, i := range sent {

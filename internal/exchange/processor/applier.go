@@ -76,7 +76,7 @@ func applyItems(ctx context.Context, tx pgx.Tx, txn *transaction, items []item, 
 	defer a.releaseWork()
 
 	// The items become fewer when the transaction is cut short.
-	for index := 0; index < len(a.done.items); index++ {
+	for index := 0; index < len(a.done.items); index++ { //nolint:intrange // A range would count them only once.
 		if err := a.take(ctx, index); err != nil {
 			return a.done, err
 		}

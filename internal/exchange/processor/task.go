@@ -198,7 +198,7 @@ func allowsSavepoints(route *compiledRoute, consumer *model.Consumer) bool {
 func rollbackOf(outcome result, err error, atCommit bool) rollback {
 	failure := rollback{taken: len(outcome.items), culprit: unknownCulprit, sqlState: store.SQLState(err), atCommit: atCommit, collided: store.IsDeadlock(err) || store.IsLockTimeout(err)}
 	refused, inWork := errors.AsType[*workError](err)
-	if !inWork && !(atCommit && len(outcome.applied) > 0) {
+	if !inWork && (!atCommit || len(outcome.applied) == 0) {
 		failure.fault = model.FaultOutage // Tidemark's own statements failed, which no message can cause.
 		return failure
 	}

@@ -57,8 +57,9 @@ func TestEachFormOfBodyGivesItsChanges(t *testing.T) {
 }
 
 func TestATombstonesKeyHasAValueOnlyIfItIsJSON(t *testing.T) {
+	const indented = ` {"a":1}`
 	for key, want := range map[string]string{
-		` {"a":1}`: `tombstone({"a":1})`, `{"schema":null,"payload":7}`: "tombstone(7)", `{"a":`: "tombstone()", `7`: "tombstone()",
+		indented: `tombstone({"a":1})`, `{"schema":null,"payload":7}`: "tombstone(7)", `{"a":`: "tombstone()", `7`: "tombstone()",
 	} {
 		if got := changesIn(&Reader{}, []byte(key), nil); got != want {
 			t.Errorf("%s: got %s, want %s", key, got, want)

@@ -29,9 +29,9 @@ func add(t *testing.T, s *user.Service, name string, role model.Role) model.User
 	return added
 }
 
-func signIn(t *testing.T, s *user.Service, name, password string) string {
+func signInAsVera(t *testing.T, s *user.Service, password string) string {
 	t.Helper()
-	token, err := s.SignIn(t.Context(), user.Credentials{Name: name, Password: password})
+	token, err := s.SignIn(t.Context(), user.Credentials{Name: "vera", Password: password})
 	testenv.Require(t, err)
 	return token
 }
@@ -69,7 +69,7 @@ func TestWrongPasswordsFromOneAddressDoNotLockAUserOutElsewhere(t *testing.T) {
 func TestChangingOnesPasswordNeedsTheCurrentOneAndEndsOtherSessions(t *testing.T) {
 	s := newService(t)
 	vera := add(t, s, "vera", model.RoleViewer).Actor()
-	elsewhere := signIn(t, s, "vera", password)
+	elsewhere := signInAsVera(t, s, password)
 
 	for _, change := range []user.PasswordChange{{Current: "a wrong one", New: "long enough now"}, {Current: password}, {Current: password, New: "short"}} {
 		_, err := s.ChangePassword(t.Context(), vera, change)
@@ -87,13 +87,13 @@ func TestChangingOnesPasswordNeedsTheCurrentOneAndEndsOtherSessions(t *testing.T
 		t.Error("the new session should be the only one")
 	}
 	// Some keyboards type й as two characters.
-	signIn(t, s, "vera", "новыи\u0306 пароль")
+	signInAsVera(t, s, "новыи\u0306 пароль")
 }
 
 func TestAnEditWithoutAPasswordKeepsItAndTheSessions(t *testing.T) {
 	s := newService(t)
 	vera := add(t, s, "vera", model.RoleViewer)
-	token := signIn(t, s, "vera", password)
+	token := signInAsVera(t, s, password)
 
 	promoted := vera
 	promoted.Role = model.RoleOperator
@@ -103,7 +103,7 @@ func TestAnEditWithoutAPasswordKeepsItAndTheSessions(t *testing.T) {
 	if err != nil || identified.Role != model.RoleOperator {
 		t.Errorf("the session is that of %+v, %v", identified, err)
 	}
-	signIn(t, s, "vera", password)
+	signInAsVera(t, s, password)
 	// The first edit has raised the revision.
 	requireRefusal(t, s.Save(t.Context(), admin, vera, ""), model.Conflict)
 }
