@@ -18,13 +18,31 @@ var peerSource []byte
 var flinkArtifacts = []string{
 	"org.apache.flink:flink-clients:2.0.0", "org.apache.flink:flink-table-api-java-bridge:2.0.0",
 	"org.apache.flink:flink-table-planner-loader:2.0.0", "org.apache.flink:flink-table-runtime:2.0.0",
-	"org.apache.flink:flink-json:2.0.0", "org.apache.flink:flink-connector-base:2.0.0",
+	"org.apache.flink:flink-json:2.0.0", "org.apache.flink:flink-csv:2.0.0", "org.apache.flink:flink-connector-base:2.0.0",
 	"org.apache.flink:flink-connector-kafka:4.0.1-2.0", "org.apache.flink:flink-connector-jdbc-postgres:4.0.0-2.0",
 	"org.postgresql:postgresql:42.7.7",
 }
 
-// flink starts its clock at the first row, which excuses the JVM's start.
+// flinkSource is the connector by which Flink reads a topic.
+type flinkSource string
+
+const (
+	plainSource flinkSource = "kafka"
+	// upsertSource takes a tombstone for a delete.
+	upsertSource flinkSource = "upsert-kafka"
+)
+
+// flink loads the topic named orders.
 func (b *bench) flink(ctx context.Context, db database) (measurement, error) {
+	return b.runFlink(ctx, db, plainSource, "orders")
+}
+
+func (b *bench) flinkFrom(source flinkSource, topic string) load {
+	return func(ctx context.Context, db database) (measurement, error) { return b.runFlink(ctx, db, source, topic) }
+}
+
+// runFlink starts its clock at the first row, which excuses the JVM's start.
+func (b *bench) runFlink(ctx context.Context, db database, connector flinkSource, topic string) (measurement, error) {
 	classPath, err := testenv.ClassPath(ctx, flinkArtifacts...)
 	if err != nil {
 		return measurement{}, err
@@ -42,7 +60,8 @@ func (b *bench) flink(ctx context.Context, db database) (measurement, error) {
 		return measurement{}, err
 	}
 	process, err := testenv.StartProcess(exec.CommandContext(ctx, "java", "-Xmx1g", "-XX:+UseParallelGC", "-Djava.io.tmpdir="+b.dir,
-		"-cp", classPath+string(os.PathListSeparator)+b.dir, "Peer", b.kafka.Address, "jdbc:postgresql://"+address.Host+address.Path, db.Name))
+		"-cp", classPath+string(os.PathListSeparator)+b.dir, "Peer", b.kafka.Address, "jdbc:postgresql://"+address.Host+address.Path, db.Name,
+		string(connector), topic, filepath.Join(b.dir, "checkpoints")))
 	if err != nil {
 		return measurement{}, err
 	}

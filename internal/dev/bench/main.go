@@ -44,6 +44,10 @@ type workload struct {
 var workloads = []workload{
 	{"orders", (*bench).compareOrders},
 	{"updates", (*bench).compareUpdates},
+	{"hot", (*bench).compareHot},
+	{"changes", (*bench).compareChanges},
+	{"untidy", (*bench).compareUntidy},
+	{"memory", (*bench).compareMemory},
 	{"invoices", (*bench).compareInvoices},
 	{"lanes", (*bench).compareThreads},
 	{"viewer", (*bench).timeViewer},

@@ -33,15 +33,20 @@ type orders struct {
 	sum string
 }
 
+// largestRecordBatch is what the topics take.
+const largestRecordBatch = 60 << 20
+
 // newProducer creates a topic, and returns a client that writes to it.
 func (b *bench) newProducer(ctx context.Context, topic string, partitions int, options ...kgo.Opt) (*kgo.Client, error) {
-	const largest = 2 << 20
-	client, err := kgo.NewClient(append(options, kgo.SeedBrokers(b.kafka.Address), kgo.DefaultProduceTopic(topic), kgo.UnknownTopicRetries(-1),
-		kgo.ProducerBatchCompression(kgo.Lz4Compression()), kgo.MaxBufferedBytes(64<<20))...)
+	defaults := []kgo.Opt{
+		kgo.SeedBrokers(b.kafka.Address), kgo.DefaultProduceTopic(topic), kgo.UnknownTopicRetries(-1),
+		kgo.ProducerBatchCompression(kgo.Lz4Compression()), kgo.MaxBufferedBytes(64 << 20),
+	}
+	client, err := kgo.NewClient(append(defaults, options...)...)
 	if err != nil {
 		return nil, err
 	}
-	if _, err = kadm.NewClient(client).CreateTopic(ctx, int32(partitions), 1, map[string]*string{"max.message.bytes": new(fmt.Sprint(largest))}, topic); err != nil {
+	if _, err = kadm.NewClient(client).CreateTopic(ctx, int32(partitions), 1, map[string]*string{"max.message.bytes": new(fmt.Sprint(largestRecordBatch))}, topic); err != nil {
 		client.Close()
 	}
 	return client, err
