@@ -93,3 +93,20 @@ func (b *Batch) addRow(row Row) (Row, error) {
 	b.cells = append(b.cells, make([]Cell, len(row.Target.Columns))...)
 	return row, nil
 }
+
+// Merge returns a put that does what two puts of one key do in turn. It has the later one's cells, except that a column
+// which keepsStored has the earlier one's where the later has none. The result is not one of the batch's Rows.
+func (b *Batch) Merge(earlier, later Row, keepsStored []bool) Row {
+	merged := later
+	for i, keeps := range keepsStored {
+		if !keeps || b.Cell(later, i).Present || !b.Cell(earlier, i).Present {
+			continue
+		}
+		if merged.firstCell == later.firstCell {
+			merged.firstCell = len(b.cells)
+			b.cells = append(b.cells, b.Cells(later)...)
+		}
+		b.cells[merged.firstCell+i] = b.Cell(earlier, i)
+	}
+	return merged
+}

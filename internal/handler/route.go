@@ -38,6 +38,8 @@ type Route struct {
 	External bool
 	// MayRefuse means that only Apply tells whether a message was processed.
 	MayRefuse bool
+	// Screens means that work is a Screener.
+	Screens bool
 
 	// sink is nil for a handler.
 	sink *sink.Sink

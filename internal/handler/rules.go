@@ -27,6 +27,12 @@ type ValueProber interface {
 	OwnFault(ctx context.Context, q store.Querier, index int, err error) bool
 }
 
+// Screener is Work that can find bad messages without applying any. A route's work is one if Route.Screens is set.
+type Screener interface {
+	// Screen returns messages that Apply is sure to be refused, in no order. It may miss some.
+	Screen(ctx context.Context, tx pgx.Tx) ([]model.Refusal, error)
+}
+
 // conversion is messages on their way to tables by conversion rules. Its fields are the steps, in order.
 type conversion struct {
 	decoder  payload.Decoder
@@ -52,7 +58,7 @@ func rulesRoute(ctx context.Context, q store.Querier, rules model.RuleSet, decod
 			sink:     tables,
 		}
 	}
-	return Route{Begin: begin, sink: tables}, nil
+	return Route{Begin: begin, Screens: tables.CanScreen(), sink: tables}, nil
 }
 
 // mayReadKey is false only if no field of any rule mentions $key.
@@ -80,6 +86,10 @@ func (c *conversion) Apply(ctx context.Context, tx pgx.Tx) ([]model.Refusal, err
 		return nil, &model.FaultError{Fault: model.FaultUnanswered, Err: err}
 	}
 	return nil, err
+}
+
+func (c *conversion) Screen(ctx context.Context, tx pgx.Tx) ([]model.Refusal, error) {
+	return c.sink.Screen(ctx, tx, c.batch)
 }
 
 func (c *conversion) Explain(ctx context.Context, q store.Querier, index int, err error) model.Reason {

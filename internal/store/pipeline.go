@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"fmt"
+	"strconv"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
@@ -78,6 +79,27 @@ func UpdateByIndex(ctx context.Context, tx pgx.Tx, sql string, params [][]byte) 
 		return 0, err
 	}
 	return results[1].CommandTag.RowsAffected(), nil
+}
+
+// QueryByIndex runs one such statement, which returns a single bigint for each row.
+func QueryByIndex(ctx context.Context, tx pgx.Tx, sql string, params [][]byte) ([]int64, error) {
+	p := Pipeline{Tx: tx}
+	if err := p.QueueByIndex(ctx, sql, params); err != nil {
+		return nil, err
+	}
+	results := tx.Conn().PgConn().ExecBatch(ctx, p.batch)
+	var numbers []int64
+	for statement := 0; results.NextResult(); statement++ {
+		rows := results.ResultReader()
+		for rows.NextRow() {
+			if statement == 1 { // The others set the planner.
+				number, _ := strconv.ParseInt(string(rows.Values()[0]), 10, 64) // It is a bigint as text.
+				numbers = append(numbers, number)
+			}
+		}
+		_, _ = rows.Close() // Closing all the results returns the same error.
+	}
+	return numbers, results.Close()
 }
 
 // keptStatements are a connection's prepared writes. A pooled connection has none.

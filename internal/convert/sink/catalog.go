@@ -15,8 +15,8 @@ import (
 type table struct {
 	convert.Table
 	oid uint32
-	// columnVersions changes whenever a column is added, dropped or altered.
-	columnVersions string
+	// version changes whenever a column, a constraint, a trigger or an index is added, dropped or altered.
+	version string
 	// indexes lists the columns of each B-tree, in order.
 	indexes [][]string
 	// inert is set for a table with no rules and no triggers of the user's.
@@ -28,21 +28,26 @@ type table struct {
 	storage       map[string]columnStorage
 	uniqueIndexes []uniqueIndex
 	observers     observers
+	rowRules      rowRules
 }
 
-func columnVersions(table string) string {
-	return `array(select xmin::text from pg_attribute where attrelid = ` + table + ` and attnum > 0 order by attnum)::text`
+func definitionVersion(table string) string {
+	return `array(
+		(select xmin::text from pg_attribute where attrelid = ` + table + ` and attnum > 0 order by attnum)
+		union all (select xmin::text from pg_constraint where conrelid = ` + table + ` order by oid)
+		union all (select xmin::text from pg_trigger where tgrelid = ` + table + ` order by oid)
+		union all (select xmin::text from pg_index where indrelid = ` + table + ` order by indexrelid))::text`
 }
 
-// QueueUnaltered adds to a batch the statements that tell whether every table still has the columns that the sink was compiled for.
+// QueueUnaltered adds to a batch the statements that tell whether every table is still as the sink was compiled for.
 func (s *Sink) QueueUnaltered(batch *pgx.Batch, unaltered *bool) {
 	*unaltered = true
 	s.settings.queueUnaltered(batch, unaltered)
 	for _, t := range s.targets {
-		batch.Queue(`select `+columnVersions("$1"), t.table.oid).QueryRow(func(row pgx.Row) error {
+		batch.Queue(`select `+definitionVersion("$1"), t.table.oid).QueryRow(func(row pgx.Row) error {
 			var versions string
 			err := row.Scan(&versions)
-			*unaltered = *unaltered && versions == t.table.columnVersions
+			*unaltered = *unaltered && versions == t.table.version
 			return err
 		})
 	}
@@ -83,6 +88,9 @@ func (t *table) loadForWriting(ctx context.Context, q store.Querier) (err error)
 	if t.observers, err = loadObservers(ctx, q, t.oid); err != nil {
 		return err
 	}
+	if t.rowRules, err = loadRowRules(ctx, q, t.oid); err != nil {
+		return err
+	}
 	t.uniqueIndexes, err = loadUniqueIndexes(ctx, q, t.observers.family)
 	return err
 }
@@ -111,7 +119,7 @@ func loadTable(ctx context.Context, q store.Querier, name string) (table, error)
 		isReserved bool
 	)
 	err := q.QueryRow(ctx, `
-		select c.oid, `+columnVersions("c.oid")+`, format('%I.%I', n.nspname, c.relname), (
+		select c.oid, `+definitionVersion("c.oid")+`, format('%I.%I', n.nspname, c.relname), (
 		    select coalesce(jsonb_agg((
 		        select jsonb_agg(a.attname) from pg_attribute a
 		        where a.attrelid = c.oid and a.attnum = any ((i.indkey::int2[])[0:i.indnkeyatts - 1])) order by not i.indisprimary), '[]')
@@ -127,7 +135,7 @@ func loadTable(ctx context.Context, q store.Querier, name string) (table, error)
 		    c.relkind = 'r' and not c.relrowsecurity, `+reserved+`
 		from pg_class c join pg_namespace n on n.oid = c.relnamespace
 		where c.oid = (`+namedTable+`) and c.relkind in ('r', 'p', 'v', 'f')`, name).Scan(
-		&table.oid, &table.columnVersions, &table.Name, &table.UniqueKeys, &table.indexes, &table.inert, &table.plain, &isReserved)
+		&table.oid, &table.version, &table.Name, &table.UniqueKeys, &table.indexes, &table.inert, &table.plain, &isReserved)
 	if errors.Is(err, pgx.ErrNoRows) {
 		return table, model.Refuse(model.Invalid, "table %v does not exist; create it, or write its name as in SQL", name)
 	} else if err != nil {

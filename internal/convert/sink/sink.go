@@ -24,6 +24,9 @@ type Sink struct {
 	// canReorderTables is true when no table has a trigger or a rule that could observe the order of writes, and each
 	// table that is or has a section has one writer. Rows are then grouped by table, so a thousand invoices take three statements.
 	canReorderTables bool
+	// hasIndependentTables is true when, besides, each table has one writer and none refers to another. All of one table's
+	// rows can then be written before the next one's, deletes included.
+	hasIndependentTables bool
 	// isAlwaysObserved and deferredConstraints are explained in observers.go.
 	isAlwaysObserved    bool
 	deferredConstraints string
@@ -45,6 +48,13 @@ type target struct {
 	keepsStored []bool
 	// contested lists the columns outside the key whose values could conflict with another row's.
 	contested []int
+
+	// folds is set if the table allows folding at all. The rest is what supersede needs: for each column, whether a new
+	// row may leave it out and whether it is indexed, and whether a new row may leave out all that the rule does not fill.
+	folds                   bool
+	mayBeLeftOut, isIndexed []bool
+	othersMayBeLeftOut      bool
+	constraints             []constraint
 }
 
 func newTarget(planned *convert.Target, table table) *target {
@@ -67,6 +77,7 @@ func newTarget(planned *convert.Target, table table) *target {
 	for _, i := range t.Key {
 		t.identifiers = append(t.identifiers, t.storage[i].identifier())
 	}
+	t.prepareFolding()
 	return t
 }
 
@@ -94,6 +105,7 @@ func Compile(ctx context.Context, q store.Querier, rules model.RuleSet) (*Sink, 
 		s.targets = append(s.targets, t)
 	}
 	s.canReorderTables = canReorder(s.targets)
+	s.hasIndependentTables = s.canReorderTables && areIndependent(s.targets)
 	s.isAlwaysObserved = isAlwaysObserved(s.targets)
 	s.deferredConstraints = deferredConstraints(s.targets)
 	return s, nil
@@ -120,6 +132,21 @@ func (s *Sink) UsesSequence() bool {
 	return slices.ContainsFunc(s.targets, func(t *target) bool {
 		return slices.ContainsFunc(t.Table.Columns, func(c convert.Column) bool { return c.Serial })
 	})
+}
+
+func areIndependent(targets []*target) bool {
+	for _, t := range targets {
+		affects := func(other *target) bool {
+			o := &t.table.observers
+			return other != t && (slices.Contains(o.family, other.table.oid) || slices.ContainsFunc(other.table.observers.family, func(table uint32) bool {
+				return slices.Contains(o.referrers, table)
+			}))
+		}
+		if t.IsSection || slices.ContainsFunc(targets, affects) {
+			return false
+		}
+	}
+	return true
 }
 
 // findsByIndex reports whether an index begins with the key's columns, on a table whose triggers cannot mind how it is searched.

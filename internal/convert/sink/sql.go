@@ -55,9 +55,14 @@ func (t *target) deleteSQL(given string) string {
 	return fmt.Sprintf(`delete from %s stored where exists (select from (%s) given where %s)`, t.Table.Name, given, t.sameKey())
 }
 
+// insertSQL is an insert up to its query.
+func (t *target) insertSQL(sent []int) string {
+	return fmt.Sprintf(`insert into %s (%s) overriding system value `, t.Table.Name, t.names(sent, "%s"))
+}
+
 // putSQL writes the columns that are sent. No two of the given rows may have the same key.
 func (t *target) putSQL(sent []int, given string) string {
-	insert := fmt.Sprintf(`insert into %s (%s) overriding system value `, t.Table.Name, t.names(sent, "%s"))
+	insert := t.insertSQL(sent)
 	if !t.Upserts {
 		return insert + given
 	}

@@ -17,9 +17,7 @@ import (
 // Write writes a batch that the sink's plan made. The result equals that of applying the messages one by one,
 // or else it is an error, after which the caller rolls back and tries fewer.
 func (s *Sink) Write(ctx context.Context, tx pgx.Tx, batch *convert.Batch) error {
-	w, _ := spareWriters.Get().(*writer)
-	w.sink = s
-	w.batch = batch
+	w := s.newWriter(batch)
 	defer w.release()
 
 	statements := &store.Pipeline{Tx: tx}
@@ -57,32 +55,61 @@ func messageLength(rows []convert.Row) int {
 // writeRows writes rows in as few statements as it can. It may leave some of those in the pipeline.
 func (w *writer) writeRows(ctx context.Context, statements *store.Pipeline, all []convert.Row) error {
 	for rest := w.groupedByTable(all); len(rest) > 0; {
-		rows := rest[:w.statementLength(rest)]
+		rows := rest[:targetLength(rest)]
 		rest = rest[len(rows):]
-		if strategy := w.strategyFor(rows); strategy != byUpsert {
-			if err := statements.Send(ctx); err != nil {
-				return err
-			}
-			written, err := w.try(ctx, statements.Tx, strategy, rows)
-			if err != nil {
-				return err
-			}
-			if written {
-				continue
-			}
+		folded, err := w.writeFolded(ctx, statements, rows)
+		if err == nil && !folded {
+			err = w.writeInOrder(ctx, statements, rows)
 		}
-		if err := w.queue(ctx, statements, rows); err != nil {
+		if err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
+// targetLength counts the leading rows that have one target.
+func targetLength(rows []convert.Row) int {
+	for n, row := range rows {
+		if row.Target != rows[0].Target {
+			return n
+		}
+	}
+	return len(rows)
+}
+
+// writeInOrder is the plain path: a statement ends at each repeated key, and at each change of shape.
+func (w *writer) writeInOrder(ctx context.Context, statements *store.Pipeline, rows []convert.Row) error {
+	for len(rows) > 0 {
+		length := w.statementLength(rows)
+		if err := w.writeStatement(ctx, statements, rows[:length]); err != nil {
+			return err
+		}
+		rows = rows[length:]
+	}
+	return nil
+}
+
+// writeStatement writes rows of one shape, in which no key is upserted twice.
+func (w *writer) writeStatement(ctx context.Context, statements *store.Pipeline, rows []convert.Row) error {
+	if strategy := w.strategyFor(rows); strategy != byUpsert {
+		if err := statements.Send(ctx); err != nil {
+			return err
+		}
+		written, err := w.try(ctx, statements.Tx, strategy, rows)
+		if written || err != nil {
+			return err
+		}
+	}
+	return w.queue(ctx, statements, rows)
+}
+
 // writer is the working memory of one Write.
 type writer struct {
-	sink  *Sink
-	batch *convert.Batch
-	keys  keySet
+	sink   *Sink
+	batch  *convert.Batch
+	keys   keySet
+	folder folder
 	// buffer has what is being sent.
 	buffer []byte
 	// sameKeyAs leads from the hash of a key to that of the first equal key in the batch, where the server was asked.
@@ -93,7 +120,19 @@ type writer struct {
 // spareWriters keeps buffers and key sets from one batch to the next.
 var spareWriters = sync.Pool{New: func() any { return &writer{} }}
 
+func (s *Sink) newWriter(batch *convert.Batch) *writer {
+	w, _ := spareWriters.Get().(*writer)
+	w.sink = s
+	w.batch = batch
+	return w
+}
+
 func (w *writer) release() {
+	// A buffer that one huge message needed would otherwise stay for good.
+	const largestKept = 16 << 20
+	if cap(w.buffer) > largestKept {
+		w.buffer = nil
+	}
 	w.sink = nil
 	w.batch = nil
 	spareWriters.Put(w)
@@ -107,6 +146,17 @@ func (w *writer) targetOf(row convert.Row) *target { return w.sink.targets[row.T
 func (w *writer) groupedByTable(rows []convert.Row) []convert.Row {
 	if !w.sink.canReorderTables || len(w.sink.targets) == 1 {
 		return rows
+	}
+	if w.sink.hasIndependentTables {
+		ordered := make([]convert.Row, 0, len(rows))
+		for _, t := range w.sink.targets {
+			for _, row := range rows {
+				if row.Target == t.Target {
+					ordered = append(ordered, row)
+				}
+			}
+		}
+		return ordered
 	}
 	type group struct {
 		table  string
@@ -195,6 +245,12 @@ func (w *writer) sentColumns(row convert.Row) []int {
 // arrays has an array for each column that is sent, and the query that turns them into rows. They last until the buffer is next used.
 // The converted columns of a section take their values as the parent stores them.
 func (w *writer) arrays(rows []convert.Row, sent, converted []int) (arrays [][]byte, given string) {
+	arrays, values := w.unnested(rows, sent, converted)
+	return arrays, w.withStoredKeys("select "+strings.Join(values, ", "), rows, sent, converted)
+}
+
+// unnested is arrays with only the query's select list.
+func (w *writer) unnested(rows []convert.Row, sent, converted []int) (arrays [][]byte, selected []string) {
 	values, data := make([]string, len(sent)), w.buffer[:0]
 	for n, i := range sent {
 		c := &rows[0].Target.Columns[i]
@@ -216,7 +272,7 @@ func (w *writer) arrays(rows []convert.Row, sent, converted []int) (arrays [][]b
 		arrays = append(arrays, data[start:])
 	}
 	w.buffer = data
-	return arrays, w.withStoredKeys("select "+strings.Join(values, ", "), rows, sent, converted)
+	return arrays, values
 }
 
 func (w *writer) appendArray(data []byte, rows []convert.Row, column int, elementType uint32, encode encoder) (_ []byte, ok bool) {
