@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"tidemark/internal/embedded"
+	"tidemark/internal/exchange/stage"
 	"tidemark/internal/handler"
 	"tidemark/internal/kafka"
 	"tidemark/internal/model"
@@ -29,6 +30,8 @@ type Config struct {
 	DataDir     string
 	SecretKey   string
 	PostgresBin string
+	// MemoryBudget is a size such as 256MiB, or empty for the default.
+	MemoryBudget string
 	// ChangesNothing is set for a dry run, a preview or a command that only reads. It leaves an older schema as it is.
 	ChangesNothing bool
 	Log            *slog.Logger
@@ -60,6 +63,7 @@ type App struct {
 	Keyring secret.Keyring
 	Log     *slog.Logger
 
+	memory   *stage.Memory
 	postgres *embedded.Postgres
 }
 
@@ -75,6 +79,11 @@ func Open(ctx context.Context, config Config, need Need) (_ *App, err error) {
 		}
 	}
 	a := &App{Clients: &kafka.Clients{Keyring: keyring}, Keyring: keyring, Log: config.Log}
+	budget, err := memoryBudget(config.MemoryBudget)
+	if err != nil {
+		return nil, err
+	}
+	a.memory = stage.NewMemory(budget)
 	url := config.DatabaseURL
 	if url == "" {
 		if url, err = a.reachEmbedded(ctx, config, need); err != nil {

@@ -42,7 +42,7 @@ func (a *App) RunOnce(ctx context.Context, actor model.Actor, bus model.BusID, o
 		watching sync.WaitGroup
 	)
 	watchCtx, stopWatching := context.WithCancel(ctx)
-	supervisor := exchange.NewSupervisor(a.DB, exchange.NewConsuming(a.DB, a.Clients, options.Patience), a.Log)
+	supervisor := exchange.NewSupervisor(a.DB, exchange.NewConsuming(a.DB, a.Clients, a.memory, options.Patience), a.Log)
 	result, err := supervisor.RunOnce(ctx, bus, actor.Name, func(run model.RunID) {
 		id = run
 		watching.Go(func() { a.reportProgress(watchCtx, bus, run, options.Progress) })

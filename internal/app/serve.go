@@ -46,7 +46,7 @@ func (a *App) Serve(ctx context.Context, listener net.Listener, console http.Han
 		return err
 	})
 	parts.Go(func() error {
-		exchange.NewSupervisor(a.DB, exchange.NewConsuming(a.DB, a.Clients, exchange.DefaultPatience), a.Log).Serve(ctx)
+		exchange.NewSupervisor(a.DB, exchange.NewConsuming(a.DB, a.Clients, a.memory, exchange.DefaultPatience), a.Log).Serve(ctx)
 		return nil
 	})
 	parts.Go(func() error { return a.repeat(ctx, "sampling", store.SampleInterval, a.sample) })

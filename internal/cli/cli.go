@@ -82,12 +82,13 @@ func Run(ctx context.Context, args []string, streams Streams) int {
 
 func (t *terminal) config() app.Config {
 	return app.Config{
-		DatabaseURL: cmp.Or(t.databaseURL, os.Getenv("TIDEMARK_DATABASE_URL")),
-		DataDir:     cmp.Or(t.dataDir, os.Getenv("TIDEMARK_DATA_DIR"), app.DefaultDataDir()),
-		SecretKey:   os.Getenv("TIDEMARK_SECRET_KEY"),
-		PostgresBin: os.Getenv("TIDEMARK_POSTGRES_BIN"),
-		Log:         t.log,
-		Tell:        t.tell,
+		DatabaseURL:  cmp.Or(t.databaseURL, os.Getenv("TIDEMARK_DATABASE_URL")),
+		DataDir:      cmp.Or(t.dataDir, os.Getenv("TIDEMARK_DATA_DIR"), app.DefaultDataDir()),
+		SecretKey:    os.Getenv("TIDEMARK_SECRET_KEY"),
+		PostgresBin:  os.Getenv("TIDEMARK_POSTGRES_BIN"),
+		MemoryBudget: os.Getenv("TIDEMARK_MEMORY_BUDGET"),
+		Log:          t.log,
+		Tell:         t.tell,
 
 		ChangesNothing: t.changesNothing,
 	}

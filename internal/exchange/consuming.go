@@ -26,6 +26,7 @@ type Consuming struct {
 
 	clients  *kafka.Clients
 	patience time.Duration
+	memory   *stage.Memory
 	handover stage.Handover
 
 	mu   sync.Mutex
@@ -33,8 +34,8 @@ type Consuming struct {
 }
 
 // NewConsuming returns a launcher whose bounded runs fail once nothing has moved for patience.
-func NewConsuming(db *store.DB, clients *kafka.Clients, patience time.Duration) *Consuming {
-	return &Consuming{db: db.Claiming(), supervising: db.Supervising(), clients: clients, patience: patience, jobs: map[model.BusID]*consumingJob{}}
+func NewConsuming(db *store.DB, clients *kafka.Clients, memory *stage.Memory, patience time.Duration) *Consuming {
+	return &Consuming{db: db.Claiming(), supervising: db.Supervising(), clients: clients, memory: memory, patience: patience, jobs: map[model.BusID]*consumingJob{}}
 }
 
 // consumingJob is a reader and a processor that work on one bus.
@@ -58,11 +59,11 @@ func (c *Consuming) NewJob(a Assignment) Job {
 	job := &consumingJob{}
 	job.processor = processor.New(processor.Config{
 		DB: c.db.Working(), Clients: c.clients, Membership: a.Membership, Directory: a.Directory,
-		Threads: a.Threads, Handover: &c.handover, Problems: a.Problems, Activity: activity,
+		Threads: a.Threads, Memory: c.memory, Handover: &c.handover, Problems: a.Problems, Activity: activity,
 	})
 	job.reader = reader.New(reader.Config{
 		DB: c.db, Keyring: c.clients.Keyring, Log: a.Log, Membership: a.Membership, Directory: a.Directory, EndOffsets: endOffsets,
-		Threads: a.Threads, Handover: &c.handover, Problems: a.Problems, Activity: activity, Stored: job.processor.Wake,
+		Threads: a.Threads, Memory: c.memory, Handover: &c.handover, Problems: a.Problems, Activity: activity, Stored: job.processor.Wake,
 	})
 	if endOffsets != nil {
 		job.ending = &boundedRun{

@@ -17,6 +17,7 @@ import (
 
 	"tidemark/internal/control"
 	"tidemark/internal/dev/testenv"
+	"tidemark/internal/exchange/stage"
 	"tidemark/internal/kafka"
 	"tidemark/internal/model"
 	"tidemark/internal/service/inbox"
@@ -93,7 +94,7 @@ func newMix(t *testing.T, order model.Order, seed uint64) *mix {
 	m.resets = reset.New(m.DB, clients)
 
 	serving, shutDown := context.WithCancel(context.Background())
-	supervisor := NewSupervisor(m.DB, NewConsuming(m.DB, clients, DefaultPatience), slog.New(slog.DiscardHandler))
+	supervisor := NewSupervisor(m.DB, NewConsuming(m.DB, clients, stage.NewMemory(stage.DefaultMemory), DefaultPatience), slog.New(slog.DiscardHandler))
 	var running sync.WaitGroup
 	running.Go(func() { supervisor.Serve(serving) })
 	t.Cleanup(func() {

@@ -24,6 +24,8 @@ type outcomes struct {
 	exceptions []store.Exception
 	// foundBadMessage is set if a message was refused under a savepoint.
 	foundBadMessage bool
+	// screenedOut is set if a message was found bad by screening.
+	screenedOut bool
 	// outage is what cut the transaction short without undoing it.
 	outage error
 	// suspectsOutage is set if the last message went unanswered, and the handler is blamed for that.
@@ -62,6 +64,8 @@ type applier struct {
 	// roundKeys is nil unless rounds are applied under savepoints.
 	roundKeys  *roundKeys
 	savepoints int
+	// screened has the failures that screening found, by index.
+	screened map[int]model.Reason
 
 	done outcomes
 }
@@ -74,6 +78,11 @@ func applyItems(ctx context.Context, tx pgx.Tx, txn *transaction, items []item, 
 		a.roundKeys = newRoundKeys()
 	}
 	defer a.releaseWork()
+	if txn.plan.screens {
+		if err := a.screen(ctx); err != nil {
+			return a.done, err
+		}
+	}
 
 	// The items become fewer when the transaction is cut short.
 	for index := 0; index < len(a.done.items); index++ { //nolint:intrange // A range would count them only once.
@@ -83,6 +92,33 @@ func applyItems(ctx context.Context, tx pgx.Tx, txn *transaction, items []item, 
 	}
 	err := a.endRound(ctx)
 	return a.done, err
+}
+
+// screen asks the route which of the messages that are not held already are sure to fail.
+func (a *applier) screen(ctx context.Context) error {
+	work := a.txn.route.Begin(a.txn.origin(), len(a.done.items))
+	defer work.Release()
+	screener, screens := work.(handler.Screener)
+	if !screens {
+		return nil
+	}
+	var added []int
+	for index, it := range a.done.items {
+		if _, held := a.blockers.blockerOf(it); !held && payload.CheckSize(it.message().Body) == nil && work.Add(it.message()) == nil {
+			added = append(added, index)
+		}
+	}
+	// A check constraint may itself fail on some value. Applying the messages then finds whose that is.
+	if _, err := a.tx.Exec(ctx, `savepoint round`); err != nil {
+		return err
+	}
+	refusals, _ := screener.Screen(ctx, a.tx)
+	a.screened = make(map[int]model.Reason, len(refusals))
+	for _, refusal := range refusals {
+		a.screened[added[refusal.Index]] = refusal.Reason
+	}
+	_, err := a.tx.Exec(ctx, undoRound)
+	return err
 }
 
 // take deals with one message.
@@ -116,6 +152,11 @@ func (a *applier) take(ctx context.Context, index int) error {
 	}
 	if a.repeats.isRepeat(index) {
 		a.cancel(index, model.NewReason(model.ReasonRepeat))
+		return nil
+	}
+	if reason, bad := a.screened[index]; bad {
+		a.done.screenedOut = true
+		a.fail(index, messageFailure{fault: model.FaultMessage, reason: reason})
 		return nil
 	}
 	a.addToRound(index)

@@ -49,6 +49,8 @@ type bisector struct {
 	window int
 	// wary is how many more messages are applied under savepoints.
 	wary int
+	// screening is how many more messages are screened before they are applied.
+	screening int
 	// suspects is how many of the next messages failed together, with none of them blamed yet.
 	suspects int
 	// failures were found by transactions that were rolled back, and wait to be recorded.
@@ -76,25 +78,30 @@ func newBisector() *bisector {
 	return &bisector{window: firstWindow, failures: map[model.Place]messageFailure{}}
 }
 
+// techniques are the ways of finding a bad message that a route and a consumer allow.
+type techniques struct{ screening, savepoints bool }
+
 // plan is what the bisector asks of one transaction.
 type plan struct {
 	mode bisectMode
 	// limit is the most messages to take.
-	limit            int
-	allowsSavepoints bool
+	limit  int
+	allows techniques
+	// screens asks the route which messages are sure to fail, before any is applied.
+	screens bool
 	// failures are to be recorded without applying their messages.
 	failures map[model.Place]messageFailure
 }
 
-func (b *bisector) plan(batchSize int, allowsSavepoints bool) plan {
-	p := plan{mode: wholeBatch, limit: min(b.window, batchSize), allowsSavepoints: allowsSavepoints, failures: b.failures}
+func (b *bisector) plan(batchSize int, allows techniques) plan {
+	p := plan{mode: wholeBatch, limit: min(b.window, batchSize), allows: allows, screens: allows.screening && b.screening > 0, failures: b.failures}
 	switch {
 	case b.suspects > 0:
 		p.mode = acrossTransactions
 		p.limit = max(b.suspects/2, 1)
 	case len(b.failures) > 0 || b.doubt != nil && b.doubt.undecided > 0:
 		p.mode = acrossTransactions
-	case b.wary > 0 && allowsSavepoints:
+	case b.wary > 0 && allows.savepoints:
 		p.mode = withinTransaction
 	}
 	if b.doubt != nil {
@@ -105,6 +112,7 @@ func (b *bisector) plan(batchSize int, allowsSavepoints bool) plan {
 
 // committed notes a transaction that dealt with the items, and gave so many of them to the route.
 func (b *bisector) committed(items []item, applied int, foundBadMessage bool, took time.Duration) {
+	b.screening = max(b.screening-len(items), 0)
 	b.wary = max(b.wary-len(items), 0)
 	if foundBadMessage {
 		b.wary = waryFor
@@ -134,6 +142,9 @@ func (b *bisector) committed(items []item, applied int, foundBadMessage bool, to
 
 // outOfSharedMemory may be the doing of other threads, so passing neighbours prove nothing about it.
 const outOfSharedMemory = "53200"
+
+// screenedOut notes that screening has found a bad message, and so should go on.
+func (b *bisector) screenedOut() { b.screening = waryFor }
 
 const unknownCulprit = -1
 
@@ -177,7 +188,10 @@ func (b *bisector) rolledBack(followed plan, failure rollback) advice {
 		return waitOutOutage
 	case failure.fault == model.FaultUnclear:
 		return b.rolledBackInDoubt(failure)
-	case followed.mode != acrossTransactions && followed.allowsSavepoints && !failure.atCommit:
+	case followed.mode == wholeBatch && followed.allows.screening && !followed.screens && !failure.atCommit:
+		b.screening = waryFor
+		return narrowDown
+	case followed.mode != acrossTransactions && followed.allows.savepoints && !failure.atCommit:
 		b.wary = waryFor
 		return narrowDown
 	case followed.mode == withinTransaction || failure.culprit == unknownCulprit:

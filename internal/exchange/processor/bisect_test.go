@@ -88,7 +88,7 @@ func (s search) play() (transactions []string, failed []int) {
 	names := map[bisectMode]string{wholeBatch: "whole", withinTransaction: "within", acrossTransactions: "across"}
 	b := newBisector()
 	for next := 0; next < s.messages && len(transactions) < 100; {
-		p := b.plan(1000, s.allowsSavepoints)
+		p := b.plan(1000, techniques{savepoints: s.allowsSavepoints})
 		var (
 			items             []item
 			unknown, recorded []int
@@ -164,8 +164,8 @@ func TestTheBisectorBlamesNoMessageWithoutProof(t *testing.T) {
 		{"a commit that fails after savepoints", withinTransaction, rollback{fault: model.FaultMessage, atCommit: true, taken: 6, routeIsFresh: true}, narrowDown, 3},
 	} {
 		b := newBisector()
-		got := b.rolledBack(plan{mode: c.mode, allowsSavepoints: true}, c.failure)
-		if limit := b.plan(1000, true).limit; got != c.advice || limit != c.limit {
+		got := b.rolledBack(plan{mode: c.mode, allows: techniques{savepoints: true}}, c.failure)
+		if limit := b.plan(1000, techniques{savepoints: true}).limit; got != c.advice || limit != c.limit {
 			t.Errorf("%s: got the advice %d and the limit %d, want %d and %d", c.name, got, limit, c.advice, c.limit)
 		}
 	}
@@ -175,11 +175,11 @@ func TestSavepointsAreGivenUpAfterEnoughGoodMessages(t *testing.T) {
 	b := newBisector()
 	b.committed(make([]item, 1), 1, true, time.Millisecond)
 	b.committed(make([]item, waryFor-1), 1, false, time.Millisecond)
-	if mode := b.plan(1000, true).mode; mode != withinTransaction {
+	if mode := b.plan(1000, techniques{savepoints: true}).mode; mode != withinTransaction {
 		t.Fatalf("one message early, the mode is %d", mode)
 	}
 	b.committed(make([]item, 1), 1, false, time.Millisecond)
-	if mode := b.plan(1000, true).mode; mode != wholeBatch {
+	if mode := b.plan(1000, techniques{savepoints: true}).mode; mode != wholeBatch {
 		t.Errorf("the mode is still %d", mode)
 	}
 }
@@ -187,7 +187,7 @@ func TestSavepointsAreGivenUpAfterEnoughGoodMessages(t *testing.T) {
 func TestASlowTransactionMakesTheNextOneSmaller(t *testing.T) {
 	b := newBisector()
 	b.committed(make([]item, 16), 1, false, 4*slowTransaction)
-	if limit := b.plan(1000, true).limit; limit != 4 {
+	if limit := b.plan(1000, techniques{savepoints: true}).limit; limit != 4 {
 		t.Errorf("the limit is %d, want 4", limit)
 	}
 }
@@ -230,10 +230,23 @@ func TestAnUnclearErrorIsJudgedByWhatHappensInSmallerTransactions(t *testing.T) 
 				b.committed(make([]item, a.taken), a.taken, false, time.Millisecond)
 				continue
 			}
-			last = b.rolledBack(b.plan(1000, true), rollback{fault: model.FaultUnclear, sqlState: a.sqlState, taken: a.taken, culprit: unknownCulprit, routeIsFresh: true})
+			last = b.rolledBack(b.plan(1000, techniques{savepoints: true}), rollback{fault: model.FaultUnclear, sqlState: a.sqlState, taken: a.taken, culprit: unknownCulprit, routeIsFresh: true})
 		}
-		if limit := b.plan(1000, true).limit; last != c.advice || limit != c.limit {
+		if limit := b.plan(1000, techniques{savepoints: true}).limit; last != c.advice || limit != c.limit {
 			t.Errorf("%s: got the advice %d and the limit %d, want %d and %d", c.name, last, limit, c.advice, c.limit)
 		}
+	}
+}
+
+func TestScreeningIsTriedBeforeSavepoints(t *testing.T) {
+	b := newBisector()
+	var plans []string
+	for range 3 {
+		p := b.plan(1000, techniques{screening: true, savepoints: true})
+		plans = append(plans, fmt.Sprint(p.screens, " ", p.mode == withinTransaction))
+		b.rolledBack(p, rollback{fault: model.FaultMessage, taken: 16, culprit: unknownCulprit})
+	}
+	if got, want := strings.Join(plans, ", "), "false false, true false, true true"; got != want {
+		t.Errorf("screening and savepoints were %s, want %s", got, want)
 	}
 }

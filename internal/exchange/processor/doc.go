@@ -50,6 +50,10 @@
 // same transaction as its neighbours. Across transactions, each attempt takes half of the suspects. That is the
 // slowest, but it also finds a message that breaks a deferred constraint.
 //
+// Conversion rules can often spare all that. After a first failure they are asked to screen each batch: a few queries
+// that write nothing find malformed values and broken check constraints, and the rest of the batch is applied whole.
+// Savepoints follow only if a batch fails in spite of that.
+//
 // # Outages
 //
 // When no message is to blame, the transaction is rolled back, no status changes, and the consumer waits and says

@@ -20,6 +20,7 @@ type Config struct {
 	Directory func() *model.Directory
 
 	Threads  *stage.Threads
+	Memory   *stage.Memory
 	Handover *stage.Handover
 	Problems *stage.Problems
 	Activity *stage.Activity

@@ -28,6 +28,8 @@ type rig struct {
 	processor *Processor
 	problems  *stage.Problems
 	threads   *stage.Threads
+	// memory is the budget. A test may change it before start.
+	memory int
 }
 
 // appendingHandler adds a row for each call, since an upsert would hide a repeat.
@@ -54,7 +56,13 @@ func newRig(t *testing.T, order model.Order, schema string) *rig {
 func prepareRig(t *testing.T, owner testing.TB, order model.Order, schema string) *rig {
 	t.Helper()
 	t.Parallel()
-	r := &rig{t: t, problems: stage.NewProblems(slog.New(slog.DiscardHandler))}
+	return newIdleRig(t, owner, order, schema)
+}
+
+// newIdleRig is prepareRig for a test that has several rigs.
+func newIdleRig(t *testing.T, owner testing.TB, order model.Order, schema string) *rig {
+	t.Helper()
+	r := &rig{t: t, memory: stage.DefaultMemory, problems: stage.NewProblems(slog.New(slog.DiscardHandler))}
 	r.Installation = testenv.NewInstallation(owner, func(_ *model.Cluster, c *model.Consumer) { c.Order = order })
 	r.Exec(t, schema)
 	return r
@@ -83,7 +91,7 @@ func (r *rig) start() {
 	r.threads.Resize(r.Directory.Dispatchers)
 	r.processor = New(Config{
 		DB: r.DB, Clients: &kafka.Clients{}, Membership: r.JoinRun(t), Directory: func() *model.Directory { return r.Directory },
-		Threads: r.threads, Handover: &stage.Handover{}, Problems: r.problems, Activity: stage.NewActivity(),
+		Threads: r.threads, Memory: stage.NewMemory(r.memory), Handover: &stage.Handover{}, Problems: r.problems, Activity: stage.NewActivity(),
 	})
 	intake, stop := context.WithCancel(context.Background())
 	var running sync.WaitGroup

@@ -15,6 +15,17 @@ import (
 // maxTransactionBytes is the size of batches at which a transaction takes no further one.
 const maxTransactionBytes = 4 << 20
 
+// copiesWhileProcessing is about how many times a byte is in memory while it is read back, converted and written.
+const copiesWhileProcessing = 4
+
+// largeBatchError says that the next batch is one large message, which may be loaded only under a reservation.
+// Ordinary batches need none, since the threads bound how many are in hand.
+type largeBatchError struct{ needs int }
+
+func (e *largeBatchError) Error() string {
+	return fmt.Sprintf("the next message needs %d bytes of memory", e.needs)
+}
+
 // item is one message that a transaction deals with.
 type item struct {
 	model.Place
@@ -54,6 +65,8 @@ type selector struct {
 	limit     int
 	// mayRetry is asked once retries are due, and says whether they may be taken.
 	mayRetry func() bool
+	// reserved is the memory that has been reserved for large messages.
+	reserved int
 }
 
 // choose takes messages that were queued again first: they hold nothing back, yet are older than any message at a
@@ -213,6 +226,12 @@ func (s *selector) loadBatches(ctx context.Context, tx pgx.Tx, heads []store.Bat
 	for _, head := range heads {
 		if head.Consumer != s.consumer || bytes >= maxTransactionBytes {
 			break
+		}
+		if needs := head.Bytes * copiesWhileProcessing; head.Bytes > maxTransactionBytes && needs > s.reserved {
+			if len(batches) > 0 {
+				break
+			}
+			return nil, &largeBatchError{needs: needs}
 		}
 		cached := s.handover.Get(s.partition.ID, head.Number, head.StoredAt)
 		if cached == nil {

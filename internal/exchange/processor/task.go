@@ -50,6 +50,8 @@ type nextStep struct {
 	consumer model.ConsumerID
 	// pause is how long to wait first.
 	pause time.Duration
+	// memory is how much must be reserved first.
+	memory int
 }
 
 // drain processes messages until none is left or intake ends. It waits out outages.
@@ -58,6 +60,8 @@ func (t *task) drain(life stage.Lifetime, id model.ConsumerID) {
 		// outages counts the attempts in a row that failed through no message's fault, and problem reports them.
 		outages int
 		problem stage.ProblemKey
+		// memory is what the next attempt must reserve.
+		memory int
 	)
 	defer func() {
 		t.bisector.forgetFailures()
@@ -83,7 +87,7 @@ func (t *task) drain(life stage.Lifetime, id model.ConsumerID) {
 		}
 
 		stalled := t.config.Problems.StallsProcessing(id)
-		release, acquired := t.acquireThread(life.Intake, directory, consumer, stalled)
+		release, acquired := t.acquire(life.Intake, directory, consumer, stalled, memory)
 		if !acquired {
 			return
 		}
@@ -92,8 +96,9 @@ func (t *task) drain(life stage.Lifetime, id model.ConsumerID) {
 			release()
 			continue
 		}
-		next, err := t.attempt(life, directory, consumer, stalled)
+		next, err := t.attempt(life, directory, consumer, stalled, memory)
 		release()
+		memory = next.memory
 
 		if err != nil {
 			mayPassAtOnce := store.IsDeadlock(err) || errors.Is(err, errTableAltered)
@@ -116,6 +121,25 @@ func (t *task) drain(life stage.Lifetime, id model.ConsumerID) {
 	}
 }
 
+// acquire waits for memory, if any is needed, and then for a thread. It reports false if ctx ended first.
+func (t *task) acquire(ctx context.Context, directory *model.Directory, consumer *model.Consumer, stalled bool, memory int) (release func(), acquired bool) {
+	var reservation stage.Reservation
+	if memory > 0 {
+		if reservation, acquired = t.config.Memory.Reserve(ctx, memory); !acquired {
+			return nil, false
+		}
+	}
+	releaseThread, acquired := t.acquireThread(ctx, directory, consumer, stalled)
+	if !acquired {
+		reservation.Release()
+		return nil, false
+	}
+	return func() {
+		releaseThread()
+		reservation.Release()
+	}, true
+}
+
 // acquireThread waits for a processing thread, and reports false if ctx ended first.
 func (t *task) acquireThread(ctx context.Context, directory *model.Directory, consumer *model.Consumer, stalled bool) (release func(), acquired bool) {
 	threads := t.config.Threads.Of(directory.Dispatcher(consumer.Dispatcher).ID)
@@ -136,7 +160,7 @@ func (t *task) acquireThread(ctx context.Context, directory *model.Directory, co
 }
 
 // attempt runs one transaction, and learns from how it ended. An error is an outage.
-func (t *task) attempt(life stage.Lifetime, directory *model.Directory, consumer *model.Consumer, stalled bool) (nextStep, error) {
+func (t *task) attempt(life stage.Lifetime, directory *model.Directory, consumer *model.Consumer, stalled bool, reserved int) (nextStep, error) {
 	ctx := life.Work
 	began := time.Now()
 	route, err := t.routes.get(ctx, directory, consumer, t.partition.Topic, t.distrustedAt)
@@ -146,8 +170,8 @@ func (t *task) attempt(life stage.Lifetime, directory *model.Directory, consumer
 	txn := &transaction{
 		membership: t.config.Membership, handover: t.config.Handover, partition: t.partition, lanes: t.lanes,
 		consumer: consumer, route: route, outages: t.outages.of(consumer, t.partition.Topic),
-		plan:        t.bisector.plan(route.batchSize, allowsSavepoints(route, consumer)),
-		lockTimeout: lockTimeout,
+		plan:        t.bisector.plan(route.batchSize, techniquesFor(route, consumer)),
+		lockTimeout: lockTimeout, reserved: reserved,
 		interrupted: func() bool {
 			module := consumer.Subscription(t.partition.Topic).Handler.Module
 			return life.Stopping() || t.config.Directory() != directory || t.outages.pauseLeft(module) > 0
@@ -189,9 +213,9 @@ func (t *task) attempt(life stage.Lifetime, directory *model.Directory, consumer
 	return t.afterCommit(txn, outcome, time.Since(began))
 }
 
-// allowsSavepoints is false where work takes one message anyway, and where a failure holds back all that follows it.
-func allowsSavepoints(route *compiledRoute, consumer *model.Consumer) bool {
-	return !route.Single && consumer.Order != model.OrderStrict
+// techniquesFor rules out savepoints where work takes one message anyway, and where a failure holds back all that follows it.
+func techniquesFor(route *compiledRoute, consumer *model.Consumer) techniques {
+	return techniques{screening: route.Screens, savepoints: !route.Single && consumer.Order != model.OrderStrict}
 }
 
 // rollbackOf describes a failed transaction for the bisector.
@@ -250,6 +274,8 @@ func (t *task) afterCommit(txn *transaction, outcome result, took time.Duration)
 	case routeOutdated:
 		t.distrustedAt = time.Now()
 		return nextStep{consumer: consumer}, nil
+	case needsMemory:
+		return nextStep{consumer: consumer, memory: outcome.neededMemory}, nil
 	case settingsFollowed:
 		t.wake(t.partition, consumer)
 		return nextStep{}, nil
@@ -257,6 +283,9 @@ func (t *task) afterCommit(txn *transaction, outcome result, took time.Duration)
 	}
 
 	t.bisector.committed(outcome.items, len(outcome.applied), outcome.foundBadMessage, took)
+	if outcome.screenedOut {
+		t.bisector.screenedOut()
+	}
 	t.config.Handover.DropBefore(t.partition.ID, outcome.firstNeededBatch)
 	retries := 0
 	for _, exception := range outcome.exceptions {

@@ -2,6 +2,7 @@ package processor
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"time"
 
@@ -24,6 +25,8 @@ type transaction struct {
 	plan       plan
 	// lockTimeout is how long a statement may wait for a lock.
 	lockTimeout time.Duration
+	// reserved is the memory that has been reserved for large messages.
+	reserved int
 	// mayRetry says whether retries that are due may be taken.
 	mayRetry func() bool
 	// interrupted reports whether the transaction should end early, for a stop or an edit.
@@ -42,6 +45,8 @@ const (
 	settingsFollowed
 	// routeOutdated means that a table was altered after the route was compiled.
 	routeOutdated
+	// needsMemory means that the next messages are large, and memory must be reserved for them first.
+	needsMemory
 	messagesTaken
 )
 
@@ -49,6 +54,7 @@ const (
 type result struct {
 	kind         resultKind
 	nextConsumer model.ConsumerID
+	neededMemory int
 
 	// The rest is set for messagesTaken.
 	outcomes
@@ -85,7 +91,7 @@ func (t *transaction) lock(ctx context.Context, tx pgx.Tx) (state store.Partitio
 func (t *transaction) selector(state store.PartitionState) *selector {
 	return &selector{
 		handover: t.handover, partition: t.partition, group: t.lanes, state: state,
-		consumer: t.consumer.ID, limit: t.plan.limit, mayRetry: t.mayRetry,
+		consumer: t.consumer.ID, limit: t.plan.limit, mayRetry: t.mayRetry, reserved: t.reserved,
 	}
 }
 
@@ -100,6 +106,9 @@ func (t *transaction) run(ctx context.Context, tx pgx.Tx) (result, error) {
 	}
 
 	chosen, err := t.selector(state).choose(ctx, tx)
+	if large, ok := errors.AsType[*largeBatchError](err); ok {
+		return result{kind: needsMemory, neededMemory: large.needs}, nil
+	}
 	if err != nil || chosen.consumer == 0 {
 		return result{}, err
 	}

@@ -27,6 +27,7 @@ type Config struct {
 	EndOffsets *EndOffsets
 
 	Threads  *stage.Threads
+	Memory   *stage.Memory
 	Handover *stage.Handover
 	Problems *stage.Problems
 	Activity *stage.Activity

@@ -1,13 +1,16 @@
 package reader
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"log/slog"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -21,47 +24,131 @@ import (
 
 func TestMain(m *testing.M) { testenv.Main(m) }
 
-func TestABoundedReaderStoresUpToItsEndOffsetsAndAnnouncesEachBatch(t *testing.T) {
-	cluster, err := kfake.NewCluster(kfake.NumBrokers(1), kfake.SeedTopics(1, "t"))
-	testenv.Require(t, err)
-	defer cluster.Close()
-	producer, err := kgo.NewClient(kgo.SeedBrokers(cluster.ListenAddrs()...), kgo.DefaultProduceTopic("t"))
-	testenv.Require(t, err)
-	defer producer.Close()
-	testenv.Require(t, producer.ProduceSync(t.Context(), kgo.StringRecord("one"), kgo.StringRecord("two")).FirstErr())
+// rig is a bounded reader of the topic t on kfake, with no processor and no supervisor.
+type rig struct {
+	*testenv.Installation
+	t         *testing.T
+	producer  *kgo.Client
+	ends      EndOffsets
+	problems  *stage.Problems
+	announced atomic.Int32
+}
 
-	i := testenv.NewInstallation(t, func(c *model.Cluster, _ *model.Consumer) { c.Nodes = cluster.ListenAddrs() })
+func newRig(t *testing.T, partitions int32, producing ...kgo.Opt) *rig {
+	t.Helper()
+	t.Parallel()
+	cluster, err := kfake.NewCluster(kfake.NumBrokers(1), kfake.SeedTopics(partitions, "t"))
+	testenv.Require(t, err)
+	t.Cleanup(cluster.Close)
+	r := &rig{t: t, problems: stage.NewProblems(slog.New(slog.DiscardHandler))}
+	r.producer, err = kgo.NewClient(append(producing, kgo.SeedBrokers(cluster.ListenAddrs()...), kgo.DefaultProduceTopic("t"))...)
+	testenv.Require(t, err)
+	t.Cleanup(r.producer.Close)
+	r.Installation = testenv.NewInstallation(t, func(c *model.Cluster, _ *model.Consumer) { c.Nodes = cluster.ListenAddrs() })
+	return r
+}
+
+func (r *rig) produce(records ...*kgo.Record) {
+	r.t.Helper()
+	testenv.Require(r.t, r.producer.ProduceSync(r.t.Context(), records...).FirstErr())
+}
+
+// start runs the reader until stop is called.
+func (r *rig) start(memory *stage.Memory) (stop func()) {
 	var (
-		ends      EndOffsets
-		threads   stage.Threads
-		announced atomic.Int32
-		running   sync.WaitGroup
+		threads stage.Threads
+		running sync.WaitGroup
 	)
-	threads.Resize(i.Directory.Dispatchers)
-	log := slog.New(slog.DiscardHandler)
+	threads.Resize(r.Directory.Dispatchers)
 	reader := New(Config{
-		DB: i.DB, Log: log, Membership: i.JoinRun(t), Directory: func() *model.Directory { return i.Directory }, EndOffsets: &ends,
-		Threads: &threads, Handover: &stage.Handover{}, Problems: stage.NewProblems(log), Activity: stage.NewActivity(),
-		Stored: func(model.InboxPartition, model.ConsumerID) { announced.Add(1) },
+		DB: r.DB, Log: slog.New(slog.DiscardHandler), Membership: r.JoinRun(r.t), Directory: func() *model.Directory { return r.Directory },
+		EndOffsets: &r.ends, Threads: &threads, Memory: memory, Handover: &stage.Handover{}, Problems: r.problems, Activity: stage.NewActivity(),
+		Stored: func(model.InboxPartition, model.ConsumerID) { r.announced.Add(1) },
 	})
-	intake, stop := context.WithCancel(t.Context())
-	defer stop()
-	running.Go(func() { reader.Run(stage.Lifetime{Intake: intake, Work: t.Context()}) })
-	testenv.Eventually(t, func() error {
-		if left := ends.Remaining([]string{"t"}); left.Unread {
+	intake, endIntake := context.WithCancel(context.Background())
+	running.Go(func() { reader.Run(stage.Lifetime{Intake: intake, Work: context.Background()}) })
+	stop = func() {
+		endIntake()
+		running.Wait()
+	}
+	r.t.Cleanup(stop)
+	return stop
+}
+
+func (r *rig) awaitEnd() {
+	r.t.Helper()
+	testenv.Eventually(r.t, func() error {
+		if left := r.ends.Remaining([]string{"t"}); left.Unread {
 			return fmt.Errorf("still to read: %+v", left)
 		}
 		return nil
 	})
-	testenv.Require(t, producer.ProduceSync(t.Context(), kgo.StringRecord("past the end")).FirstErr())
-	stop()
-	running.Wait()
+}
 
-	got := i.Text(t, `select (string_agg(body, ' ' order by kafka_offset), (select position from tidemark.current_positions),
+func TestABoundedReaderStoresUpToItsEndOffsetsAndAnnouncesEachBatch(t *testing.T) {
+	r := newRig(t, 1)
+	r.produce(kgo.StringRecord("one"), kgo.StringRecord("two"))
+	stop := r.start(stage.NewMemory(stage.DefaultMemory))
+	r.awaitEnd()
+	r.produce(kgo.StringRecord("past the end"))
+	stop()
+
+	got := r.Text(t, `select (string_agg(body, ' ' order by kafka_offset), (select position from tidemark.current_positions),
 		(select token from tidemark.partitions)) from tidemark.inbox`)
-	if want := `("one two",2,)`; got != want || announced.Load() != 1 {
-		t.Errorf("got %s with %d batches announced, want %s with one", got, announced.Load(), want)
+	if want := `("one two",2,)`; got != want || r.announced.Load() != 1 {
+		t.Errorf("got %s with %d batches announced, want %s with one", got, r.announced.Load(), want)
 	}
+}
+
+func TestATopicThatUnpacksPastTheBudgetIsReadInPartsAndNothingIsSkipped(t *testing.T) {
+	const budget, partitions, each = 1 << 20, 3, 8
+	r := newRig(t, partitions, kgo.RecordPartitioner(kgo.ManualPartitioner()), kgo.ProducerBatchCompression(kgo.ZstdCompression()))
+	for n := range int32(partitions * each) {
+		r.produce(&kgo.Record{Partition: n % partitions, Value: bytes.Repeat([]byte("x"), budget/10)})
+	}
+	memory := stage.NewMemory(budget)
+	stop := r.start(memory)
+	r.awaitEnd()
+	stop()
+
+	got := r.Text(t, `select (count(*), count(distinct (partition, kafka_offset)), max(kafka_offset)) from tidemark.inbox`)
+	if want := "(24,24,7)"; got != want {
+		t.Errorf("the inbox has %s, want %s", got, want)
+	}
+	if announced := r.announced.Load(); announced != partitions*each {
+		t.Errorf("%d batches were stored, want one for each record, since each is more than a consumer's share", announced)
+	}
+	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+	defer cancel()
+	for range 2 {
+		if _, reserved := memory.Reserve(ctx, budget/2); !reserved {
+			t.Fatal("the stopped reader still holds memory")
+		}
+	}
+}
+
+func TestABatchThatUnpacksPastTheLimitStopsItsPartitionAndSaysHowToPassIt(t *testing.T) {
+	if testing.Short() {
+		t.Skip("needs a batch of 257 MiB")
+	}
+	r := newRig(t, 1, kgo.ProducerBatchCompression(kgo.ZstdCompression()), kgo.ProducerBatchMaxBytes(300<<20), kgo.BrokerMaxWriteBytes(300<<20))
+	r.produce(kgo.StringRecord("before"))
+	r.produce(&kgo.Record{Value: make([]byte, 257<<20)})
+	r.produce(kgo.StringRecord("after"))
+	r.start(stage.NewMemory(stage.DefaultMemory))
+	testenv.Eventually(t, func() error {
+		const want = "the batch at offset 1 is too large to read; to pass it, set the position to 2"
+		if problem := r.problems.Obstacle().String(); !strings.Contains(problem, want) {
+			return fmt.Errorf("the problem is %q, want %q", problem, want)
+		}
+		return nil
+	})
+	testenv.Eventually(t, func() error {
+		if got := r.Text(t, `select coalesce(string_agg(body, ' '), '') from tidemark.inbox`); got != "before" {
+			return fmt.Errorf("the inbox has %q", got)
+		}
+		return nil
+	})
 }
 
 func TestRecordsAreCutIntoAdvancesThatFollowOn(t *testing.T) {

@@ -36,6 +36,7 @@ type session struct {
 	epochs *kafka.LeaderEpochs
 
 	client *kafka.Client
+	memory *fetchMemory
 	// end ends the session with a cause.
 	end context.CancelCauseFunc
 	// topics are those that existed when the session began.
@@ -83,7 +84,10 @@ func (s *session) run(life stage.Lifetime) error {
 	defer disconnect()
 
 	s.end = end
+	s.memory = &fetchMemory{ctx: intake, memory: s.config.Memory}
+	defer func() { s.memory.polled()() }()
 	s.client, err = settings.NewMember(s.spec.groupID, s.spec.wait, kgo.WithContext(connections),
+		kgo.WithHooks(s.memory), kgo.WithDecompressor(s.memory),
 		kgo.OnPartitionsAssigned(s.assigned), kgo.AdjustFetchOffsetsFn(s.claim),
 		kgo.OnPartitionsRevoked(s.release), kgo.OnPartitionsLost(s.release))
 	if err != nil {
@@ -115,6 +119,7 @@ func (s *session) poll(life stage.Lifetime) error {
 		if limit, over := s.backlogs.isOverLimit(s.spec.consumer); over {
 			s.problems.set(stage.ConcernBacklog, wholeConsumer,
 				model.Say("reading is paused while more than %v messages are unfinished", limit))
+			s.memory.polled()() // What is fetched must not keep other consumers waiting for as long as this one does.
 			stage.Sleep(life.Intake, pollTimeout/4)
 			continue
 		}
@@ -123,7 +128,10 @@ func (s *session) poll(life stage.Lifetime) error {
 		waiting, cancel := context.WithTimeout(life.Intake, stage.UntilNext(pollTimeout))
 		fetches := s.client.PollFetches(waiting)
 		cancel()
-		if err := s.storeFetches(life, fetches); err != nil {
+		release := s.memory.polled()
+		err := s.storeFetches(life, fetches)
+		release()
+		if err != nil {
 			return err
 		}
 		s.client.AllowRebalance()

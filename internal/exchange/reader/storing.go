@@ -55,7 +55,7 @@ func (s *session) storeFetches(life stage.Lifetime, fetches kgo.Fetches) error {
 // handleFetchError reports a fetch's error as a problem, or returns it if the session must end. The partition is nil
 // for an error of the whole group.
 func (s *session) handleFetchError(p *ownedPartition, err error) error {
-	if err == nil || errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded) {
+	if err == nil || errors.Is(err, errPostponed) || errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded) {
 		return nil // The last two are the poll's own time-out.
 	}
 	tooLarge, isTooLarge := errors.AsType[*kgo.ErrDecompressTooLarge](err)

@@ -1,0 +1,95 @@
+package reader
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"tidemark/internal/exchange/stage"
+	"tidemark/internal/kafka"
+)
+
+// copiesWhileStoring is about how many times a fetched byte is in memory until it is stored: as it came, as a message,
+// and on its way to PostgreSQL.
+const copiesWhileStoring = 3
+
+// errPostponed makes the Kafka client drop the rest of a response, and fetch it again later. Nothing is skipped.
+var errPostponed = errors.New("the rest of this fetch waits for memory")
+
+// fetchMemory charges one session's fetches to the process's budget. The Kafka client calls it as each response
+// arrives, and for each batch that must be decompressed.
+//
+// Kafka limits a fetch by its compressed size, which says little: a topic may pack a thousand to one. So a response is
+// decompressed only as far as the session's share of the budget, and always by at least one batch.
+type fetchMemory struct {
+	ctx    context.Context //nolint:containedctx // The client's hooks take none.
+	memory *stage.Memory
+
+	mu sync.Mutex
+	// unstored is what has been reserved since the last poll.
+	unstored []stage.Reservation
+	// reserved is the bytes that the latest response has reserved, and needed those that it has turned out to need.
+	reserved, needed int
+	decompressed     int
+}
+
+// OnBrokerRead implements kgo.HookBrokerRead. It keeps a response from being parsed until there is room for it,
+// which it expects to need as much of as the one before did.
+func (f *fetchMemory) OnBrokerRead(_ kgo.BrokerMetadata, key int16, bytes int, _, _ time.Duration, err error) {
+	if err != nil || key != kmsg.Fetch.Int16() {
+		return
+	}
+	const emptyFetch = 256
+	f.mu.Lock()
+	expected := bytes * copiesWhileStoring
+	if bytes > emptyFetch {
+		expected = max(expected, f.needed)
+	}
+	f.mu.Unlock()
+	reservation, _ := f.memory.Reserve(f.ctx, expected) // Once the session has ended, the response is dropped anyway.
+
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.unstored = append(f.unstored, reservation)
+	f.reserved = expected
+	f.needed = bytes * copiesWhileStoring
+	f.decompressed = 0
+}
+
+// Decompress implements kgo.Decompressor.
+func (f *fetchMemory) Decompress(compressed []byte, codec kgo.CompressionCodecType) ([]byte, error) {
+	f.mu.Lock()
+	full := f.decompressed >= f.memory.Share()
+	f.mu.Unlock()
+	if full {
+		return nil, errPostponed
+	}
+	batch, err := kafka.Decompress(compressed, codec)
+
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.decompressed += len(batch)
+	f.needed = max(f.needed, f.decompressed*copiesWhileStoring)
+	if f.needed > f.reserved {
+		f.unstored = append(f.unstored, f.memory.Take(f.needed-f.reserved))
+		f.reserved = f.needed
+	}
+	return batch, err
+}
+
+// polled takes over the reservations of all that a poll may have returned. Call release once that is stored.
+func (f *fetchMemory) polled() (release func()) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	reservations := f.unstored
+	f.unstored = nil
+	return func() {
+		for _, reservation := range reservations {
+			reservation.Release()
+		}
+	}
+}
