@@ -126,7 +126,7 @@ func TestTheRetryPauseDoublesUpToItsLimit(t *testing.T) {
 	settings, err := Parse(unusedNode, parameters("retry.backoff.ms", "100", "retry.backoff.max.ms", "1000"))
 	check(t, err)
 	for failures, want := range map[int]time.Duration{1: 100 * time.Millisecond, 3: 400 * time.Millisecond, 5: time.Second, 500: time.Second} {
-		if got := settings.backoff(failures); got != want {
+		if got := settings.Backoff(failures); got != want {
 			t.Errorf("after %d failures: got %v, want %v", failures, got, want)
 		}
 	}

@@ -112,15 +112,15 @@ func (s Settings) connectionOptions() []kgo.Opt {
 		kgo.RetryTimeoutFn(s.retryTime),
 		kgo.MetadataMaxAge(s.metadataInterval()),
 		kgo.MetadataMinAge(shortestMetadataAge),
-		kgo.RetryBackoffFn(s.backoff),
+		kgo.RetryBackoffFn(s.Backoff),
 		kgo.FetchMaxBytes(s.sizes().fetch),
 		kgo.BrokerMaxReadBytes(s.sizes().response),
 		kgo.MaxDecompressBatchBytes(maxResponseBytes),
 	}, s.connection...)
 }
 
-// backoff is the pause before a retry. It doubles with each failure, from retry.backoff.ms up to retry.backoff.max.ms.
-func (s Settings) backoff(failures int) time.Duration {
+// Backoff is the pause before a retry. It doubles with each failure, from retry.backoff.ms up to retry.backoff.max.ms.
+func (s Settings) Backoff(failures int) time.Duration {
 	const mostDoublings = 10
 	doublings := min(max(failures-1, 0), mostDoublings)
 	return min(s.firstBackoff<<doublings, s.longestBackoff)

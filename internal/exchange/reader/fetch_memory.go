@@ -17,6 +17,9 @@ import (
 // and on its way to PostgreSQL.
 const copiesWhileStoring = 3
 
+// usualPacking is how many times larger ordinary JSON may be once it is decompressed.
+const usualPacking = 4
+
 // errPostponed makes the Kafka client drop the rest of a response, and fetch it again later. Nothing is skipped.
 var errPostponed = errors.New("the rest of this fetch waits for memory")
 
@@ -24,7 +27,8 @@ var errPostponed = errors.New("the rest of this fetch waits for memory")
 // arrives, and for each batch that must be decompressed.
 //
 // Kafka limits a fetch by its compressed size, which says little: a topic may pack a thousand to one. So a response is
-// decompressed only as far as the session's share of the budget, and always by at least one batch.
+// decompressed only as far as the session's share of the budget, or its usual packing if that is more, and always by
+// at least one batch.
 type fetchMemory struct {
 	ctx    context.Context //nolint:containedctx // The client's hooks take none.
 	memory *stage.Memory
@@ -34,7 +38,10 @@ type fetchMemory struct {
 	unstored []stage.Reservation
 	// reserved is the bytes that the latest response has reserved, and needed those that it has turned out to need.
 	reserved, needed int
-	decompressed     int
+	// decompressed is how much of it has been unpacked, and allowed how much may be.
+	decompressed, allowed int
+	// postponed is set from when the rest of a response is dropped until the client asks how long to pause for that.
+	postponed bool
 }
 
 // OnBrokerRead implements kgo.HookBrokerRead. It keeps a response from being parsed until there is room for it,
@@ -58,12 +65,14 @@ func (f *fetchMemory) OnBrokerRead(_ kgo.BrokerMetadata, key int16, bytes int, _
 	f.reserved = expected
 	f.needed = bytes * copiesWhileStoring
 	f.decompressed = 0
+	f.allowed = max(f.memory.Share(), bytes*usualPacking)
 }
 
 // Decompress implements kgo.Decompressor.
 func (f *fetchMemory) Decompress(compressed []byte, codec kgo.CompressionCodecType) ([]byte, error) {
 	f.mu.Lock()
-	full := f.decompressed >= f.memory.Share()
+	full := f.decompressed > 0 && f.decompressed >= f.allowed
+	f.postponed = f.postponed || full
 	f.mu.Unlock()
 	if full {
 		return nil, errPostponed
@@ -79,6 +88,20 @@ func (f *fetchMemory) Decompress(compressed []byte, codec kgo.CompressionCodecTy
 		f.reserved = f.needed
 	}
 	return batch, err
+}
+
+// withoutPauseForPostponing wraps the client's backoff. The client takes errPostponed for a failure, and would wait
+// ever longer before it fetched the rest.
+func (f *fetchMemory) withoutPauseForPostponing(backoff func(failures int) time.Duration) func(int) time.Duration {
+	return func(failures int) time.Duration {
+		f.mu.Lock()
+		defer f.mu.Unlock()
+		if f.postponed {
+			f.postponed = false
+			return 0
+		}
+		return backoff(failures)
+	}
 }
 
 // polled takes over the reservations of all that a poll may have returned. Call release once that is stored.

@@ -106,6 +106,8 @@ func TestATopicThatUnpacksPastTheBudgetIsReadInPartsAndNothingIsSkipped(t *testi
 	for n := range int32(partitions * each) {
 		r.produce(&kgo.Record{Partition: n % partitions, Value: bytes.Repeat([]byte("x"), budget/10)})
 	}
+	// If a postponed fetch counted as a failed one, the rest would wait for this long.
+	r.Directory.Clusters[0].Parameters = model.Parameters{{Key: "retry.backoff.ms", Value: "300000"}, {Key: "retry.backoff.max.ms", Value: "300000"}}
 	memory := stage.NewMemory(budget)
 	stop := r.start(memory)
 	r.awaitEnd()

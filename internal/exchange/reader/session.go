@@ -87,7 +87,7 @@ func (s *session) run(life stage.Lifetime) error {
 	s.memory = &fetchMemory{ctx: intake, memory: s.config.Memory}
 	defer func() { s.memory.polled()() }()
 	s.client, err = settings.NewMember(s.spec.groupID, s.spec.wait, kgo.WithContext(connections),
-		kgo.WithHooks(s.memory), kgo.WithDecompressor(s.memory),
+		kgo.WithHooks(s.memory), kgo.WithDecompressor(s.memory), kgo.RetryBackoffFn(s.memory.withoutPauseForPostponing(settings.Backoff)),
 		kgo.OnPartitionsAssigned(s.assigned), kgo.AdjustFetchOffsetsFn(s.claim),
 		kgo.OnPartitionsRevoked(s.release), kgo.OnPartitionsLost(s.release))
 	if err != nil {
