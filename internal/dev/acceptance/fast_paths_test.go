@@ -20,7 +20,8 @@ func withTwinTables(t *testing.T, columns, rule, consumer string) *rig {
 		    insert into app.statements select split_part(current_query(), ' ', 1) where id % 100 = 0; select true $$;
 		alter table app.fast add constraint noted check (app.note(id))`)
 	r.apply(r.file(fmt.Sprintf("rules: [{name: fast, objects: [{table: app.fast, key: [id]%s}]}, {name: plain, objects: [{table: app.plain, key: [id]%[1]s}]}]", rule),
-		consumer+`topics: [{topic: ~t, conversion: {rules: fast}}]`,
+		// In batches of this size, some have only new keys and some only stored ones.
+		`parameters: {max.poll.records: 200}, `+consumer+`topics: [{topic: ~t, conversion: {rules: fast}}]`,
 		`name: p, group_id: ~p, parameters: {max.poll.records: 1}, `+consumer+`topics: [{topic: ~t, conversion: {rules: plain}}]`))
 	return r
 }
@@ -30,7 +31,9 @@ func (r *rig) expectTwinsAgree(statements string) {
 	r.tidemark("run ~g")
 	r.tidemark("run ~p")
 	r.expect(`select count(*) from app.fast f full join app.plain p using (id) where f::text is distinct from p::text`, "0")
-	const outcomes = `select kafka_offset, status, case when status = 'failed' then replace(reason, 'plain', 'fast') end
+	// After the error, PostgreSQL quotes the whole row, and screening only the columns that the constraint looks at.
+	const outcomes = `select kafka_offset, status,
+		    case when status = 'failed' then regexp_replace(replace(reason, 'plain', 'fast'), '\n(Failing row contains|The row has) .*', '') end
 		from tidemark.inbox where status <> 'processed' and bus = '%s' order by 1`
 	r.equal("outcomes", r.query(fmt.Sprintf(outcomes, "~g")), r.query(fmt.Sprintf(outcomes, "~p")))
 	r.contains(r.query(`select distinct kind from app.statements order by 1`), statements)

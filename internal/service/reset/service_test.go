@@ -9,6 +9,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/jackc/pgx/v5"
+
 	"tidemark/internal/control"
 	"tidemark/internal/dev/testenv"
 	"tidemark/internal/kafka"
@@ -81,15 +83,19 @@ func expectRefusal(t *testing.T, err error, code model.ErrorCode, cause string) 
 func TestChoosingTheSameOffsetDropsTheLeaderEpochAndKeepingThePositionDoesNot(t *testing.T) {
 	f := newFixture(t)
 	testenv.Require(t, f.apply(f.preview(Offset, "5")))
-	_, err := f.DB.Exec(t.Context(), `update tidemark.positions set leader_epoch = 9`)
-	testenv.Require(t, err)
+	tp := model.TopicPartition{Topic: "orders"}
+	testenv.Require(t, f.DB.Tx(t.Context(), func(tx pgx.Tx) error {
+		position, _, err := store.CurrentPosition(t.Context(), tx, f.ID, tp)
+		position.Epoch = 9
+		return errors.Join(err, store.SetPosition(t.Context(), tx, f.ID, tp, position))
+	}))
 	for _, c := range []struct {
 		strategy   Strategy
 		argument   string
 		keepsEpoch bool
 	}{{Current, "", true}, {Offset, "5", false}} {
 		testenv.Require(t, f.apply(f.preview(c.strategy, c.argument)))
-		position, _, err := store.CurrentPosition(t.Context(), f.DB, f.ID, model.TopicPartition{Topic: "orders"})
+		position, _, err := store.CurrentPosition(t.Context(), f.DB, f.ID, tp)
 		testenv.Require(t, err)
 		if (position.Epoch == 9) != c.keepsEpoch {
 			t.Errorf("after %s the epoch is %d", c.strategy, position.Epoch)
