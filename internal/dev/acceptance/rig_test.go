@@ -81,7 +81,7 @@ func newRig(t *testing.T, kafka *broker) *rig {
 }
 
 func (r *rig) pool(url string) *pgxpool.Pool {
-	pool, err := pgxpool.New(context.Background(), url+"&default_query_exec_mode=simple_protocol&options=-c%20default_transaction_read_only%3Doff")
+	pool, err := pgxpool.New(context.Background(), url+"&client_encoding=UTF8&default_query_exec_mode=simple_protocol&options=-c%20default_transaction_read_only%3Doff")
 	r.check(err)
 	r.Cleanup(pool.Close)
 	return pool
