@@ -83,6 +83,8 @@ func TestRulesAreDraftedFromATableAndARealMessage(t *testing.T) {
 	b.click("[value=draft]")
 	b.awaitText("#trial", "would be processed", "app.lines", "12.55", "Ё-000017")
 	r.contains(b.on("#objects", "e.value"), "type: Документ.РеализацияТоваровУслуг", "key: [ref]", "path: Товары/Строка", "line: $index", "Columns with no field: partner")
+	b.awaitText(".banner.tone-warn", "A guess, to be checked")
+	b.inspectAsItIs("rule-set-drafted-en")
 	r.expect(`select count(*) from app.invoices`, "0")
 	b.save("Saved: rule set")
 
