@@ -108,7 +108,7 @@ func FaultOf(err error) model.Fault {
 		return model.FaultUnanswered
 	}
 	// A temporary table may still have the rows of an earlier message of the same transaction.
-	const uniqueViolation, exclusionViolation = "23505", "23P01"
+	const exclusionViolation = "23P01"
 	if strings.HasPrefix(refused.SchemaName, "pg_temp") && (refused.Code == uniqueViolation || refused.Code == exclusionViolation) {
 		return model.FaultUnclear
 	}
