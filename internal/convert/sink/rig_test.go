@@ -212,18 +212,9 @@ func (r *rig) expect(sql, want string) {
 	r.Helper()
 	rows, err := r.db.Query(r.Context(), sql, pgx.QueryExecModeSimpleProtocol)
 	r.check(err)
-	lines, err := pgx.CollectRows(rows, func(row pgx.CollectableRow) (string, error) {
-		var values []string
-		for _, value := range row.RawValues() {
-			if value == nil {
-				value = []byte("NULL")
-			}
-			values = append(values, string(value))
-		}
-		return strings.Join(values, " "), nil
-	})
+	text, err := testenv.RenderRows(rows)
 	r.check(err)
-	r.equal(sql, strings.Join(lines, "; "), want)
+	r.equal(sql, text, want)
 }
 
 func (r *rig) equal(what, got, want string) {

@@ -11,7 +11,6 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"tidemark/internal/cli"
@@ -105,18 +104,9 @@ func (r *rig) query(sql string) string {
 	r.Helper()
 	rows, err := r.admin.Query(r.Context(), r.named(sql))
 	r.check(err)
-	lines, err := pgx.CollectRows(rows, func(row pgx.CollectableRow) (string, error) {
-		var values []string
-		for _, value := range row.RawValues() {
-			if value == nil {
-				value = []byte("NULL")
-			}
-			values = append(values, string(value))
-		}
-		return strings.Join(values, " "), nil
-	})
+	text, err := testenv.RenderRows(rows)
 	r.check(err)
-	return r.unnamed(strings.Join(lines, "; "))
+	return r.unnamed(text)
 }
 
 func (r *rig) expect(sql, want string) {
