@@ -28,21 +28,30 @@ create table tidemark.producer_topics (
     body_function text    not null,
     child_tables  jsonb   not null,
     skip_received boolean not null,
-    -- Set if the topic is no pattern and no other producer has it, so that tidemark.send need look no further.
-    is_sole       boolean not null default false,
     primary key (bus_id, topic)
 );
 
+-- Gives the producer of each topic that is no pattern and that no other producer has. The trigger below writes the
+-- answer into the function's text, so that tidemark.send reads no table. PostgreSQL plans its callers again when it changes.
+create function tidemark.sole_producers() returns jsonb language sql stable as $$ select '{}'::pg_catalog.jsonb $$;
+
 -- +goose StatementBegin
-create function tidemark.mark_sole_topics() returns trigger language plpgsql as $$
+create function tidemark.rewrite_sole_producers() returns trigger language plpgsql as $$
+declare
+    producers jsonb;
 begin
-    update tidemark.producer_topics t set is_sole = not is_sole
-    where is_sole <> (strpos(t.topic, '*') = 0 and not exists (
-        select from tidemark.producer_topics other where other.bus_id <> t.bus_id and tidemark.matches_topic(other.topic, t.topic)));
+    select coalesce(jsonb_object_agg(t.topic, t.bus_id), '{}') into producers from tidemark.producer_topics t
+    where strpos(t.topic, '*') = 0 and not exists (
+        select from tidemark.producer_topics other where other.bus_id <> t.bus_id and tidemark.matches_topic(other.topic, t.topic));
+    if producers <> tidemark.sole_producers() then
+        -- The body is a string, because pg_dump reads only that kind in the same snapshot as the tables.
+        execute format('create or replace function tidemark.sole_producers() returns jsonb language sql stable as %L',
+                       format('select %L::pg_catalog.jsonb', producers));
+    end if;
     return null;
 end $$;
 -- +goose StatementEnd
-create trigger mark_sole_topics after insert or delete on tidemark.producer_topics execute function tidemark.mark_sole_topics();
+create trigger rewrite_sole_producers after insert or delete on tidemark.producer_topics execute function tidemark.rewrite_sole_producers();
 
 -- A row that is here is unsent. Rows are never updated. A foreign key would make every enqueuing transaction lock one row.
 create table tidemark.queue (
@@ -151,7 +160,7 @@ end $$;
 
 -- Turns an object of names and values into the list that handlers are given, and checks one that is already a list.
 -- +goose StatementBegin
-create function tidemark.header_list(headers jsonb) returns jsonb language plpgsql immutable strict as $$
+create function tidemark.header_list(headers jsonb) returns jsonb language plpgsql immutable strict set search_path = pg_catalog, pg_temp as $$
 begin
     if jsonb_typeof(headers) = 'null' then
         return null;
@@ -172,15 +181,14 @@ end $$;
 create function tidemark.message_id(queued_at timestamptz, id bigint) returns uuid language sql stable
 return encode(timestamptz_send(queued_at) || int8send(id), 'hex')::uuid;
 
--- Checks a message, finds its producer among patterns and names, and queues it.
+-- Checks a message, and finds its producer among patterns and names.
 -- +goose StatementBegin
-create function tidemark.route_and_enqueue(topic text, key bytea, body bytea, headers jsonb, producer text) returns uuid language plpgsql as $$
+create function tidemark.search_for_producer(topic text, key bytea, body bytea, producer text) returns bigint
+language plpgsql set search_path = pg_catalog, pg_temp as $$
 declare
     chosen_bus   bigint;
     listed_bus   bigint;
     listed_topic text;
-    given_time   timestamptz;
-    given_number bigint;
 begin
     if topic is null or topic !~ '^[a-zA-Z0-9._-]+$' or length(topic) > 249 then
         raise invalid_parameter_value using message = format('%L is not a topic''s name', topic),
@@ -188,13 +196,8 @@ begin
     elsif coalesce(octet_length(key), 0)::bigint + coalesce(octet_length(body), 0) > 64 << 20 then
         raise program_limit_exceeded using message = 'the message is larger than 64 MiB', hint = 'Split it, or send a reference to it.';
     end if;
-    if headers is not null then
-        headers := tidemark.header_list(headers);
-    end if;
 
-    -- The insert's lock is taken before the producer is found, so that deleting one need only lock the queue.
-    lock table tidemark.queue in row exclusive mode;
-    for listed_bus, listed_topic in select t.bus_id, t.topic from tidemark.producer_topics t where t.topic = route_and_enqueue.topic or strpos(t.topic, '*') > 0 loop
+    for listed_bus, listed_topic in select t.bus_id, t.topic from tidemark.producer_topics t where t.topic = search_for_producer.topic or strpos(t.topic, '*') > 0 loop
         if listed_topic <> topic then
             continue when not tidemark.matches_topic(listed_topic, topic);
             continue when topic = (select p.state_topic from tidemark.producers p where p.bus_id = listed_bus);
@@ -213,30 +216,35 @@ begin
         end if;
         raise undefined_object using message = format('no producer has the topic %L', topic), hint = 'Add the topic to a producer.';
     end if;
-
-    insert into tidemark.queue (bus_id, topic, key, body, headers) values (chosen_bus, topic, key, body, headers)
-    returning queued_at, id into given_time, given_number;
-    return tidemark.message_id(given_time, given_number);
+    return chosen_bus;
 end $$;
 -- +goose StatementEnd
 
--- This runs in the application's transactions, and PostgreSQL prepares each statement and expression anew in every one of them.
--- So the usual message, a small one for a topic that one producer names, takes a single statement.
+-- The usual message, a small one for a topic that one producer names, needs no search.
+create function tidemark.producer_of(topic text, key bytea, body bytea, producer text) returns bigint language sql
+return coalesce(
+    case when producer is null and (octet_length(key) > 32 << 20 or octet_length(body) > 32 << 20) is not true
+         then (tidemark.sole_producers() -> topic)::bigint end,
+    tidemark.search_for_producer(topic, key, body, producer));
+
+-- This runs in the application's transactions, and PostgreSQL prepares each statement and expression anew in every one
+-- of them, so it is one statement. That takes its lock before it finds the producer, so deleting one need only lock the queue.
+--
+-- Setting a search path here would cost a third more. The caller's path must therefore decide nothing: this body has
+-- no operator and no name without its schema, and what it calls either was parsed when it was created or sets its own path.
 -- +goose StatementBegin
 create function tidemark.enqueue(topic text, key bytea, body bytea, headers jsonb, producer text) returns uuid
-language plpgsql security definer set search_path = pg_catalog, pg_temp as $$
+language plpgsql security definer as $$
 declare
-    given uuid;
+    given pg_catalog.uuid;
 begin
     insert into tidemark.queue (bus_id, topic, key, body, headers)
-    select t.bus_id, t.topic, enqueue.key, enqueue.body, tidemark.header_list(enqueue.headers) from tidemark.producer_topics t
-    where t.topic = enqueue.topic and t.is_sole and producer is null
-      and (octet_length(enqueue.key) <= 32 << 20 and octet_length(enqueue.body) <= 32 << 20) is not false
+    values (tidemark.producer_of(topic, key, body, producer), topic, key, body, tidemark.header_list(headers))
     returning tidemark.message_id(queued_at, id) into given;
-    return coalesce(given, tidemark.route_and_enqueue(topic, key, body, headers, producer));
+    return given;
 end $$;
 -- +goose StatementEnd
-revoke execute on function tidemark.enqueue, tidemark.route_and_enqueue from public;
+revoke execute on function tidemark.enqueue, tidemark.search_for_producer from public;
 comment on function tidemark.enqueue is 'The work of tidemark.send. A role that sends needs EXECUTE on it.';
 
 create function tidemark.send(topic text, key text, body text, headers jsonb default null, producer text default null) returns uuid language sql

@@ -10,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/jackc/pgx/v5"
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kfake"
@@ -146,8 +147,12 @@ func TestSendFollowsATopicAsOtherProducersTakeItAndGiveItUp(t *testing.T) {
 	withOther := func(topic string) string {
 		return r.producerFile(`topics: [{topic: events}]}, {name: other, cluster: main, topics: [{topic: "`+topic+`"}]`, "")
 	}
+	// One session sends them all, and often enough that PostgreSQL keeps its plan.
+	session, err := r.own.Acquire(r.Context())
+	r.check(err)
+	defer session.Release()
 	send := func() string {
-		_, err := r.own.Exec(r.Context(), `select tidemark.send('events', 'k', 'b')`)
+		_, err := session.Exec(r.Context(), `select tidemark.send('events', 'k', 'b') from generate_series(1, 10)`)
 		return fmt.Sprint(err)
 	}
 	for _, overlapping := range []string{"ev*", "events"} {
@@ -156,8 +161,21 @@ func TestSendFollowsATopicAsOtherProducersTakeItAndGiveItUp(t *testing.T) {
 		r.apply(withOther(overlapping))
 		r.contains(send(), "several producers")
 	}
-	r.equal("queued", r.listed("status", "bus", "backlog"), "other 0; out 2")
+	r.equal("queued", r.listed("status", "bus", "backlog"), "other 0; out 20")
 }
+
+// shadowsOfBuiltIns has a type, functions and operators that are named like those that sending uses, and that fail.
+const shadowsOfBuiltIns = `create schema shadows;
+	grant usage on schema shadows to public;
+	create domain shadows.uuid as pg_catalog.uuid check (false);
+	create domain shadows.jsonb as pg_catalog.jsonb check (false);
+	create function shadows.octet_length(bytea) returns int language plpgsql as 'begin raise ''shadowed''; end';
+	create function shadows.jsonb_typeof(jsonb) returns text language plpgsql as 'begin raise ''shadowed''; end';
+	create function shadows.int8send(bigint) returns bytea language plpgsql as 'begin raise ''shadowed''; end';
+	create function shadows.equal(text, text) returns boolean language plpgsql as 'begin raise ''shadowed''; end';
+	create function shadows.field(jsonb, text) returns jsonb language plpgsql as 'begin raise ''shadowed''; end';
+	create operator shadows.= (leftarg = text, rightarg = text, function = shadows.equal);
+	create operator shadows.-> (leftarg = jsonb, rightarg = text, function = shadows.field);`
 
 func TestSendRefusesAtOnceWhatCouldNeverBeSent(t *testing.T) {
 	r := onKfake(t)
@@ -186,6 +204,16 @@ func TestSendRefusesAtOnceWhatCouldNeverBeSent(t *testing.T) {
 	r.exec(`grant execute on function tidemark.enqueue to ` + role)
 	r.check(asRole(`select tidemark.send('ev_1', 'k', 'b')`))
 	r.contains(fmt.Sprint(asRole(`table tidemark.queue`)), "permission denied")
+
+	// Sending runs with Tidemark's rights, so it must use nothing that the caller's search path finds first.
+	_, err = r.admin.Exec(r.Context(), shadowsOfBuiltIns)
+	r.check(err)
+	caller, err := pgx.ConnectConfig(r.Context(), r.admin.Config().ConnConfig)
+	r.check(err)
+	defer caller.Close(r.Context())
+	_, err = caller.Exec(r.Context(), `set local search_path = shadows, pg_catalog; set local role `+role+`;
+		select tidemark.send('ev_1', 'k', 'b', '{"a": "b"}'), tidemark.send('ev_2', 'k', 'b')`)
+	r.check(err)
 
 	r.refused(r.try("apply --prune -f -", r.file("")), "it has unsent messages")
 	r.tidemark("outbox skip out --status queued")
