@@ -37,6 +37,19 @@ tasks:
       - go test -short ./internal/store ./internal/exchange ./internal/service/inbox ./internal/service/reset
       - go test -short -run '{{.MAIN_TESTS}}' ./internal/dev/acceptance
 
+  fuzz:
+    desc: Run each fuzz target for FUZZTIME, or only those whose names match ONLY
+    vars:
+      FUZZTIME: '{{.FUZZTIME | default "30s"}}'
+    # Go fuzzes one target at a time. Unless it is limited, shrinking each new input can take the whole of a short run.
+    cmd: |
+      for file in $(grep -rl --include='*_test.go' '^func Fuzz' internal); do
+        for target in $(grep -o '^func Fuzz[A-Za-z0-9]*' "$file" | cut -c6- | grep -E '{{.ONLY | default "."}}'); do
+          echo "$target in $file"
+          go test "./$(dirname "$file")" -run '^$' -fuzz "^$target\$" -fuzztime {{.FUZZTIME}} -fuzzminimizetime 100x {{.CLI_ARGS}}
+        done
+      done
+
   registry:
     desc: Run the test against a real schema registry, which Maven fetches once
     cmd: go test -tags registry -run ARealSchemaRegistry ./internal/dev/acceptance

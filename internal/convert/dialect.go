@@ -205,11 +205,15 @@ func (c *converter) tidyDate(text []byte, parts []string) ([]byte, error) {
 		return text, nil
 	}
 	hour := number(clock[1])
-	if half := strings.ToUpper(clock[3]); half != "" && hour <= 12 {
+	half := strings.ToUpper(clock[3])
+	if half == "AM" && hour > 12 {
+		return text, nil
+	}
+	if half != "" && hour <= 12 {
 		hour %= 12
 		if half == "PM" {
 			hour += 12
 		}
 	}
-	return fmt.Appendf(spelt, "T%02d%s", hour, strings.ReplaceAll(clock[2], " ", "")), nil
+	return fmt.Appendf(spelt, " %02d%s", hour, clock[2]), nil
 }

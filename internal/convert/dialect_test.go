@@ -56,6 +56,11 @@ func TestValuesAsPeopleWriteThem(t *testing.T) {
 		{"timestamp", `1679581805000`, model.Conventions{Envelope: model.EnvelopeDebezium}, "!epoch"},
 		{"numeric", `"AQI="`, model.Conventions{Envelope: model.EnvelopeDebezium}, "!decimal.handling.mode"},
 		{"timestamptz", `"2026-06-28T00:56:40+09:00[Asia/Seoul]"`, model.Conventions{}, "2026-06-27T15:56:40Z"},
+		{"timestamp", `"25.12.2026 13:00 AM"`, model.Conventions{}, "!ISO 8601"},
+		{"timestamp", `"25.12.2026 9:00:00.5 03"`, model.Conventions{}, "!ISO 8601"},
+		{"timestamptz", `"25.12.2026 9:00 +03:00"`, model.Conventions{}, "2026-12-25T06:00:00Z"},
+		{"timestamptz", `"0001-01-01T01:00:00+03:00"`, model.Conventions{}, "0001-12-31T22:00:00Z BC"},
+		{"interval", `".5 days"`, model.Conventions{}, "+0.5 days"},
 		{"timestamptz", `"2026-03-02+03:00"`, model.Conventions{}, "2026-03-01T21:00:00Z"},
 	} {
 		converter := newConverter(Type{Name: c.columnType, IsText: c.columnType == "text"}, model.ColumnRule{}, dialect{Conventions: c.conventions})

@@ -92,6 +92,9 @@ func (c *converter) withEverySign(text string) ([]byte, error) {
 	signs := 0
 	for i, field := range fields {
 		value := field[fieldClock] + field[fieldYearsAndMonths] + field[fieldAmount]
+		if value[0] == '.' {
+			value = "0" + value // PostgreSQL takes only a digit after a sign.
+		}
 		switch {
 		case field[fieldUnit] != "":
 			hasUnits = true

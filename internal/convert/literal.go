@@ -221,8 +221,9 @@ func (r *literalRewriter) copyAll(anyOf string) {
 	}
 }
 
-// read takes the text before any of the ends, without its quotes and backslashes. It is nil if there is nothing at all.
-func (r *literalRewriter) read(ends string) (text []byte, isQuoted bool) {
+// read takes a field or a bound: the text before any of the ends, without its quotes and backslashes. It is nil if
+// there is nothing at all.
+func (r *literalRewriter) read(ends string) (text []byte) {
 	inQuotes := false
 	for len(r.rest) > 0 && (inQuotes || strings.IndexByte(ends, r.rest[0]) < 0) {
 		if text == nil {
@@ -233,17 +234,44 @@ func (r *literalRewriter) read(ends string) (text []byte, isQuoted bool) {
 		isEscape := len(r.rest) > 0 && (b == '\\' || inQuotes && b == '"' && r.rest[0] == '"')
 		switch {
 		case isEscape:
-			isQuoted = true
 			text = append(text, r.rest[0])
 			r.rest = r.rest[1:]
 		case b == '"':
-			isQuoted = true
 			inQuotes = !inQuotes
 		default:
 			text = append(text, b)
 		}
 	}
-	return text, isQuoted
+	return text
+}
+
+// readElement takes an array's element. Unlike a field, it is either wholly in quotes or has none, and the spaces
+// around it do not count. Whatever follows it is left for the next element, and PostgreSQL then misses the delimiter.
+func (r *literalRewriter) readElement(ends string) (text []byte, isBare bool) {
+	rest, isQuoted := bytes.CutPrefix(r.rest, []byte(`"`))
+	if isQuoted {
+		ends = ""
+	}
+	text = []byte{}
+	isBare = !isQuoted
+	length := 0 // This leaves out the spaces at the end.
+	for len(rest) > 0 && rest[0] != '"' && strings.IndexByte(ends, rest[0]) < 0 {
+		isEscaped := rest[0] == '\\' && len(rest) > 1
+		if isEscaped {
+			isBare = false
+			rest = rest[1:]
+		}
+		text = append(text, rest[0])
+		if isQuoted || isEscaped || strings.IndexByte(spaces, rest[0]) < 0 {
+			length = len(text)
+		}
+		rest = rest[1:]
+	}
+	if isQuoted {
+		rest = bytes.TrimPrefix(rest, []byte(`"`))
+	}
+	r.rest = rest
+	return text[:length], isBare
 }
 
 // write adds a value in its spelling. Nil is a null field or an open bound, which are written as nothing.
@@ -264,11 +292,8 @@ func (r *literalRewriter) array(element *converter) error {
 	}
 	punctuation := "{}" + string(element.Delimiter)
 	for r.copyAll(punctuation + spaces); len(r.rest) > 0; r.copyAll(punctuation + spaces) {
-		text, isQuoted := r.read(punctuation)
-		if !isQuoted {
-			text = bytes.TrimRight(text, spaces)
-		}
-		if !isQuoted && bytes.EqualFold(text, []byte("NULL")) {
+		text, isBare := r.readElement(punctuation)
+		if isBare && bytes.EqualFold(text, []byte("NULL")) {
 			r.done = append(r.done, text...)
 		} else if err := r.write(element, text); err != nil {
 			return err
@@ -283,7 +308,7 @@ func (r *literalRewriter) composite(fields []*converter) error {
 		if !r.copyOne(before) {
 			return errMalformedLiteral()
 		}
-		text, _ := r.read(",)")
+		text := r.read(",)")
 		if err := r.write(field, text); err != nil {
 			return err
 		}
@@ -307,7 +332,7 @@ func (r *literalRewriter) span(bound *converter) error {
 		if !r.copyOne(before) {
 			return errMalformedLiteral()
 		}
-		text, _ := r.read(",)]")
+		text := r.read(",)]")
 		if err := r.write(bound, text); err != nil {
 			return err
 		}

@@ -3,8 +3,10 @@ package convert
 import (
 	"bytes"
 	"cmp"
+	"fmt"
 	"math/big"
 	"regexp"
+	"strings"
 	"time"
 
 	"tidemark/internal/model"
@@ -50,10 +52,17 @@ func (c *converter) spellTimestamp(text []byte) ([]byte, error) {
 			at = at.UTC()
 		}
 	}
+	layout := localLayout
 	if c.kind == kindInstant {
-		return at.UTC().AppendFormat(nil, time.RFC3339Nano), nil
+		at = at.UTC()
+		layout = time.RFC3339Nano
 	}
-	return at.AppendFormat(nil, localLayout), nil
+	// An offset can move a time before the year 1, which PostgreSQL reads only as BC. A year that is written as zero
+	// often means that it is not known, so that is left for PostgreSQL to refuse.
+	if year := at.Year(); year <= 0 && !bytes.HasPrefix(text, []byte("0000-")) {
+		return fmt.Appendf(nil, "%04d%s BC", 1-year, at.Format(strings.TrimPrefix(layout, "2006"))), nil
+	}
+	return at.AppendFormat(nil, layout), nil
 }
 
 // parseTimestamp returns a time whose day and clock are those to store. They are moved only into a zone that the

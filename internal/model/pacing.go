@@ -1,7 +1,6 @@
 package model
 
 import (
-	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -15,21 +14,18 @@ const (
 var (
 	errRate  = RefuseField("rate", "give the requests a second as a number from 0.0001 to 10000, such as 20 or 0.5; for no limit, leave it out")
 	errBatch = RefuseField("batch", "give a whole number from 1 to 10000; to send each message by itself, leave it out")
-
-	// commaOfThousands matches a number whose comma could either mark the fraction or group the digits.
-	commaOfThousands = regexp.MustCompile(`^[1-9]\d{0,2},\d{3}$`)
 )
 
 // ParseRate reads a module's rate, with a decimal point or comma. It is zero if the text is empty.
 func ParseRate(text string) (float64, error) {
-	text = strings.Join(strings.Fields(text), "")
+	text = strings.TrimSpace(text)
 	if text == "" {
 		return 0, nil
 	}
 	if commaOfThousands.MatchString(text) {
 		return 0, RefuseField("rate", "%v can be read in two ways; write it with a point, or with no separator", text)
 	}
-	rate, err := strconv.ParseFloat(strings.Replace(text, ",", ".", 1), 64)
+	rate, err := strconv.ParseFloat(compactNumber(text), 64)
 	if err != nil || !isRate(rate) {
 		return 0, errRate
 	}
@@ -48,11 +44,11 @@ func FormatRate(rate float64) string {
 
 // ParseBatch reads a module's batch. It is zero if the text is empty.
 func ParseBatch(text string) (int, error) {
-	text = strings.Join(strings.Fields(text), "")
+	text = strings.TrimSpace(text)
 	if text == "" {
 		return 0, nil
 	}
-	batch, err := strconv.Atoi(text)
+	batch, err := strconv.Atoi(compactNumber(text))
 	if err != nil || batch < 1 || batch > largestBatch {
 		return 0, errBatch
 	}

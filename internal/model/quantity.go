@@ -2,6 +2,7 @@ package model
 
 import (
 	"math"
+	"math/big"
 	"regexp"
 	"strconv"
 	"strings"
@@ -19,15 +20,14 @@ func ParseSpan(text string) (span time.Duration, ok bool) {
 	if err != nil || span < 0 {
 		return 0, false
 	}
+	if isDays {
+		if strings.ContainsAny(days, "hms") || span > math.MaxInt64/24 {
+			return 0, false
+		}
+		span *= 24
+	}
 	// The database keeps microseconds, so a finer value would count as a change at every apply.
-	span = span.Round(time.Microsecond)
-	if !isDays {
-		return span, true
-	}
-	if strings.ContainsAny(days, "hms") || span > math.MaxInt64/24 {
-		return 0, false
-	}
-	return span * 24, true
+	return span.Round(time.Microsecond), true
 }
 
 // NotASpan says what is wrong with text that ParseSpan does not take.
@@ -50,9 +50,25 @@ func FormatSpan(span time.Duration) string {
 	return span.String()
 }
 
-// compactNumber drops spaces and case, and takes a comma for the decimal point.
+var (
+	// figures matches one number of a quantity, with any spaces within it.
+	figures = regexp.MustCompile(`[\d.,]+(?: [\d.,]+)*`)
+	// wellSpaced matches a number that has spaces only between its thousands.
+	wellSpaced = regexp.MustCompile(`^(\d{1,3}( \d{3})+|\d*)([.,]\d*)?$`)
+	// commaOfThousands matches a number whose comma could either mark the fraction or group the digits.
+	commaOfThousands = regexp.MustCompile(`^[1-9]\d{0,2},\d{3}$`)
+)
+
+// compactNumber drops spaces and case, and takes a comma for the decimal point. It is empty, which no parser takes,
+// if a number could be read in two ways, as 1,000 and 1 5 could.
 func compactNumber(text string) string {
-	return strings.ToLower(strings.Replace(strings.Join(strings.Fields(text), ""), ",", ".", 1))
+	text = strings.Join(strings.Fields(text), " ")
+	for _, number := range figures.FindAllString(text, -1) {
+		if !wellSpaced.MatchString(number) || commaOfThousands.MatchString(number) {
+			return ""
+		}
+	}
+	return strings.ToLower(strings.NewReplacer(" ", "", ",", ".").Replace(text))
 }
 
 var sizeText = regexp.MustCompile(`^(\d+(?:\.\d+)?)(?:b|б|([kmgt])(?:i?b)?|([кмгт])и?б)$`)
@@ -66,12 +82,19 @@ func ParseSize(text string) (bytes int64, ok bool) {
 		return 0, text == "0"
 	}
 	shifts := map[string]int{"k": 10, "m": 20, "g": 30, "t": 40, "к": 10, "м": 20, "г": 30, "т": 40}
-	number, err := strconv.ParseFloat(parts[1], 64)
-	size := math.Ceil(math.Ldexp(number, shifts[parts[2]+parts[3]]))
-	if err != nil || size >= math.MaxInt64 {
+	number, ok := new(big.Rat).SetString(parts[1])
+	if !ok {
 		return 0, false
 	}
-	return int64(size), true
+	number.Mul(number, big.NewRat(1<<shifts[parts[2]+parts[3]], 1))
+	size := new(big.Int).Div(number.Num(), number.Denom())
+	if !number.IsInt() {
+		size.Add(size, big.NewInt(1)) // A part of a byte must not become zero, which turns a limit off.
+	}
+	if !size.IsInt64() {
+		return 0, false
+	}
+	return size.Int64(), true
 }
 
 // FormatSize reverses ParseSize, in the largest unit that gives a whole number.

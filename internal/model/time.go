@@ -1,6 +1,7 @@
 package model
 
 import (
+	"regexp"
 	"strings"
 	"time"
 	_ "time/tzdata" // Zone names must resolve on Windows and in bare containers.
@@ -13,14 +14,35 @@ import (
 func ParseTime(text string, location *time.Location) (time.Time, bool) {
 	const dateLength = len(time.DateOnly)
 	if len(text) > dateLength && text[dateLength] == ' ' {
-		text = text[:dateLength] + "T" + strings.ReplaceAll(text[dateLength:], " ", "")
+		clock := text[dateLength+1:]
+		if strings.Contains(clock, " ") && splitClock.MatchString(clock) {
+			return time.Time{}, false
+		}
+		text = text[:dateLength] + "T" + strings.ReplaceAll(clock, " ", "")
 	}
 	for _, layout := range timeLayouts {
-		if parsed, err := time.ParseInLocation(layout, text, location); err == nil {
-			return parsed, true
+		parsed, err := time.ParseInLocation(layout, text, location)
+		if err != nil {
+			continue
 		}
+		if location != time.UTC && !strings.Contains(layout, "Z") {
+			written, _ := time.Parse(layout, text) // It has just been parsed.
+			parsed = pastSkippedHour(parsed, written)
+		}
+		return parsed, true
 	}
 	return time.Time{}, false
+}
+
+// splitClock matches a space between two digits of a clock. Without it, an offset that has lost its plus would join the fraction.
+var splitClock = regexp.MustCompile(`^[^+-]*\d +\d`)
+
+// pastSkippedHour moves a time that the clocks skipped forward, as PostgreSQL does. West of Greenwich package time moves
+// it back, which turns a midnight into the day before. Written is the same clock in UTC.
+func pastSkippedHour(parsed, written time.Time) time.Time {
+	_, offset := parsed.Zone()
+	movedBack := written.Sub(parsed) - time.Duration(offset)*time.Second
+	return parsed.Add(max(movedBack, 0))
 }
 
 var timeLayouts = []string{
@@ -53,7 +75,8 @@ func ParseStart(text string, location *time.Location) (Start, error) {
 		return start, nil
 	}
 	at, ok := ParseTime(text, location)
-	if !ok {
+	// An offset can move a time into a year that could not be read back.
+	if year := at.UTC().Year(); !ok || year < 0 || year > 9999 {
 		return "", Refuse(Invalid, "start is %v; use earliest, latest or a time such as 2026-03-02T09:00:00+03:00", text)
 	}
 	return Start(at.UTC().Format(time.RFC3339Nano)), nil
@@ -124,20 +147,14 @@ func ParseTimeout(text string) time.Duration {
 
 // ParseRetryFor reads a consumer's retry_for: 90s, 10m, 6h or 2d. What is none of these becomes negative, which no consumer may have.
 func ParseRetryFor(text string) time.Duration {
-	text = strings.ReplaceAll(text, " ", "")
-	if text == "" {
+	if strings.TrimSpace(text) == "" {
 		return 0
 	}
-	unit := time.Duration(1)
-	if days, isDays := strings.CutSuffix(text, "d"); isDays {
-		text = days + "h"
-		unit = 24
-	}
-	span, err := time.ParseDuration(text)
-	if err != nil || span <= 0 || span > longestRetryFor {
+	span, ok := ParseSpan(text)
+	if !ok || span == 0 {
 		return -1
 	}
-	return span * unit
+	return span
 }
 
 // FormatRetryFor reverses ParseRetryFor.

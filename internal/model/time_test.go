@@ -14,7 +14,7 @@ func TestTimesAreReadAsPeopleTypeThem(t *testing.T) {
 			t.Errorf("%s: got %v, %v", text, got, ok)
 		}
 	}
-	for _, text := range []string{"", "01/02/2026", "2026-02-30", "yesterday", "1700000000"} {
+	for _, text := range []string{"", "01/02/2026", "2026-02-30", "yesterday", "1700000000", "2026-03-02 09:15:00.5 0300", "2026-03-02 1 2:00"} {
 		if got, ok := ParseTime(text, time.UTC); ok {
 			t.Errorf("%s: got %v", text, got)
 		}
@@ -38,5 +38,27 @@ func TestSchedules(t *testing.T) {
 		if got, err := schedule.Next(now); err == nil {
 			t.Errorf("%s: got %v", schedule, got)
 		}
+	}
+}
+
+func TestATimeThatTheClocksSkippedMovesForward(t *testing.T) {
+	for _, c := range []struct{ zone, text, want string }{
+		{"America/Sao_Paulo", "2018-11-04", "2018-11-04T01:00:00-02:00"},
+		{"America/New_York", "2026-03-08 02:30", "2026-03-08T03:30:00-04:00"},
+		{"Europe/Berlin", "2026-03-29 02:30", "2026-03-29T03:30:00+02:00"},
+	} {
+		location, err := LoadZone(c.zone)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got, _ := ParseTime(c.text, location); got.Format(time.RFC3339) != c.want {
+			t.Errorf("%s in %s is %v, want %s", c.text, c.zone, got, c.want)
+		}
+	}
+}
+
+func TestAStartThatCouldNotBeReadBackIsRefused(t *testing.T) {
+	if start, err := ParseStart("9999-12-31T23:00-05", time.UTC); err == nil {
+		t.Errorf("got %s", start)
 	}
 }

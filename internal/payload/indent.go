@@ -21,8 +21,10 @@ func Indented(text []byte) string {
 		return string(text)
 	}
 	var laidOut strings.Builder
-	prolog, epilogue, _ := bytes.Cut(text, root.Markup)
-	if prolog = bytes.TrimSpace(prolog); len(prolog) > 0 {
+	// The root's markup is a part of the text, and a comment before it may have the same characters.
+	start := cap(text) - cap(root.Markup)
+	epilogue := text[start+len(root.Markup):]
+	if prolog := bytes.TrimSpace(text[:start]); len(prolog) > 0 {
 		laidOut.WriteString(string(prolog) + "\n")
 	}
 	root.indent(&laidOut, "\n")

@@ -43,7 +43,7 @@ func (v Value) Plain() Value {
 		return inner
 	case name == "$numberLong", name == "$numberInt", name == "$numberDouble", name == "$numberDecimal":
 		if digits, err := inner.Text(); err == nil && jx.DecodeBytes(digits).Next() == jx.Number && jx.Valid(digits) {
-			return Value{JSON: digits}
+			return Value{JSON: bytes.TrimSpace(digits)}
 		}
 		return inner
 	case name == "$date":

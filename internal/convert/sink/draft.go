@@ -81,11 +81,7 @@ func PlaceTables(ctx context.Context, q store.Querier, topic, tableName string) 
 	return placement, !exists || placement.Drafted[placement.Table] != nil, err
 }
 
-var (
-	// sqlToken matches a quoted name, a string, a comment or any one character.
-	sqlToken = regexp.MustCompile(`(?s)"[^"]*"|'[^']*'|--[^\n]*|/\*.*?\*/|.`)
-	creation = regexp.MustCompile(`(?i)^(create\s+(schema|(unlogged\s+)?table|(unique\s+)?index|type|domain|sequence)|comment\s+on)\b`)
-)
+var creation = regexp.MustCompile(`(?i)^(create\s+(schema|(unlogged\s+)?table|(unique\s+)?index|type|domain|sequence)|comment\s+on)\b`)
 
 // CreateTables runs SQL that a person has edited, and returns its statements. It takes only those that create something,
 // and sends each in a way that allows no second one, so that the text can neither drop a table nor end the transaction.
@@ -105,25 +101,6 @@ func CreateTables(ctx context.Context, tx pgx.Tx, ddl string) ([]string, error) 
 		}
 	}
 	return statements, nil
-}
-
-// splitStatements drops comments.
-func splitStatements(text string) (statements []string) {
-	var current strings.Builder
-	for _, token := range append(sqlToken.FindAllString(text, -1), ";") {
-		switch {
-		case strings.HasPrefix(token, "--"), strings.HasPrefix(token, "/*"):
-			current.WriteByte(' ')
-		case token != ";":
-			current.WriteString(token)
-		default:
-			if sql := strings.TrimSpace(current.String()); sql != "" {
-				statements = append(statements, sql)
-			}
-			current.Reset()
-		}
-	}
-	return statements
 }
 
 // OwnRows shows what a repeatable-read transaction has left in each table of the rules. Finding the rows scans a

@@ -70,3 +70,11 @@ func TestASignBeforeAnISODurationAppliesToEveryField(t *testing.T) {
 	r.process()
 	r.expect(`select extract(epoch from v)::float8 from app.items order by id`, "-5400; -86400.5; 1800; 60")
 }
+
+func TestAnArraysLiteralIsReadAsPostgreSQLReadsIt(t *testing.T) {
+	r := newRig(t, `create table app.items (id serial, v name[])`, `[{table: app.items}]`)
+	r.sendBodies(`{"v":"{\"a\" , b\\, , c\\  }"}`, `{"v":"{\"a\"\"b\"}"}`, `{"v":"{a\"b\"}"}`)
+	r.process()
+	r.expect(`select v from app.items`, `{a,"b,","c "}`)
+	r.expectStatuses("processed failed failed")
+}

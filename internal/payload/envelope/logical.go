@@ -113,10 +113,11 @@ func (s *Schema) appendLogical(to []byte, value payload.JSON) ([]byte, error) {
 		p := partsOf(value)
 		return appendString(to, fmt.Appendf(nil, "{%s,%s,%s}", p.text("a"), p.text("b"), p.text("c"))), nil
 	}
-	if text := s.timeText(value); text != "" {
-		return appendString(to, []byte(text)), nil
+	text, err := s.timeText(value)
+	if text != "" {
+		return appendString(to, []byte(text)), err
 	}
-	return append(to, value...), nil
+	return append(to, value...), err
 }
 
 // parts are the fields of a logical type that is a struct.
@@ -130,8 +131,23 @@ func (p parts) text(name string) string {
 }
 
 func (p parts) number(name string) int64 {
-	number, _ := strconv.ParseInt(p.text(name), 10, 64) // A part that is null is zero.
+	number, _ := strconv.ParseInt(p.text(name), 10, 64) // A part that is null is zero, and checkWhole has refused any other.
 	return number
+}
+
+// checkWhole refuses a part that number would misread: one that is present, and not a whole number within the bounds.
+func (p parts) checkWhole(least, greatest int64, names ...string) error {
+	for _, name := range names {
+		field, found := payload.Last(p, name)
+		if !found || field.IsNull() {
+			continue
+		}
+		number, err := strconv.ParseInt(p.text(name), 10, 64)
+		if err != nil || number < least || number > greatest {
+			return model.Within(model.Say("field %v", name), model.Refuse(model.Invalid, "it must be a whole number from %v to %v", least, greatest))
+		}
+	}
+	return nil
 }
 
 func (p parts) point() string { return "(" + p.text("x") + "," + p.text("y") + ")" }
@@ -141,7 +157,8 @@ func decodeBytes(value payload.JSON) ([]byte, error) {
 	if err == nil {
 		text, err = base64.StdEncoding.AppendDecode(nil, text)
 	}
-	if err != nil {
+	// The letters of null, or the digits of a number, could pass for base64.
+	if err != nil || !value.IsString() {
 		return nil, model.Refuse(model.Invalid, "bytes must be a string in base64")
 	}
 	return text, nil

@@ -101,3 +101,19 @@ func TestTypesOfRecordThatAlternateKeepTheirSchemas(t *testing.T) {
 		t.Errorf("got %v", seen)
 	}
 }
+
+func TestAValueThatDoesNotFitItsLogicalTypeFails(t *testing.T) {
+	reader := &Reader{Envelope: model.EnvelopeDebezium}
+	for _, c := range []struct{ name, value, want string }{
+		{"time.Date", `144115188075855872`, "as a count of days, 144115188075855872 is beyond any date; check the field's type in the schema"},
+		{"time.StructuredTime", `{"hour":9.5}`, "field hour: it must be a whole number from 0 to 2147483647"},
+		{"time.StructuredTime", `{"nanos":1000000000}`, "field nanos: it must be a whole number from 0 to 999999999"},
+		{"time.StructuredDuration", `{"days":"x"}`, "field days: it must be a whole number from -9223372036854775808 to 9223372036854775807"},
+		{"data.VariableScaleDecimal", `{"scale":2,"value":1234}`, "bytes must be a string in base64"},
+		{"data.VariableScaleDecimal", `{"scale":0,"value":null}`, "bytes must be a string in base64"},
+	} {
+		if got := readValue(t, reader, `"name":"io.debezium.`+c.name+`"`, c.value); got != "field v: "+c.want {
+			t.Errorf("%s %s\n got: %s\nwant: %s", c.name, c.value, got, c.want)
+		}
+	}
+}

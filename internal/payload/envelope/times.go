@@ -1,41 +1,53 @@
 package envelope
 
 import (
+	"cmp"
 	"fmt"
+	"math"
 	"math/big"
 	"regexp"
 	"strconv"
 	"strings"
 	"time"
 
+	"tidemark/internal/model"
 	"tidemark/internal/payload"
 )
 
 // timeText spells a date, a time or a duration that is a number, a text or a struct. It is empty if the value is to be
 // left as it is.
-func (s *Schema) timeText(value payload.JSON) string {
+func (s *Schema) timeText(value payload.JSON) (string, error) {
+	// This is far beyond any column's dates, and well short of a count whose seconds would overflow.
+	const mostDays = 1 << 40
 	switch {
 	case value.IsString():
-		return s.fromISO(string(value[1 : len(value)-1]))
+		return s.fromISO(string(value[1 : len(value)-1])), nil
 	case value.IsObject() && s.logical == structuredTime:
-		return partsOf(value).moment(s.SQLType)
+		p := partsOf(value)
+		return p.moment(s.SQLType), cmp.Or(
+			p.checkWhole(math.MinInt32, math.MaxInt32, "year", "offsetSeconds"),
+			p.checkWhole(0, math.MaxInt32, "month", "day", "hour", "minute", "second"),
+			p.checkWhole(0, int64(time.Second)-1, "nanos"))
 	case value.IsObject() && s.logical == structuredDuration:
-		return partsOf(value).interval()
+		p := partsOf(value)
+		return p.interval(), p.checkWhole(math.MinInt64, math.MaxInt64, "years", "months", "days", "hours", "minutes", "seconds", "nanos")
 	}
 	number, err := strconv.ParseInt(string(value), 10, 64)
 	switch {
 	case err != nil:
+	case s.logical == daysSinceEpoch && (number > mostDays || number < -mostDays):
+		return "", model.Refuse(model.Invalid, "as a count of days, %v is beyond any date; check the field's type in the schema", number)
 	case s.logical == daysSinceEpoch:
-		return dayOf(number)
+		return dayOf(number), nil
 	case s.unit == 0:
 	case s.logical == timeSinceEpoch:
-		return timestampOf(number, s.unit, "")
+		return timestampOf(number, s.unit, ""), nil
 	case s.logical == instant:
-		return timestampOf(number, s.unit, "+00:00")
+		return timestampOf(number, s.unit, "+00:00"), nil
 	case s.logical == timeSinceMidnight, s.logical == duration:
-		return clockOf(number, s.unit)
+		return clockOf(number, s.unit), nil
 	}
-	return ""
+	return "", nil
 }
 
 // farYear matches a date as Java or Go writes one before the year 1 or after 9999. Its groups are the year and the rest.

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"sync"
 	"time"
+	"unicode/utf8"
 
 	"github.com/twmb/avro"
 )
@@ -180,6 +181,17 @@ func (r *avroReader) convert(value any, node *avro.SchemaNode) (any, error) {
 		return fromAvroInt(value, node.LogicalType), nil
 	case int64:
 		return fromAvroLong(value, node.LogicalType), nil
+	case string:
+		// Package json would put another character in the place of each bad byte.
+		if !utf8.ValidString(value) {
+			return nil, errNotUTF8
+		}
+	case map[string]any:
+		for name := range value {
+			if !utf8.ValidString(name) {
+				return nil, errNotUTF8
+			}
+		}
 	case []byte:
 		return fromAvroBytes(value, node)
 	case float32:

@@ -90,3 +90,10 @@ func TestAvroCannotTakeMemoryOrStackWithoutBound(t *testing.T) {
 		t.Errorf("a message of 1 MB took %d MiB", taken>>20)
 	}
 }
+
+func TestAnAvroStringThatIsNotUTF8Fails(t *testing.T) {
+	r := withSchema(t, "AVRO", `{"type":"map","values":["null","string"]}`)
+	r.expect(framed(1, "\x02\x02k\x02\x04я\x00"), `{"k":"я"}`)
+	r.expectFailure(framed(1, "\x02\x02k\x02\x02\xff\x00"), "not valid UTF-8")
+	r.expectFailure(framed(1, "\x02\x02\xff\x00\x00"), "not valid UTF-8")
+}

@@ -1,13 +1,20 @@
 package reset
 
 import (
+	"encoding/csv"
 	"fmt"
+	"math/big"
+	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"time"
 
 	"golang.org/x/text/encoding/charmap"
 	"golang.org/x/text/encoding/unicode"
+
+	"tidemark/internal/dev/fuzzing"
+	"tidemark/internal/model"
 )
 
 func read(text string) (string, error) {
@@ -91,6 +98,69 @@ func FuzzPlan(f *testing.F) {
 		}
 		if second, err := read(written.String()); first != second {
 			t.Errorf("%q, then %q, %v", first, second, err)
+		}
+	})
+}
+
+// FuzzSpreadsheets writes a plan with encoding/csv in each way that a spreadsheet might, and expects the same plan back.
+func FuzzSpreadsheets(f *testing.F) {
+	f.Add("orders", uint16(0), uint32(1200), uint8(0))
+	f.Add("1c.docs", uint16(11), uint32(1234567), uint8(255))
+	f.Fuzz(func(t *testing.T, topic string, partition uint16, offset uint32, style uint8) {
+		topic = fuzzing.Within("abcdefghijklmnopqrstuvwxyz0123456789._-", topic)
+		if !model.IsTopicName(topic) {
+			return
+		}
+		has := func(bit int) bool { return style>>bit&1 == 1 }
+		number := fmt.Sprint(offset)
+		for at := len(number) - 3; has(2) && at > 0; at -= 3 {
+			number = number[:at] + "\u00a0" + number[at:]
+		}
+		if has(3) {
+			number += ",00"
+		}
+		rows := [][]string{{"Group", "Topic", "Partition", "Offset"}, {"erp", topic, fmt.Sprint(partition), number}, {"erp", "last", "1", "2"}}
+		var file strings.Builder
+		writer := csv.NewWriter(&file)
+		writer.Comma = rune(",;\t|"[style%4])
+		writer.UseCRLF = has(4)
+		for i, row := range rows {
+			if has(5) {
+				row = row[1:]
+			}
+			if has(6) && has(7) {
+				slices.Reverse(row)
+			}
+			if i > 0 || has(6) {
+				_ = writer.Write(row) // A builder takes everything.
+			}
+		}
+		writer.Flush()
+		if got, err := read(file.String()); got != fmt.Sprint(topic, ":", partition, "=", offset, " last:1=2") {
+			t.Fatalf("%q gives %q, %v", file.String(), got, err)
+		}
+	})
+}
+
+// FuzzDurations compares ISO 8601's durations with a sum in math/big.
+func FuzzDurations(f *testing.F) {
+	f.Add("P1DT2H3M4.5S")
+	f.Add("P99999DT999999H")
+	part := regexp.MustCompile(`([\d.]+)([DHMS])`)
+	units := map[string]time.Duration{"D": model.Day, "H": time.Hour, "M": time.Minute, "S": time.Second}
+	f.Fuzz(func(t *testing.T, text string) {
+		text = fuzzing.Within("0123456789.PDTHMS", text)
+		got, ok := parseDuration(text)
+		if !ok {
+			return
+		}
+		rest := big.NewRat(int64(got), 1)
+		for _, found := range part.FindAllStringSubmatch(text, -1) {
+			amount, _ := new(big.Rat).SetString(found[1])
+			rest.Sub(rest, amount.Mul(amount, big.NewRat(int64(units[found[2]]), 1)))
+		}
+		if days, _, _ := strings.Cut(text, "T"); strings.Contains(days, "M") || rest.Abs(rest).Cmp(big.NewRat(1, 1)) > 0 {
+			t.Fatalf("%s gives %v", text, got)
 		}
 	})
 }
