@@ -71,12 +71,12 @@ tasks:
     cmd: go run ./internal/dev/bench -workload soak {{.CLI_ARGS}}
 
   dist:
-    desc: Build release archives in dist
+    desc: Build release archives in dist, for every platform or those named after --
     # The toolchain in go.mod has the standard library's security fixes.
     env: {GOTOOLCHAIN: auto}
     vars:
       DESCRIBED: {sh: git describe --tags --always --dirty}
-    cmd: go run ./internal/dev/dist {{.VERSION | default .DESCRIBED}}
+    cmd: go run ./internal/dev/dist {{.VERSION | default .DESCRIBED}} {{.CLI_ARGS}}
 
   generate:
     desc: Turn templates into Go

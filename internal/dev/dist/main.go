@@ -14,30 +14,39 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 )
 
 const output = "dist"
 
-var platforms = []string{"linux/amd64", "linux/arm64", "darwin/amd64", "darwin/arm64", "windows/amd64"}
+// allPlatforms are built unless the command line names others.
+var allPlatforms = []string{"linux/amd64", "linux/arm64", "darwin/amd64", "darwin/arm64", "windows/amd64"}
 
 func main() {
-	if len(os.Args) != 2 {
-		fmt.Fprintln(os.Stderr, "usage: dist VERSION")
+	if len(os.Args) < 2 {
+		fmt.Fprintln(os.Stderr, "usage: dist VERSION [SYSTEM/ARCHITECTURE ...]")
 		os.Exit(2)
 	}
-	if err := buildAll(os.Args[1]); err != nil {
+	platforms := os.Args[2:]
+	if len(platforms) == 0 {
+		platforms = allPlatforms
+	}
+	if err := buildAll(os.Args[1], platforms); err != nil {
 		fmt.Fprintln(os.Stderr, "dist:", err)
 		os.Exit(1)
 	}
 }
 
-func buildAll(version string) error {
+func buildAll(version string, platforms []string) error {
 	if err := os.MkdirAll(output, 0o755); err != nil {
 		return err
 	}
 	var sums []byte
 	for _, platform := range platforms {
+		if !slices.Contains(allPlatforms, platform) {
+			return fmt.Errorf("%q is not one of the platforms: %s", platform, strings.Join(allPlatforms, ", "))
+		}
 		system, architecture, _ := strings.Cut(platform, "/")
 		name, archive, err := build(version, system, architecture)
 		if err == nil {
