@@ -75,7 +75,8 @@ tasks:
     # The toolchain in go.mod has the standard library's security fixes.
     env: {GOTOOLCHAIN: auto}
     vars:
-      DESCRIBED: {sh: git describe --tags --always --dirty}
+      # A source archive has no history to describe.
+      DESCRIBED: {sh: git describe --tags --always --dirty 2>/dev/null || echo development}
     cmd: go run ./internal/dev/dist {{.VERSION | default .DESCRIBED}} {{.CLI_ARGS}}
 
   generate:
