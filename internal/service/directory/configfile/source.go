@@ -15,8 +15,8 @@ import (
 	"tidemark/internal/model"
 )
 
-// A rule set's source is the YAML that a person has typed. This file changes it without losing its comments, its order or
-// its spelling. It uses a second YAML library, whose tree can be edited and written back.
+// A rule set's source is the YAML that a person has typed. This file changes it without losing its comments, its blank
+// lines, its order or its spelling. It uses a second YAML library, whose tree can be edited and written back.
 
 // RewriteObjects returns YAML that gives these rules, and that differs from source only where the rules do. If they are
 // the same, that is source itself. No comment is lost: one whose line is gone moves to the end.
@@ -69,6 +69,7 @@ func editSource(source, before, after string) string {
 	if document == nil || was == nil || now == nil {
 		return after
 	}
+	forgetLines(now)
 	document.Content[0] = editNode(document.Content[0], was.Content[0], now.Content[0])
 	var text bytes.Buffer
 	encoder := tree.NewEncoder(&text)
@@ -76,7 +77,85 @@ func editSource(source, before, after string) string {
 	if err := cmp.Or(encoder.Encode(document), encoder.Close()); err != nil {
 		return after
 	}
-	return text.String()
+	return restoreBlankLines(source, text.String(), document)
+}
+
+// forgetLines marks nodes as being on no line of the source.
+func forgetLines(node *tree.Node) {
+	node.Line = 0
+	for _, child := range node.Content {
+		forgetLines(child)
+	}
+}
+
+// restoreBlankLines gives each field and item the blank lines that it had above it in source, since the library drops
+// them. written is the text of document, whose nodes still have their lines in source.
+func restoreBlankLines(source, written string, document *tree.Node) string {
+	reread := parseTree(written)
+	if reread == nil {
+		return written
+	}
+	origins := map[int]int{}
+	matchLines(reread, document, origins)
+	sourceLines := strings.Split(source, "\n")
+	var lines []string
+	for i, line := range strings.Split(written, "\n") {
+		if origin := origins[i+1]; origin > 0 && origin <= len(sourceLines) {
+			gap := gapAtEnd(lines)
+			lines = lines[:len(lines)-len(gap)]
+			if len(lines) > 0 {
+				gap = spaced(gap, gapAtEnd(sourceLines[:origin-1]))
+			}
+			lines = append(lines, gap...)
+		}
+		lines = append(lines, line)
+	}
+	restored := strings.Join(lines, "\n")
+	// A blank line is a part of some texts that span lines.
+	if result := parseTree(restored); result == nil || !isSame(result, reread) {
+		return written
+	}
+	return restored
+}
+
+// matchLines walks two trees of one shape, and notes for each written line that begins a field or an item its line in the source.
+func matchLines(written, typed *tree.Node, origins map[int]int) {
+	if len(written.Content) != len(typed.Content) || written.Style&tree.FlowStyle != 0 {
+		return
+	}
+	for i, child := range written.Content {
+		beginsEntry := written.Kind == tree.SequenceNode || written.Kind == tree.MappingNode && i%2 == 0
+		if _, isKnown := origins[child.Line]; beginsEntry && !isKnown {
+			origins[child.Line] = typed.Content[i].Line
+		}
+		matchLines(child, typed.Content[i], origins)
+	}
+}
+
+func isBlank(line string) bool { return strings.TrimSpace(line) == "" }
+
+// gapAtEnd returns the blank lines and the comments that end a text.
+func gapAtEnd(lines []string) []string {
+	start := len(lines)
+	for start > 0 && (isBlank(lines[start-1]) || strings.HasPrefix(strings.TrimSpace(lines[start-1]), "#")) {
+		start--
+	}
+	return lines[start:]
+}
+
+// spaced returns the comments of a written gap, with blank lines where the typed gap has them.
+func spaced(written, typed []string) (gap []string) {
+	comments := slices.DeleteFunc(slices.Clone(written), isBlank)
+	for _, line := range typed {
+		switch {
+		case isBlank(line):
+			gap = append(gap, "")
+		case len(comments) > 0:
+			gap = append(gap, comments[0])
+			comments = comments[1:]
+		}
+	}
+	return append(gap, comments...)
 }
 
 // parseTree returns nil for a text that has no value, or that cannot be read.
@@ -101,6 +180,7 @@ func editNode(typed, was, now *tree.Node) *tree.Node {
 		editSequence(typed, was.Content, now.Content)
 		return typed
 	}
+	now.Line = typed.Line
 	now.HeadComment = typed.HeadComment
 	now.LineComment = typed.LineComment
 	now.FootComment = typed.FootComment

@@ -21,6 +21,32 @@ const commented = `# Orders from the shop.
 - {table: app.log} # everything
 `
 
+const spacedOut = `# Orders.
+
+- table: a
+
+  columns:
+    id: x
+
+    # As it is shown.
+
+    name: y
+    total:
+      path: t
+      sql: |
+        1 +
+
+        2
+
+    unit: u
+
+
+# The log.
+- table: b
+
+- {table: d}
+`
+
 func TestRewritingRulesChangesOnlyWhatDiffers(t *testing.T) {
 	const state, note = 2, 1 // Columns are sorted by name.
 	for name, test := range map[string]struct {
@@ -37,6 +63,11 @@ func TestRewritingRulesChangesOnlyWhatDiffers(t *testing.T) {
 			r[0].Columns = append(r[0].Columns[:note], r[0].Columns[note+1:]...)
 			return r
 		}, strings.Replace(commented, "    note: note # free text\n", "", 1) + "# free text\n"},
+		"blank lines stay": {spacedOut, func(r []model.ObjectRule) []model.ObjectRule {
+			r[0].Columns[1].Path = "z"
+			r[1].Table = "c"
+			return r
+		}, strings.NewReplacer("name: y", "name: z", "table: b", "table: c").Replace(spacedOut)},
 		"the first rule is removed": {"- {table: a}\n# Second.\n- {table: b}\n", func(r []model.ObjectRule) []model.ObjectRule { return r[1:] }, "# Second.\n- {table: b}\n"},
 		"an anchor is edited": {"- {table: a, columns: &c {id: x}} # one\n- {table: b, columns: *c}\n", func(r []model.ObjectRule) []model.ObjectRule {
 			r[0].Columns[0].Path = "z"
