@@ -363,9 +363,17 @@ func bytesAsText(value []byte, isText bool, mostBytes int) string {
 
 // outlined reports false for a body that is not JSON or XML, or has too many lines for a browser to fold quickly.
 func (b shownBody) outlined(conventions outline.Conventions) (outline.Document, bool) {
-	const mostLines = 6000
 	document, ok := outline.Parse(b.source, conventions)
-	if !ok || document.Length() > mostLines {
+	if !ok {
+		return document, false
+	}
+	return highlighted(document)
+}
+
+// highlighted reports false for a document that is empty or too long to be shown line by line.
+func highlighted(document outline.Document) (outline.Document, bool) {
+	const mostLines = 6000
+	if length := document.Length(); length == 0 || length > mostLines {
 		return document, false
 	}
 	document.Highlight()
@@ -397,7 +405,7 @@ func bodyCard(b shownBody, conventions outline.Conventions, downloadURL string) 
 		var templ_7745c5c3_Var17 string
 		templ_7745c5c3_Var17, templ_7745c5c3_Err = templ.JoinStringErrs(t(ctx, "Body"))
 		if templ_7745c5c3_Err != nil {
-			return templ.Error{Err: templ_7745c5c3_Err, FileName: `bytes.templ`, Line: 113, Col: 23}
+			return templ.Error{Err: templ_7745c5c3_Err, FileName: `bytes.templ`, Line: 121, Col: 23}
 		}
 		_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var17))
 		if templ_7745c5c3_Err != nil {
@@ -415,7 +423,7 @@ func bodyCard(b shownBody, conventions outline.Conventions, downloadURL string) 
 			var templ_7745c5c3_Var18 string
 			templ_7745c5c3_Var18, templ_7745c5c3_Err = templ.JoinStringErrs(b.note(ctx))
 			if templ_7745c5c3_Err != nil {
-				return templ.Error{Err: templ_7745c5c3_Err, FileName: `bytes.templ`, Line: 116, Col: 21}
+				return templ.Error{Err: templ_7745c5c3_Err, FileName: `bytes.templ`, Line: 124, Col: 21}
 			}
 			_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var18))
 			if templ_7745c5c3_Err != nil {

@@ -37,6 +37,9 @@ func (d Document) Highlight() {
 	if d.IsXML {
 		lexer = lexers.Get("xml")
 	}
+	if d.isProtobuf {
+		lexer = lexers.Get("protobuf")
+	}
 	tokens, _ := chroma.Tokenise(lexer, &chroma.TokeniseOptions{State: "root"}, whole.String()) // With none, the text is plain.
 	next := func(most int) (Kind, int) {
 		for len(tokens) > 0 && tokens[0].Value == "" {
@@ -84,7 +87,7 @@ func (l *Line) addToken(kind Kind, text string) {
 
 func kindOf(token chroma.TokenType) Kind {
 	switch {
-	case token == chroma.NameTag:
+	case token == chroma.NameTag || token == chroma.NameClass:
 		return KindName
 	case token == chroma.NameAttribute:
 		return KindAttribute

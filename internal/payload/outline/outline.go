@@ -45,6 +45,17 @@ type Attribute struct{ Name, Path, Value string }
 type Document struct {
 	Lines []*Line
 	IsXML bool
+	// isProtobuf is set for the text of a .proto file.
+	isProtobuf bool
+}
+
+// Protobuf lays out the text of a .proto file line by line, as it is written.
+func Protobuf(text string) Document {
+	document := Document{isProtobuf: true}
+	for line := range strings.Lines(text) {
+		document.Lines = append(document.Lines, &Line{Text: strings.TrimRight(line, "\r\n")})
+	}
+	return document
 }
 
 // Conventions say where paths start. The zero value suits a topic with no rules.
@@ -164,7 +175,8 @@ func contentOf(written string) string {
 	return string(content)
 }
 
-// withLetters writes as themselves the characters beyond ASCII that a producer has escaped. The JSON means the same.
+// withLetters writes as themselves the visible characters that a producer has escaped by their numbers, as Go does with &.
+// A quote and a backslash stay escaped, so the JSON means the same.
 func withLetters(written string) string {
 	if !strings.Contains(written, `\u`) {
 		return written
@@ -172,7 +184,7 @@ func withLetters(written string) string {
 	var out []byte
 	for rest := []byte(written); len(rest) > 0; {
 		r, size := payload.JSONEscape(rest)
-		if r >= utf8.RuneSelf && unicode.IsPrint(r) {
+		if size >= len(`\u0000`) && unicode.IsPrint(r) && r != '"' && r != '\\' {
 			out = utf8.AppendRune(out, r)
 		} else {
 			size = max(size, 1)

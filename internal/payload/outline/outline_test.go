@@ -58,6 +58,7 @@ func TestWhatIsNotADocumentIsLeftAlone(t *testing.T) {
 
 func TestHighlightingColoursThePiecesAndKeepsEveryCharacter(t *testing.T) {
 	for text, want := range map[string]string{
+		`["\u0026\u003c\u0022\u005c\u0009\\u0026"]`:  `[|string("&<\u0022\u005c\u0009\\u0026")|]|`,
 		`{"n":-2.50,"s":"\u0418\n","b":null}`:        `{|name("n"): numeral(-2.50),|name("s"): string("И\n"),|name("b"): keyword(null)|}|`,
 		"<Я код=\"1\">\r\n<b>x\r\ny</b><!--c--></Я>": "name(<Я) attribute(код=)@кодstring(\"1\")@кодname(>)|name(<b>)x\r\nyname(</b>)|comment(<!--c-->)name(</Я>)|",
 	} {
