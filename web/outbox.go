@@ -120,8 +120,12 @@ func (c *Console) outboxAction(w http.ResponseWriter, r *http.Request) error {
 		if err != nil {
 			return err
 		}
+		d, err := c.Services.Directory.Load(r.Context(), actorOf(r))
+		if err != nil {
+			return err
+		}
 		typed.UpTo = selection.UpTo
-		return render(w, r, templates.OutboxAction(action, typed, selection.Messages, back))
+		return render(w, r, templates.OutboxAction(d, action, typed, selection, back))
 	}
 	// An action on a million messages takes longer than a page may, so it has a deadline of its own.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(r.Context()), 10*time.Minute)

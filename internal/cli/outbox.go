@@ -76,7 +76,8 @@ func (t *terminal) withOutbox(command *cobra.Command, statuses []model.OutboxSta
 	flags.StringVar((*string)(&filter.Status), "status", "", fmt.Sprint("only this `STATUS`, one of ", statuses))
 	flags.StringVar(&filter.Topic, "topic", "", "only this `TOPIC`")
 	flags.StringVar(&key, "key", "", "only this `KEY`")
-	flags.StringVar(&filter.Contains, "contains", "", "only messages with this `TEXT` in the key or the body; case matters")
+	flags.StringVar(&filter.Contains, "contains", "", "only messages with this `TEXT` in the key or the body, even if it is escaped there")
+	flags.BoolVar(&filter.IgnoreCase, "ignore-case", false, "let --contains match in any case")
 	flags.StringVar(&id, "id", "", "only the message with this `ID`")
 	return command
 }

@@ -148,9 +148,12 @@ type OutboxFilter struct {
 	Topic  string
 	Status OutboxStatus
 	Key    []byte
-	// Contains is looked for in the key and the body, with its case.
-	Contains string
-	ID       OutgoingID
+	// Contains is looked for in the key and the body, as they read once escapes are resolved.
+	Contains   string
+	IgnoreCase bool
+	// Numbers leaves out all other messages, unless it is nil. A search for Contains finds them.
+	Numbers []int64
+	ID      OutgoingID
 	// UpTo leaves out the messages with higher numbers.
 	UpTo int64
 	// WithBodies makes a list read the bodies too.

@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"slices"
 	"strings"
 
 	"github.com/jackc/pgx/v5"
@@ -10,6 +11,7 @@ import (
 )
 
 // The outbox is three tables seen as one list: the queue, the sealed batches, and the messages that were set aside.
+// PostgreSQL cannot resolve escapes, so no query here reads a filter's Contains. FindOutgoing turns it into Numbers.
 
 type outboxQuery struct {
 	model.OutboxFilter
@@ -26,7 +28,7 @@ func (o *outboxQuery) matching(topic, rowKey string) {
 	// or by the value of a key that has one column.
 	where.addIf(o.Key != nil, `m.key = ? or m.key is null and ? in (convert_to(`+rowKey+`::text, 'UTF8'),
 		(select convert_to(min(value), 'UTF8') from jsonb_each_text(`+rowKey+`) having count(*) = 1))`, o.Key, o.Key)
-	where.addIf(o.Contains != "", `position(?::bytea in m.key) > 0 or position(?::bytea in m.body) > 0`, []byte(o.Contains), []byte(o.Contains))
+	where.addIf(o.Numbers != nil, `m.id in (select unnest(?::bigint[]))`, o.Numbers)
 }
 
 const storedRowKey = `convert_from(m.row_key, 'UTF8')::jsonb`
@@ -61,6 +63,10 @@ func (o *outboxQuery) sealed() string {
 	where.addIf(o.Status == model.OutboxQueued, `b.number > `+confirmed)
 	where.addIf(o.Status == model.OutboxSent, `b.number <= `+confirmed)
 	where.addIf(o.ID != model.OutgoingID{}, `b.last_id >= ? and b.first_id <= ?`, o.ID.Number(), o.ID.Number())
+	if len(o.Numbers) > 0 {
+		where.addIf(true, `b.last_id >= ? and b.first_id <= ?`, slices.Min(o.Numbers), slices.Max(o.Numbers))
+	}
+	where.addIf(o.Numbers != nil && len(o.Numbers) == 0, `false`)
 	where.addIf(o.Key != nil, `? = any (b.keys)`, o.Key)
 	where.addIf(o.Topic != "", `? = any (b.topics)`, []byte(o.Topic))
 	from := ` from (select * from tidemark.sealed_batches b` + where.sql() + ` order by number desc offset 0) b
@@ -101,6 +107,52 @@ func EachOutboxEntry(ctx context.Context, q Querier, f model.OutboxFilter, visit
 		o.sealed()+` order by b.number desc, m.id desc`+first+`)
 		) entries (id, queued_at, topic, key, body, headers, row_key, bus_id, status, reason, sent_at, partition, kafka_offset, batch)
 		order by batch desc nulls first, id desc`+page(f.Offset, f.Limit), o.where.args...)
+}
+
+// FindOutgoing returns the numbers of those chosen messages whose key and body pass a test. If the filter has a limit,
+// it reads each table only as far as that page can reach. The result is not nil.
+func FindOutgoing(ctx context.Context, tx pgx.Tx, f model.OutboxFilter, test func(key, body []byte) bool) ([]int64, error) {
+	// The orders are those of EachOutboxEntry.
+	tables := []func(o *outboxQuery) string{
+		func(o *outboxQuery) string { return ` from tidemark.queue m` + o.queued() + ` order by m.id desc` },
+		func(o *outboxQuery) string {
+			return ` from tidemark.unsent m` + o.unsent() + ` order by m.batch desc, m.id desc`
+		},
+		func(o *outboxQuery) string { return o.sealed() + ` order by b.number desc, m.id desc` },
+	}
+	numbers := []int64{}
+	for _, table := range tables {
+		o := outboxQuery{OutboxFilter: f}
+		declaration := `declare outgoing no scroll cursor for select m.id, m.key, m.body` + table(&o)
+		if err := exec(ctx, tx, declaration, o.where.args...); err != nil {
+			return nil, err
+		}
+		found, err := fetchMatching(ctx, tx, f, test)
+		if err != nil {
+			return nil, err
+		}
+		numbers = append(numbers, found...)
+	}
+	return numbers, nil
+}
+
+// fetchMatching reads the cursor of FindOutgoing until it has enough messages, and closes it.
+func fetchMatching(ctx context.Context, tx pgx.Tx, f model.OutboxFilter, test func(key, body []byte) bool) (numbers []int64, _ error) {
+	fields := func(m *model.Outgoing) []any { return []any{&m.Number, &m.Key, &m.Body} }
+	for hasMore := true; hasMore && (f.Limit == 0 || len(numbers) < f.Offset+f.Limit); {
+		hasMore = false
+		err := each(ctx, tx, fields, func(m model.Outgoing) error {
+			hasMore = true
+			if test(m.Key, m.Body) {
+				numbers = append(numbers, m.Number)
+			}
+			return nil
+		}, `fetch 1000 from outgoing`)
+		if err != nil {
+			return nil, err
+		}
+	}
+	return numbers, exec(ctx, tx, `close outgoing`)
 }
 
 // The edits below need the filter's bus, which the caller has locked with LockProducer. Each returns how many messages it changed.

@@ -42,16 +42,17 @@ func (a *API) getQueue(ctx context.Context, actor model.Actor, in *Named) (queue
 
 // OutboxFilter chooses a producer's messages, as InboxFilter does stored ones.
 type OutboxFilter struct {
-	Topic    string             `query:"topic" json:"topic,omitempty" minLength:"1"`
-	Status   model.OutboxStatus `query:"status" json:"status,omitempty" enum:"queued,sent,failed,held,cancelled"`
-	ID       string             `query:"id" json:"id,omitempty" minLength:"1"`
-	Key      string             `query:"key" json:"key,omitempty" minLength:"1"`
-	Contains string             `query:"contains" json:"contains,omitempty" minLength:"1" doc:"Text that the key or the body must have. Case matters."`
-	UpTo     int64              `query:"up_to" json:"up_to,omitempty" doc:"From a preview. Messages that were queued since are left out."`
+	Topic      string             `query:"topic" json:"topic,omitempty" minLength:"1"`
+	Status     model.OutboxStatus `query:"status" json:"status,omitempty" enum:"queued,sent,failed,held,cancelled"`
+	ID         string             `query:"id" json:"id,omitempty" minLength:"1"`
+	Key        string             `query:"key" json:"key,omitempty" minLength:"1"`
+	Contains   string             `query:"contains" json:"contains,omitempty" minLength:"1" doc:"Text that the key or the body must have, even if it is escaped there."`
+	IgnoreCase bool               `query:"ignore_case" json:"ignore_case,omitempty" doc:"Let contains match in any case."`
+	UpTo       int64              `query:"up_to" json:"up_to,omitempty" doc:"From a preview. Messages that were queued since are left out."`
 }
 
 func (a *API) outboxFilter(ctx context.Context, actor model.Actor, producer string, f OutboxFilter) (filter model.OutboxFilter, err error) {
-	filter = model.OutboxFilter{Topic: f.Topic, Status: f.Status, Contains: f.Contains, UpTo: f.UpTo}
+	filter = model.OutboxFilter{Topic: f.Topic, Status: f.Status, Contains: f.Contains, IgnoreCase: f.IgnoreCase, UpTo: f.UpTo}
 	if f.Key != "" {
 		filter.Key = []byte(f.Key)
 	}

@@ -121,7 +121,7 @@ type OutboxFilter struct {
 
 // Model returns the filter for all pages.
 func (f OutboxFilter) Model() (filter model.OutboxFilter, err error) {
-	filter = model.OutboxFilter{Bus: f.Bus, Topic: strings.TrimSpace(f.Topic), Status: f.Status, Contains: f.Text, UpTo: f.UpTo}
+	filter = model.OutboxFilter{Bus: f.Bus, Topic: strings.TrimSpace(f.Topic), Status: f.Status, Contains: f.Text, IgnoreCase: true, UpTo: f.UpTo}
 	if f.Key != "" {
 		filter.Key = []byte(f.Key)
 	}

@@ -142,6 +142,26 @@ func TestCommittedMessagesAreSentOnceAndRolledBackOnesNever(t *testing.T) {
 	})
 }
 
+func TestTheOutboxFindsEscapedTextWhereverAMessageIs(t *testing.T) {
+	r := onKfake(t)
+	r.withProducer()
+	const escaped = `{"name": "\u0418\u0432\u0430\u043d\u043e\u0432"}`
+	r.enqueue("sent=" + escaped)
+	// These put the sent message beyond the first thousand that a search reads.
+	r.exec(`select tidemark.send('~t', 'other', 'Петров') from generate_series(1, 1200)`)
+	r.tidemark("run out")
+	r.enqueue("skipped="+escaped, "other=Петров")
+	r.contains(r.tidemark("outbox skip out --status queued --contains иванов --ignore-case"), "skipped: 1")
+	r.enqueue("queued=" + escaped)
+	for flags, want := range map[string]string{
+		"Иванов": "queued; skipped; sent", "иванов": "", "иванов --ignore-case --limit 2": "queued; skipped", "Иванов --status sent --limit 1": "sent",
+	} {
+		r.equal(flags, r.listed("outbox list out --contains "+flags, "key"), want)
+	}
+	r.contains(r.tidemark("outbox again out --contains Иванов"), "queued again: 1")
+	r.contains(r.tidemark("outbox again out --contains Сидоров"), "queued again: 0")
+}
+
 func TestSendFollowsATopicAsOtherProducersTakeItAndGiveItUp(t *testing.T) {
 	r := onKfake(t)
 	withOther := func(topic string) string {

@@ -66,6 +66,8 @@ func (a Action) Summary(messages int64) model.Phrase {
 // Selection is what an action would take now.
 type Selection struct {
 	Messages int64
+	// Examples are the newest few of them, without their bodies.
+	Examples []model.OutboxEntry
 	// UpTo, as the filter's, leaves out the messages that are queued afterwards.
 	UpTo int64
 }
@@ -80,8 +82,13 @@ func (s *Service) Select(ctx context.Context, actor model.Actor, action Action, 
 	}
 	filter.UpTo = selection.UpTo
 	err = s.Each(ctx, actor, filter, func(entry model.OutboxEntry) error {
-		if action.AppliesTo(entry.Status) {
-			selection.Messages++
+		const mostExamples = 10
+		if !action.AppliesTo(entry.Status) {
+			return nil
+		}
+		selection.Messages++
+		if len(selection.Examples) < mostExamples {
+			selection.Examples = append(selection.Examples, entry)
 		}
 		return nil
 	})
@@ -93,8 +100,13 @@ func (s *Service) Do(ctx context.Context, actor model.Actor, action Action, filt
 	if err := model.All(actor.Require(model.RoleOperator), action.Validate(), validate(filter), model.Require("producer", filter.Bus != 0)); err != nil {
 		return 0, err
 	}
+	// The search comes before the lock, so that the sender does not wait for it.
+	filter, err := s.withText(ctx, filter)
+	if err != nil {
+		return 0, err
+	}
 	do := map[Action]func(context.Context, pgx.Tx, model.OutboxFilter) (int64, error){Retry: store.RetryOutgoing, Skip: store.SkipOutgoing, Again: store.SendAgain}[action]
-	err := s.change(ctx, actor, filter.Bus, func(tx pgx.Tx) (done model.Phrase, err error) {
+	err = s.change(ctx, actor, filter.Bus, func(tx pgx.Tx) (done model.Phrase, err error) {
 		if messages, err = do(ctx, tx, filter); messages > 0 {
 			done = action.Summary(messages)
 		}

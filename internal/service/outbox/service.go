@@ -34,11 +34,30 @@ func (s *Service) Each(ctx context.Context, actor model.Actor, filter model.Outb
 	if err := model.All(actor.Require(model.RoleViewer), validate(filter)); err != nil {
 		return err
 	}
-	err := store.EachOutboxEntry(ctx, s.db, filter, visit)
+	filter, err := s.withText(ctx, filter)
+	if err == nil {
+		err = store.EachOutboxEntry(ctx, s.db, filter, visit)
+	}
 	if err != nil && (errors.Is(ctx.Err(), context.DeadlineExceeded) || deadline.Expired(ctx)) {
 		return model.Refuse(model.Unavailable, "the search takes too long; narrow it by producer, topic or status, or use tidemark outbox list")
 	}
 	return err
+}
+
+// withText narrows a filter to the messages that have its text, if it has one. The search is the inbox's and the viewer's.
+func (s *Service) withText(ctx context.Context, filter model.OutboxFilter) (model.OutboxFilter, error) {
+	if filter.Contains == "" {
+		return filter, nil
+	}
+	text := payload.NewTextSearch(filter.Contains, filter.IgnoreCase)
+	hasText := func(key, body []byte) bool { return text.In(key, payload.UTF8()) || text.In(body, payload.UTF8()) }
+	var numbers []int64
+	err := s.db.Tx(ctx, func(tx pgx.Tx) (err error) {
+		numbers, err = store.FindOutgoing(ctx, tx, filter, hasText)
+		return err
+	})
+	filter.Numbers = numbers
+	return filter, err
 }
 
 // Message returns one message with its body. Any role may call it.
