@@ -129,7 +129,7 @@ func document(title string) templ.Component {
 				return templ_7745c5c3_Err
 			}
 		}
-		for _, script := range []string{"third_party/htmx-2.0.11.min.js", "third_party/idiomorph-0.8.0.min.js", "console.js", "gestures.js", "preferences.js", "search.js"} {
+		for _, script := range []string{"third_party/htmx-2.0.11.min.js", "third_party/idiomorph-0.8.0.min.js", "console.js", "gestures.js", "preferences.js", "search.js", "tables.js"} {
 			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 9, "<script defer src=\"")
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
