@@ -23,7 +23,9 @@ type lane struct {
 	health        monitor.Health
 	state         look
 	// note is why the bus is in its state, or which buses a group has.
-	note           string
+	note string
+	// briefNote is the note with its long names cut short.
+	briefNote      string
 	sends, isGroup bool
 	kafka, db      side
 }
@@ -60,6 +62,7 @@ func laneOf(ctx context.Context, d *model.Directory, group monitor.BusGroup) lan
 		id: fmt.Sprint("lane-", bus.ID), name: bus.Name, url: BusURL(bus.ID),
 		health: bus.Health(), state: glanceLook(bus), note: busNote(ctx, bus), sends: bus.Sends(),
 	}
+	l.briefNote = withShortNames(l.note, d, bus)
 	topics, ends := spokesOf(ctx, d, bus)
 	l.kafka.spokes = atMost(ctx, topics, l.url)
 	l.db.spokes = atMost(ctx, ends, l.url)
@@ -117,6 +120,7 @@ func groupLane(ctx context.Context, d *model.Directory, group monitor.BusGroup) 
 	if len(d.Clusters) > 1 {
 		l.note = filter.Cluster + ": " + l.note
 	}
+	l.briefNote = l.note
 	return l
 }
 
@@ -279,6 +283,29 @@ func busNote(ctx context.Context, bus monitor.BusReport) string {
 		return t(ctx, "Queued: %v", count(ctx, bus.Queue.Queued))
 	}
 	return t(ctx, "Backlog: %v", count(ctx, bus.Totals.Backlog()))
+}
+
+// withShortNames cuts the middle out of each long name in a bus's note. A note often begins with a name, and has only a
+// line or two, so the name would hide the reason.
+func withShortNames(note string, d *model.Directory, bus monitor.BusReport) string {
+	const longest, keptAtStart, keptAtEnd = 20, 9, 8
+	names := []string{bus.Name, bus.Cluster}
+	for _, consumer := range d.Consumers {
+		if consumer.Group == bus.Group {
+			names = append(names, consumer.Name)
+		}
+	}
+	for _, route := range bus.Routes {
+		names = append(names, route.Topic)
+	}
+	// One name may be a part of another.
+	slices.SortFunc(names, func(a, b string) int { return len(b) - len(a) })
+	for _, name := range names {
+		if letters := []rune(name); len(letters) > longest {
+			note = strings.ReplaceAll(note, name, string(letters[:keptAtStart])+"…"+string(letters[len(letters)-keptAtEnd:]))
+		}
+	}
+	return note
 }
 
 func perSecond(ctx context.Context, rate *float64) string {

@@ -35,6 +35,8 @@ buses:
   - {name: y-blocked, cluster: main, group_id: y-blocked, schedule: 1h}
 rules: [{name: goods, objects: [{table: app.goods, key: [id]}]}]`
 
+const hungConsumer = "hung-while-loading-the-orders-of-the-eastern-warehouses-with-all-kinds-of-lines"
+
 func TestTheOverviewSaysWhatFlowsAndWhatIsStuck(t *testing.T) {
 	testenv.SkipIfShort(t)
 	r := onKfake(t)
@@ -55,7 +57,7 @@ func TestTheOverviewSaysWhatFlowsAndWhatIsStuck(t *testing.T) {
 	apply := func(quietBus string) {
 		r.apply(r.file(overviewExchange[1:], "name: quiet, group_id: "+quietBus+", topics: [{topic: ~quiet, conversion: {rules: goods}}]",
 			consumer("x-failing", "~absent", ""), consumer("y-blocked", "~t", ""), consumer("z-stalled", "~t", "order: strict, "),
-			"name: hung, group_id: z-hung, topics: [{topic: ~t, handler: {module: app, method: hang}}]"))
+			"name: "+hungConsumer+", group_id: z-hung, topics: [{topic: ~t, handler: {module: app, method: hang}}]"))
 	}
 	apply("a-quiet")
 	r.tidemark("block of-y-blocked --reading")
@@ -85,6 +87,11 @@ func TestTheOverviewSaysWhatFlowsAndWhatIsStuck(t *testing.T) {
 	namedStep(r, b, "a stalled consumer shows", func(r *rig, b *browser) {
 		r.contains(b.text("#bus-"+id("z-hung")), "Stalled", "has processed nothing")
 		r.contains(b.text("#bus-"+id("z-stalled")), "Stalled", "keeps strict order")
+	})
+	namedStep(r, b, "a long name does not hide the reason", func(r *rig, b *browser) {
+		note := "#lane-" + id("z-hung") + " .wide .hub .node-note"
+		r.contains(b.text(note), "hung-whil…of-lines has processed nothing")
+		r.contains(b.on(note, "e.parentElement.title"), hungConsumer)
 	})
 	namedStep(r, b, "they sort first, in states that scripts know", func(r *rig, b *browser) {
 		r.equal("the rows", b.on("#buses", names), "x-failing z-hung z-stalled y-blocked a-quiet out")
