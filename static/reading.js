@@ -31,8 +31,8 @@
     return textOf(line.parentElement, "").replace(/^"(?:[^"\\]|\\.)*": /, "").replace(/,$/, "");
   }
 
-  for (const view of document.querySelectorAll(".document")) {
-    const bar = view.previousElementSibling;
+  function activate(bar) {
+    const view = bar.nextElementSibling;
     const status = bar.querySelector(".document-path");
     let chosen = null;
     bar.hidden = false;
@@ -79,6 +79,11 @@
       }
     });
   }
+
+  // A message that is read from Kafka arrives after its page.
+  const activateAll = () => document.querySelectorAll(".document-bar[hidden]").forEach(activate);
+  activateAll();
+  document.addEventListener("htmx:afterSwap", activateAll);
 
   // A list that stays still while it is read tells the server which messages it has, and gets their statuses back.
   document.addEventListener("htmx:configRequest", ({ detail }) => {

@@ -1,7 +1,6 @@
 package web
 
 import (
-	"context"
 	"net/http"
 
 	"github.com/a-h/templ"
@@ -30,18 +29,6 @@ func (c *Console) bus(w http.ResponseWriter, r *http.Request) error {
 	return render(w, r, either(r, templates.Bus(view, span), templates.BusPage(view, span)))
 }
 
-// steer does something to the bus in the address, then shows the page that asked for it.
-func steer(w http.ResponseWriter, r *http.Request, do func(context.Context, model.Actor, model.BusID) error) error {
-	id, err := pathID[model.BusID](r, "id")
-	if err != nil {
-		return err
-	}
-	if err := do(r.Context(), actorOf(r), id); err != nil {
-		return err
-	}
-	return goBack(w, r)
-}
-
 func (c *Console) startBus(w http.ResponseWriter, r *http.Request) error {
 	id, err := pathID[model.BusID](r, "id")
 	if err != nil {
@@ -55,7 +42,14 @@ func (c *Console) startBus(w http.ResponseWriter, r *http.Request) error {
 }
 
 func (c *Console) runBus(w http.ResponseWriter, r *http.Request) error {
-	return steer(w, r, c.Services.Buses.RequestRun)
+	id, err := pathID[model.BusID](r, "id")
+	if err != nil {
+		return err
+	}
+	if err := c.Services.Buses.RequestRun(r.Context(), actorOf(r), id); err != nil {
+		return err
+	}
+	return goBack(w, r)
 }
 
 func (c *Console) stopBus(w http.ResponseWriter, r *http.Request) error {
@@ -75,9 +69,15 @@ func (c *Console) acknowledgeWarning(w http.ResponseWriter, r *http.Request) err
 	if err != nil {
 		return err
 	}
-	return steer(w, r, func(ctx context.Context, actor model.Actor, id model.BusID) error {
-		return c.Services.Buses.AcknowledgeWarning(ctx, actor, id, warning)
-	})
+	id, err := pathID[model.BusID](r, "id")
+	if err != nil {
+		return err
+	}
+	changed, err := c.Services.Buses.AcknowledgeWarning(r.Context(), actorOf(r), id, warning)
+	if err != nil {
+		return err
+	}
+	return goBackOrExplain(w, r, changed, model.Say("The warning was already acknowledged."))
 }
 
 func (c *Console) busSettings(w http.ResponseWriter, r *http.Request) error {

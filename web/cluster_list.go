@@ -57,6 +57,9 @@ func showAnswer(w http.ResponseWriter, r *http.Request, frame func(answer templ.
 	status := http.StatusOK
 	if refusal, ok := errors.AsType[*model.Error](err); ok {
 		answer = templates.Refusal(refusal.Phrase)
+		if refusal.Code == model.Unavailable {
+			answer = templates.Outage(refusal.Phrase)
+		}
 		if refusal.Code == model.NotFound && !wantsFragment(r) {
 			status = http.StatusNotFound
 		}
@@ -64,4 +67,10 @@ func showAnswer(w http.ResponseWriter, r *http.Request, frame func(answer templ.
 		return err
 	}
 	return renderStatus(w, r, status, either(r, answer, frame(answer)))
+}
+
+// isOutage reports whether an error says that Kafka or a registry could not answer.
+func isOutage(err error) bool {
+	refusal, ok := errors.AsType[*model.Error](err)
+	return ok && refusal.Code == model.Unavailable
 }

@@ -22,20 +22,28 @@ func (c *Console) groups(w http.ResponseWriter, r *http.Request) error {
 
 // groupAt describes the group that the request names, on the cluster whose id is in the address.
 func (c *Console) groupAt(r *http.Request) (templates.GroupView, error) {
-	d, cluster, err := entryAt(c, r, (*model.Directory).ClusterByID)
+	_, cluster, err := entryAt(c, r, (*model.Directory).ClusterByID)
 	if err != nil {
 		return templates.GroupView{}, err
 	}
 	group, err := c.Services.Topics.Group(r.Context(), actorOf(r), cluster.ID, r.FormValue("name"))
-	return templates.GroupView{Group: group, Directory: d, Cluster: *cluster}, err
+	return templates.GroupView{Group: group, Cluster: *cluster}, err
 }
 
 func (c *Console) group(w http.ResponseWriter, r *http.Request) error {
-	group, err := c.groupAt(r)
+	d, cluster, err := entryAt(c, r, (*model.Directory).ClusterByID)
 	if err != nil {
 		return err
 	}
-	return render(w, r, templates.Group(group))
+	name := r.FormValue("name")
+	if err := model.Require("name", name != ""); err != nil {
+		return err
+	}
+	frame := func(answer templ.Component) templ.Component { return templates.Group(d, *cluster, name, answer) }
+	return showAnswer(w, r, frame, func() (templ.Component, error) {
+		group, err := c.Services.Topics.Group(r.Context(), actorOf(r), cluster.ID, name)
+		return templates.GroupDetails(templates.GroupView{Group: group, Cluster: *cluster}), err
+	})
 }
 
 // groupReset shows the reset form for a group's offsets, with a preview once the form asks for one.
@@ -71,10 +79,15 @@ func (c *Console) applyGroupReset(w http.ResponseWriter, r *http.Request) error 
 		return err
 	}
 	name := r.PostFormValue("name")
-	if err := c.Services.Topics.ResetGroup(r.Context(), actorOf(r), cluster, name, plan); err != nil {
+	changed, err := c.Services.Topics.ResetGroup(r.Context(), actorOf(r), cluster, name, plan)
+	if err != nil {
 		return err
 	}
-	return finish(w, r, templates.GroupURL(cluster, "", name), model.Say("Kafka's offsets reset: %v", model.KafkaGroup(name).Title()))
+	next := templates.GroupURL(cluster, "", name)
+	if !changed {
+		return finishUnchanged(w, r, next, model.Say("The group was already at these offsets."))
+	}
+	return finish(w, r, next, model.Say("Kafka's offsets reset: %v", model.KafkaGroup(name).Title()))
 }
 
 // deleteGroup asks before it deletes a group, and says beforehand if that would be refused.

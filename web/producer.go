@@ -1,7 +1,6 @@
 package web
 
 import (
-	"context"
 	"net/http"
 
 	"github.com/a-h/templ"
@@ -89,8 +88,12 @@ func (c *Console) backfill(w http.ResponseWriter, r *http.Request) error {
 }
 
 func (c *Console) resumeProducer(w http.ResponseWriter, r *http.Request) error {
-	return steer(w, r, func(ctx context.Context, actor model.Actor, id model.BusID) error {
-		_, err := c.Services.Outbox.Resume(ctx, actor, id, r.PostFormValue("send_again") == "true")
+	id, err := pathID[model.BusID](r, "id")
+	if err != nil {
 		return err
-	})
+	}
+	if _, err := c.Services.Outbox.Resume(r.Context(), actorOf(r), id, r.PostFormValue("send_again") == "true"); err != nil {
+		return err
+	}
+	return goBack(w, r)
 }

@@ -172,7 +172,7 @@ func (c *Console) routes() []route {
 		{get, "/topics/{id}/{topic}/load", admin, c.loadTopic},
 		{post, "/topics/{id}/{topic}/load", admin, c.loadTopic},
 		{get, "/topics/{id}/{topic}/settings", viewer, c.topicSettings},
-		{post, "/topics/{id}/{topic}/settings", admin, c.topicSettings},
+		{post, "/topics/{id}/{topic}/settings", admin, c.changeTopic},
 
 		{get, "/groups", viewer, c.groups},
 		{get, "/groups/{id}", viewer, c.group},

@@ -61,46 +61,64 @@ func (c *Console) newTopic(w http.ResponseWriter, r *http.Request) error {
 	return finish(w, r, topicsURL(cluster.ID), model.Say("Created: %v", model.Say("topic %v", spec.Name)))
 }
 
-// topicSettings shows a topic's partitions and settings, and on POST changes or deletes it.
+// topicSettings shows a topic's partitions and settings.
 func (c *Console) topicSettings(w http.ResponseWriter, r *http.Request) error {
 	head, err := c.topicAt(r)
 	if err != nil {
 		return err
 	}
-	described, err := c.Services.Topics.Describe(r.Context(), actorOf(r), head.Cluster.ID, head.Topic)
+	frame := func(answer templ.Component) templ.Component { return templates.TopicSettings(head, answer) }
+	return showAnswer(w, r, frame, func() (templ.Component, error) {
+		described, err := c.Services.Topics.Describe(r.Context(), actorOf(r), head.Cluster.ID, head.Topic)
+		return templates.TopicDetails(head, described, form.KafkaTopic{}), err
+	})
+}
+
+// changeTopic takes the forms of the settings page, which change a topic or delete it.
+func (c *Console) changeTopic(w http.ResponseWriter, r *http.Request) error {
+	head, err := c.topicAt(r)
 	if err != nil {
 		return err
 	}
 	var f form.KafkaTopic
-	show := func() templ.Component { return templates.TopicSettings(head, described, f) }
-	if r.Method != http.MethodPost {
-		return render(w, r, show())
-	}
 	if err := form.Decode(&f, r.PostForm); err != nil {
-		return refuse(w, r, &f, err, show)
+		return err
 	}
-	if err := c.changeTopic(r, head, f); err != nil {
-		return refuse(w, r, &f, err, show)
+	described, err := c.Services.Topics.Describe(r.Context(), actorOf(r), head.Cluster.ID, head.Topic)
+	if isOutage(err) {
+		page := templates.TopicSettings(head, templates.RefusedTopicForm(head, model.PhraseOf(err), f))
+		return renderStatus(w, r, http.StatusServiceUnavailable, page)
 	}
+	if err != nil {
+		return err
+	}
+	changed, err := c.applyTopicForm(r, head, f)
 	title := model.Say("topic %v", head.Topic)
-	if f.Do == "delete" {
+	switch {
+	case err != nil:
+		return refuse(w, r, &f, err, func() templ.Component {
+			return templates.TopicSettings(head, templates.TopicDetails(head, described, f))
+		})
+	case !changed:
+		return finishUnchanged(w, r, r.URL.Path, alreadySaved(title))
+	case f.Do == "delete":
 		return finish(w, r, topicsURL(head.Cluster.ID), model.Say("Deleted: %v", title))
 	}
 	return finish(w, r, r.URL.Path, model.Say("Saved: %v", title))
 }
 
-// changeTopic does what the pressed button of the settings page asks.
-func (c *Console) changeTopic(r *http.Request, head templates.TopicHead, f form.KafkaTopic) error {
+// applyTopicForm does what the pressed button of the settings page asks.
+func (c *Console) applyTopicForm(r *http.Request, head templates.TopicHead, f form.KafkaTopic) (changed bool, _ error) {
 	topics := c.Services.Topics
 	switch f.Do {
 	case "grow":
 		partitions, err := form.Number("partitions", f.Partitions)
 		if err != nil {
-			return err
+			return false, err
 		}
-		return topics.Grow(r.Context(), actorOf(r), head.Cluster.ID, head.Topic, partitions)
+		return true, topics.Grow(r.Context(), actorOf(r), head.Cluster.ID, head.Topic, partitions)
 	case "delete":
-		return topics.Delete(r.Context(), actorOf(r), head.Cluster.ID, head.Topic, f.Name)
+		return true, topics.Delete(r.Context(), actorOf(r), head.Cluster.ID, head.Topic, f.Name)
 	default:
 		return topics.ChangeSetting(r.Context(), actorOf(r), head.Cluster.ID, head.Topic, strings.TrimSpace(f.Setting), strings.TrimSpace(f.Value))
 	}

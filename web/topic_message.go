@@ -2,6 +2,7 @@ package web
 
 import (
 	"cmp"
+	"encoding/hex"
 	"net/http"
 	"strconv"
 
@@ -14,36 +15,70 @@ import (
 	"tidemark/web/form"
 )
 
-// findMessage reads a message from Kafka by its partition and offset, as an address gives them.
-func (c *Console) findMessage(r *http.Request, head templates.TopicHead, partitionText, offsetText string) (topic.Found, error) {
+// messagePlace reads a message's partition and offset, as an address gives them.
+func messagePlace(head templates.TopicHead, partitionText, offsetText string) (model.TopicPartition, int64, error) {
 	partition, partitionErr := strconv.ParseUint(partitionText, 10, 31)
 	offset, offsetErr := strconv.ParseUint(offsetText, 10, 63)
 	if partitionErr != nil || offsetErr != nil {
-		return topic.Found{}, errNoPage
+		return model.TopicPartition{}, 0, errNoPage
 	}
-	return c.Services.Topics.MessageAt(r.Context(), actorOf(r), head.Cluster.ID, head.Partition(int32(partition)), int64(offset))
+	return head.Partition(int32(partition)), int64(offset), nil
 }
 
+// findMessage reads from Kafka the message that an address names.
+func (c *Console) findMessage(r *http.Request, head templates.TopicHead, partitionText, offsetText string) (topic.Found, error) {
+	tp, offset, err := messagePlace(head, partitionText, offsetText)
+	if err != nil {
+		return topic.Found{}, err
+	}
+	return c.Services.Topics.MessageAt(r.Context(), actorOf(r), head.Cluster.ID, tp, offset)
+}
+
+// topicMessage shows a message in Kafka. What the buses have done with it is stored, so that shows during an outage too.
+// That part refreshes itself by ?topic_id, without asking Kafka.
 func (c *Console) topicMessage(w http.ResponseWriter, r *http.Request) error {
 	head, err := c.topicAt(r)
 	if err != nil {
 		return err
 	}
-	found, err := c.findMessage(r, head, chi.URLParam(r, "partition"), chi.URLParam(r, "offset"))
+	tp, offset, err := messagePlace(head, chi.URLParam(r, "partition"), chi.URLParam(r, "offset"))
 	if err != nil {
 		return err
 	}
-	statuses, err := c.Services.Topics.BusStatuses(r.Context(), actorOf(r), head.Cluster.ID, head.Partition(found.Partition), found.TopicID, found.Offset)
-	if err != nil {
-		return err
+	statusesIn := func(topicID model.TopicID) (templates.MessageStatuses, error) {
+		statuses, err := c.Services.Topics.BusStatuses(r.Context(), actorOf(r), head.Cluster.ID, tp, topicID, offset)
+		return templates.MessageStatuses{TopicPartition: tp, Offset: offset, TopicID: topicID, Buses: statuses}, err
 	}
-	if wantsFragment(r) {
-		return render(w, r, templates.BusStatuses(head.Partition(found.Partition), found.Offset, statuses))
+	if query := r.URL.Query(); wantsFragment(r) && query.Has("topic_id") {
+		topicID, err := hex.DecodeString(query.Get("topic_id"))
+		if err != nil || len(topicID) != len(model.TopicID{}) {
+			return errNoPage
+		}
+		statuses, err := statusesIn(model.TopicID(topicID))
+		if err != nil {
+			return err
+		}
+		return render(w, r, templates.BusStatuses(statuses))
 	}
-	// The message is worth showing even if the one before it cannot be read.
-	previous, err := c.Services.Topics.Previous(r.Context(), actorOf(r), head.Cluster.ID, head.Topic, found)
-	previous.GaveUp = previous.GaveUp || err != nil
-	return render(w, r, templates.TopicMessage(head, found.Message, statuses, previous))
+
+	frame := func(answer templ.Component) templ.Component { return templates.TopicMessage(head, tp, offset, answer) }
+	return showAnswer(w, r, frame, func() (templ.Component, error) {
+		found, kafkaErr := c.Services.Topics.MessageAt(r.Context(), actorOf(r), head.Cluster.ID, tp, offset)
+		if kafkaErr != nil && !isOutage(kafkaErr) {
+			return nil, kafkaErr
+		}
+		statuses, err := statusesIn(found.TopicID)
+		if err != nil {
+			return nil, err
+		}
+		if kafkaErr != nil {
+			return templates.UnreadMessage(model.PhraseOf(kafkaErr), statuses), nil
+		}
+		// The message is worth showing even if the one before it cannot be read.
+		previous, err := c.Services.Topics.Previous(r.Context(), actorOf(r), head.Cluster.ID, head.Topic, found)
+		previous.GaveUp = previous.GaveUp || err != nil
+		return templates.MessageDetails(head, found.Message, statuses, previous), nil
+	})
 }
 
 func (c *Console) downloadTopicMessage(w http.ResponseWriter, r *http.Request) error {

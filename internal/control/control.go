@@ -163,12 +163,14 @@ func openOnce(ctx context.Context, tx pgx.Tx, state store.BusState, author strin
 	return store.OpenRun(ctx, tx, state.Bus, model.RunOnce)
 }
 
-// Acknowledge takes a warning off the bus form.
-func Acknowledge(ctx context.Context, db *store.DB, bus model.BusID, warning int64, author string) error {
-	return db.Tx(ctx, func(tx pgx.Tx) error {
-		if open, err := store.AcknowledgeWarning(ctx, tx, bus, warning); !open {
+// Acknowledge takes a warning off the bus form, and reports whether it was there.
+func Acknowledge(ctx context.Context, db *store.DB, bus model.BusID, warning int64, author string) (wasOpen bool, _ error) {
+	err := db.Tx(ctx, func(tx pgx.Tx) (err error) {
+		wasOpen, err = store.AcknowledgeWarning(ctx, tx, bus, warning)
+		if !wasOpen {
 			return err
 		}
 		return announce(ctx, tx, bus, author, model.Say("Warning %v acknowledged", warning))
 	})
+	return wasOpen, err
 }

@@ -160,7 +160,8 @@ type warningAt struct {
 
 func (a *API) acknowledgeWarning(ctx context.Context, actor model.Actor, in *warningAt) (busDetails, error) {
 	return a.steer(ctx, actor, &in.Named, func(ctx context.Context, actor model.Actor, id model.BusID) error {
-		return a.services.Buses.AcknowledgeWarning(ctx, actor, id, in.ID)
+		_, err := a.services.Buses.AcknowledgeWarning(ctx, actor, id, in.ID)
+		return err
 	})
 }
 

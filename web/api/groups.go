@@ -91,5 +91,9 @@ func (a *API) applyGroupReset(ctx context.Context, actor model.Actor, in *applyG
 	if err := cmp.Or(clusterErr, planErr); err != nil {
 		return outcome{}, err
 	}
-	return outcome{"Kafka's offsets are reset."}, a.services.Topics.ResetGroup(ctx, actor, cluster, in.Group, plan)
+	changed, err := a.services.Topics.ResetGroup(ctx, actor, cluster, in.Group, plan)
+	if !changed {
+		return outcome{"The group was already at these offsets."}, err
+	}
+	return outcome{"Kafka's offsets are reset."}, err
 }

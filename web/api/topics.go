@@ -167,5 +167,9 @@ func (a *API) changeTopicSetting(ctx context.Context, actor model.Actor, in *top
 	if err != nil {
 		return outcome{}, err
 	}
-	return outcome{"Saved: topic " + in.Topic}, a.services.Topics.ChangeSetting(ctx, actor, cluster, in.Topic, in.Setting, in.Body.Value)
+	changed, err := a.services.Topics.ChangeSetting(ctx, actor, cluster, in.Topic, in.Setting, in.Body.Value)
+	if !changed {
+		return outcome{"Nothing was changed."}, err
+	}
+	return outcome{"Saved: topic " + in.Topic}, err
 }

@@ -85,6 +85,16 @@ func newBrowser(t *testing.T, basePath string) *browser {
 	return b
 }
 
+// namedStep runs part of a test that shares a rig and a browser. If it fails, the steps after it still run.
+func namedStep(r *rig, b *browser, name string, do func(r *rig, b *browser)) {
+	r.Run(name, func(t *testing.T) {
+		ownRig, ownBrowser := *r, *b
+		ownRig.T = t
+		ownBrowser.T = t
+		do(&ownRig, &ownBrowser)
+	})
+}
+
 func (b *browser) check(err error) {
 	b.Helper()
 	if err != nil {

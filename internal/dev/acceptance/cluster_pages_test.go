@@ -79,12 +79,8 @@ func TestAClusterIsLookedIntoInTheConsole(t *testing.T) {
 	r.consume(appends)
 	console := r.serve()
 	b := r.signedInBrowser(console)
-	step := func(name string, do func()) {
-		t.Log("step:", name)
-		do()
-	}
 
-	step("a group's state is translated", func() {
+	namedStep(r, b, "a group's state is translated", func(r *rig, b *browser) {
 		b.open(console.url + "/groups")
 		b.click("button[name=language][value=ru]")
 		b.text("html[lang=ru] #groups")
@@ -92,14 +88,12 @@ func TestAClusterIsLookedIntoInTheConsole(t *testing.T) {
 		b.click("#groups th a")
 		b.text("#offsets")
 		b.lacks("main", "Empty")
-		if err := missing(b.text(".page-head"), "Нет участников"); err != nil {
-			t.Error(err)
-		}
+		r.contains(b.text("#group-state"), "Нет участников")
 		b.click("button[name=language][value=en]")
 		b.text("html[lang=en]")
 	})
 
-	step("a time-out on a TLS port does not blame TLS", func() {
+	namedStep(r, b, "a time-out on a TLS port does not blame TLS", func(r *rig, b *browser) {
 		authority := r.certificate("authority", nil)
 		afterHandshake, beforeHandshake := r.silentPort(r.certificate("broker", authority)), r.silentPort(nil)
 		r.apply(fmt.Sprintf(`clusters: [{name: silent, nodes: [%q, %q], parameters: {security.protocol: SSL, ssl.ca.pem: %q, socket.timeout.ms: 1000}}]`,
@@ -113,7 +107,7 @@ func TestAClusterIsLookedIntoInTheConsole(t *testing.T) {
 		b.photograph("connection-test-silent")
 	})
 
-	step("a list opens before Kafka answers", func() {
+	namedStep(r, b, "a list opens before Kafka answers", func(r *rig, b *browser) {
 		answer := make(chan struct{})
 		release := sync.OnceFunc(func() { close(answer) })
 		defer release()
@@ -129,14 +123,14 @@ func TestAClusterIsLookedIntoInTheConsole(t *testing.T) {
 		b.photograph("topics")
 	})
 
-	step("brokers and their settings", func() {
+	namedStep(r, b, "brokers and their settings", func(r *rig, b *browser) {
 		b.follow("Brokers")
 		b.awaitText("main", "3 / 3", "Every partition has a leader", "KiB")
 		b.inspect("brokers")
 		b.follow("Broker 1")
 		b.awaitText("#broker-settings", "129600000", "36 h", "ssl.keystore.password", "Sensitive, never shown")
 		if strings.Contains(b.on("html", "e.outerHTML"), "s3cret") {
-			t.Error("the broker's page has a secret")
+			r.Error("the broker's page has a secret")
 		}
 		b.inspect("broker")
 		b.fill("name", " LOG.Retention.ms ")
@@ -145,11 +139,11 @@ func TestAClusterIsLookedIntoInTheConsole(t *testing.T) {
 		r.equal("a broker that does not exist", r.status(http.MethodGet, console.url+"/brokers/1/7", ""), "404")
 	})
 
-	step("ACLs", func() {
-		_, err := r.kadm.CreateACLs(t.Context(), kadm.NewACLs().Topics("erp.").ResourcePatternType(kadm.ACLPatternPrefixed).
+	namedStep(r, b, "ACLs", func(r *rig, b *browser) {
+		_, err := r.kadm.CreateACLs(r.Context(), kadm.NewACLs().Topics("erp.").ResourcePatternType(kadm.ACLPatternPrefixed).
 			Allow("User:CN=reporting,OU=Analytics,O=Example Trading Company,L=Yekaterinburg,C=RU").AllowHosts().Operations(kadm.OpRead))
 		r.check(err)
-		_, err = r.kadm.CreateACLs(t.Context(), kadm.NewACLs().Groups("billing").ResourcePatternType(kadm.ACLPatternLiteral).
+		_, err = r.kadm.CreateACLs(r.Context(), kadm.NewACLs().Groups("billing").ResourcePatternType(kadm.ACLPatternLiteral).
 			Deny("User:<b>intern</b>").DenyHosts("192.0.2.7").Operations(kadm.OpAll))
 		r.check(err)
 		b.follow("ACLs")
@@ -161,7 +155,7 @@ func TestAClusterIsLookedIntoInTheConsole(t *testing.T) {
 		b.lacks("#acls", "billing")
 	})
 
-	step("subjects, versions and differences", func() {
+	namedStep(r, b, "subjects, versions and differences", func(r *rig, b *browser) {
 		b.follow("Schemas")
 		b.awaitText("main", "add schema.registry.url")
 		b.photograph("no-registry")
@@ -177,6 +171,7 @@ func TestAClusterIsLookedIntoInTheConsole(t *testing.T) {
 		r.contains(changed("ins"), `"precision": 38`, `"doc": "<b>Валюта</b>"`)
 		r.equal("the removed lines", strings.Join(strings.Fields(changed("del")), " "), `− "precision": 30,`)
 		b.awaitText("#schema", "logicalType", "Валюта")
+		r.equal("the first highlighted name", b.text("#schema .syntax-name"), `"type"`)
 		b.inspect("subject")
 		r.equal("the download", r.page(b.on("#schema a.button", "e.href")), avroOrderWithCurrency)
 		b.fill("version", "1", "base", "2")
@@ -184,9 +179,11 @@ func TestAClusterIsLookedIntoInTheConsole(t *testing.T) {
 		b.awaitText("main", "Changes from version 2 to version 1")
 		r.contains(changed("del"), "currency")
 		r.equal("a version that does not exist", r.status(http.MethodGet, console.url+"/schemas/1?subject=shop%2Forders-value&version=3", ""), "404")
+		b.open(console.url + "/schemas/1?subject=" + longName)
+		r.equal("a keyword of Protobuf", b.on("#schema", `[...e.querySelectorAll(".syntax-keyword")].some(word => word.innerText == "message")`), "true")
 	})
 
-	step("a registry that refuses says why", func() {
+	namedStep(r, b, "a registry that refuses says why", func(r *rig, _ *browser) {
 		for status, cause := range map[int]string{
 			http.StatusUnauthorized: "check schema.registry.username", http.StatusForbidden: "lacks the right to read this: the list of subjects",
 			http.StatusNotFound: "check the path in schema.registry.url", http.StatusBadGateway: "does not answer: HTTP 502",
@@ -195,14 +192,42 @@ func TestAClusterIsLookedIntoInTheConsole(t *testing.T) {
 			page := plainText(r.page(console.url + "/schemas?cluster=1"))
 			r.contains(page, cause)
 			if strings.Contains(page, "s3cret") {
-				t.Errorf("the registry's answer shows in:\n%s", page)
+				r.Errorf("the registry's answer shows in:\n%s", page)
 			}
 			registry.ClearInterceptors()
 		}
 	})
 
-	step("pages name a cluster that is down", func() {
+	settings := console.url + r.named("/topics/1/~t/settings")
+	group := console.url + r.named("/groups/1?name=~g")
+	namedStep(r, b, "a change in Kafka that changes nothing says so", func(r *rig, b *browser) {
+		for _, change := range []struct{ value, banner string }{{"", "Nothing was changed"}, {"60000000", "Saved"}, {"60000000", "Nothing was changed"}} {
+			b.open(settings)
+			b.fill("setting", "retention.ms", "value", change.value)
+			b.click("[value=set]")
+			b.awaitText("#notice", change.banner)
+		}
+		b.open(console.url + r.named("/groups/1/reset?name=~g&strategy=current&scope=~t:0"))
+		b.click("[data-action=apply]")
+		b.awaitText("#notice", "Nothing was changed", "already at these offsets")
+		r.expect(`select count(*) from tidemark.journal where kind = 'kafka'`, "1")
+	})
+
+	namedStep(r, b, "a page keeps its title and what is stored when Kafka goes down", func(r *rig, b *browser) {
+		r.tidemark("run ~g")
+		r.apply(fmt.Sprintf(`clusters: [{name: main, nodes: [%q], parameters: {socket.timeout.ms: 1000}}]`, r.address))
 		r.fake.Close()
+		response, page := r.request(http.MethodPost, settings, "do=set&setting=retention.ms&value=70000000")
+		r.contains(response.Status+page, "503", "does not answer", `value="70000000"`)
+		b.open(settings)
+		b.awaitText("main", "Partitions and settings", r.named("Buses that read this topic: ~g"), "does not answer")
+		b.open(group)
+		b.awaitText("main", r.named("Kafka group ~g"), r.named("Positions of bus ~g"), "does not answer")
+		b.open(console.url + r.named("/topics/1/~t/0/5"))
+		b.awaitText("main", r.named("~t:0 #5"), "does not answer", "Processed")
+	})
+
+	namedStep(r, b, "lists name a cluster that is down", func(r *rig, b *browser) {
 		b.follow("Brokers")
 		b.awaitText("#live", "does not answer")
 		b.photograph("brokers-down")

@@ -17,46 +17,20 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 )
 
-// reader is a person who looks for messages. The steps of a test share their installation and their browser.
-type reader struct {
-	r       *rig
-	b       *browser
-	console string
-}
-
-func newReader(r *rig) reader {
-	console := r.serve()
-	return reader{r, r.signedInBrowser(console), console.url}
-}
-
-// step runs a part of a test under its own name. A failure ends only that part.
-func (p reader) step(name string, test func(p reader)) {
-	p.r.Run(name, func(t *testing.T) {
-		r, b := *p.r, *p.b
-		r.T, b.T = t, t
-		test(reader{&r, &b, p.console})
-	})
-}
-
-func (p reader) open(path string) {
-	p.r.Helper()
-	p.b.open(p.console + p.r.named(path))
-}
-
 // sees waits until the elements that a selector finds have these texts, joined by semicolons.
-func (p reader) sees(selector, want string) {
-	p.r.Helper()
-	p.r.awaitEqual(selector, func() string {
-		return p.r.unnamed(p.b.on("html", fmt.Sprintf(`[...e.querySelectorAll(%q)].map(e => e.textContent.trim()).join("; ")`, selector)))
+func (r *rig) sees(b *browser, selector, want string) {
+	r.Helper()
+	r.awaitEqual(selector, func() string {
+		return r.unnamed(b.on("html", fmt.Sprintf(`[...e.querySelectorAll(%q)].map(e => e.textContent.trim()).join("; ")`, selector)))
 	}, want)
 }
 
 // copied presses a button of the body's bar, and returns what it has put on the clipboard.
-func (p reader) copied(what string) string {
-	p.r.Helper()
-	p.b.script(`(window.clipboard = null, navigator.clipboard.writeText = async text => { window.clipboard = text }, "")`)
-	p.b.click("[data-copy=" + what + "]")
-	return p.b.script(`window.clipboard.toString()`)
+func (b *browser) copied(what string) string {
+	b.Helper()
+	b.script(`(window.clipboard = null, navigator.clipboard.writeText = async text => { window.clipboard = text }, "")`)
+	b.click("[data-copy=" + what + "]")
+	return b.script(`window.clipboard.toString()`)
 }
 
 const (
@@ -77,7 +51,7 @@ func TestMessagesAreFoundAndRead(t *testing.T) {
 	messages := records(
 		`early={"id":1}`,
 		`7={"id":9007199254740993,"customer":{"name":"\u0418\u0432\u0430\u043d\u043e\u0432"},"total":2.50,"lines":[{"sku":"A"}]}`,
-		`7={"id":9007199254740993,"customer":{"name":"Петров"},"total":2.50,"lines":[{"sku":"A"},{"sku":"B"}],"paid":true}`,
+		`7={"id":9007199254740993,"customer":{"name":"Петров \u0026 Co"},"total":2.50,"lines":[{"sku":"A"},{"sku":"B"}],"paid":true}`,
 		longKey+`=<Заказ номер="17"><Строка><Цена>2.50</Цена></Строка></Заказ>`)
 	for i, at := range []time.Duration{-2 * time.Hour, 500 * time.Millisecond, time.Second, time.Minute} {
 		messages[i].Timestamp = second.Add(at)
@@ -85,132 +59,135 @@ func TestMessagesAreFoundAndRead(t *testing.T) {
 	messages[3].Headers = []kgo.RecordHeader{{Key: "trace", Value: []byte(longKey)}}
 	r.produce(messages...)
 	r.tidemark("run ~g")
-	p := newReader(r)
+	console := r.serve()
+	b := r.signedInBrowser(console)
 	message := func(offset int) string {
 		return "/inbox/messages/" + strings.Split(r.listed("inbox list --consumer c", "id"), "; ")[offset-1]
 	}
 
-	p.step("a search decodes and ignores case", func(p reader) {
-		p.open("/topics/1/~t?text=иванов")
-		p.sees(listedOffsets, "0 #1")
-		p.sees(".record mark", "Иванов")
-		p.open("/inbox?text=иванов&columns=customer/name,total")
-		p.sees(inboxOffsets, "#1")
-		p.sees("#messages :is(.key, mark)", "7; Иванов; 2.50; Иванов")
-		p.b.inspectAsItIs("inbox-search")
-		p.b.follow("Process again…")
-		p.b.awaitText("main", "Messages that this applies to: 1")
+	namedStep(r, b, "a search decodes and ignores case", func(r *rig, b *browser) {
+		b.open(console.url + r.named("/topics/1/~t?text=иванов"))
+		r.sees(b, listedOffsets, "0 #1")
+		r.sees(b, ".record mark", "Иванов")
+		b.open(console.url + "/inbox?text=иванов&columns=customer/name,total")
+		r.sees(b, inboxOffsets, "#1")
+		r.sees(b, "#messages :is(.key, mark)", "7; Иванов; 2.50; Иванов")
+		b.inspectAsItIs("inbox-search")
+		b.follow("Process again…")
+		b.awaitText("main", "Messages that this applies to: 1")
 	})
-	p.step("commands find escaped text and keep case", func(p reader) {
+	namedStep(r, b, "commands find escaped text and keep case", func(r *rig, _ *browser) {
 		for _, command := range []string{"messages main ~t", "inbox list --consumer c"} {
 			for flags, want := range map[string]string{"Иванов": "1", "иванов": "", "иванов --ignore-case": "1"} {
-				p.r.equal(command+" "+flags, p.r.listed(command+" --contains "+flags, "offset"), want)
+				r.equal(command+" "+flags, r.listed(command+" --contains "+flags, "offset"), want)
 			}
 		}
 	})
-	p.step("a field alone is any value, and a value alone is refused", func(p reader) {
-		p.open("/topics/1/~t?field=paid&columns=lines/sku")
-		p.sees(listedOffsets, "0 #2")
-		p.sees(".record-fields dd", "A, B; true")
-		p.open("/topics/1/~t?value=7")
-		p.b.awaitText("#field-error", "the field that must have this value")
+	namedStep(r, b, "a field alone is any value, and a value alone is refused", func(r *rig, b *browser) {
+		b.open(console.url + r.named("/topics/1/~t?field=paid&columns=lines/sku"))
+		r.sees(b, listedOffsets, "0 #2")
+		r.sees(b, ".record-fields dd", "A, B; true")
+		b.open(console.url + r.named("/topics/1/~t?value=7"))
+		b.awaitText("#field-error", "the field that must have this value")
 	})
-	p.step("until includes its second", func(p reader) {
-		p.open("/topics/1/~t?view=time&from=2026-03-02T13:00&until=2026-03-02T14:00:00")
-		p.sees(listedOffsets, "0 #1")
-		p.open("/inbox?produced_until=2026-03-02T14:00")
-		p.sees(inboxOffsets, "#1")
+	namedStep(r, b, "until includes its second", func(r *rig, b *browser) {
+		b.open(console.url + r.named("/topics/1/~t?view=time&from=2026-03-02T13:00&until=2026-03-02T14:00:00"))
+		r.sees(b, listedOffsets, "0 #1")
+		b.open(console.url + "/inbox?produced_until=2026-03-02T14:00")
+		r.sees(b, inboxOffsets, "#1")
 	})
-	p.step("a badge says what became of the message", func(p reader) {
-		p.open("/topics/1/~t?columns=id,customer/name")
-		p.sees(".readers", "~g: Failed; ~g: Processed; ~g: Processed; ~g: passed over or expired")
+	namedStep(r, b, "a badge says what became of the message", func(r *rig, b *browser) {
+		b.open(console.url + r.named("/topics/1/~t?columns=id,customer/name"))
+		r.sees(b, ".readers", "~g: Failed; ~g: Processed; ~g: Processed; ~g: passed over or expired")
 	})
-	p.step("pages go back", func(p reader) {
-		p.open("/topics/1/~t?size=1")
+	namedStep(r, b, "pages go back", func(r *rig, b *browser) {
+		b.open(console.url + r.named("/topics/1/~t?size=1"))
 		for _, move := range []struct{ rel, shows string }{{"next", "2"}, {"next", "1"}, {"prev", "2"}, {"prev", "3"}} {
-			p.b.click("[rel=" + move.rel + "]")
-			p.sees(listedOffsets, "0 #"+move.shows)
+			b.click("[rel=" + move.rel + "]")
+			r.sees(b, listedOffsets, "0 #"+move.shows)
 		}
-		p.sees("[rel=prev]", "")
+		r.sees(b, "[rel=prev]", "")
 	})
-	p.step("a long key and header open", func(p reader) {
-		p.open("/topics/1/~t/0/3")
+	namedStep(r, b, "a long key and header open", func(r *rig, b *browser) {
+		b.open(console.url + r.named("/topics/1/~t/0/3"))
 		for _, place := range []string{".properties", "#headers"} {
-			p.b.click(place + " summary")
-			p.b.awaitText(place, longKey)
+			b.click(place + " summary")
+			b.awaitText(place, longKey)
 		}
 	})
-	p.step("XML gives its paths and values", func(p reader) {
-		p.open("/topics/1/~t/0/3")
-		p.b.click(".document .syntax-attribute")
-		p.r.equal("an attribute", p.copied("path")+" "+p.copied("value"), "@номер 17")
-		p.b.click(".document [data-value='2.50']")
-		p.r.equal("an element", p.copied("path"), "Строка/Цена")
-		p.b.click("[data-fold=true]")
-		p.r.equal("folded", p.b.on("[data-value='2.50']", "e.checkVisibility()"), "false")
-		p.b.photograph("xml-message")
+	namedStep(r, b, "XML gives its paths and values", func(r *rig, b *browser) {
+		b.open(console.url + r.named("/topics/1/~t/0/3"))
+		b.click(".document .syntax-attribute")
+		r.equal("an attribute", b.copied("path")+" "+b.copied("value"), "@номер 17")
+		b.click(".document [data-value='2.50']")
+		r.equal("an element", b.copied("path"), "Строка/Цена")
+		b.click("[data-fold=true]")
+		r.equal("folded", b.on("[data-value='2.50']", "e.checkVisibility()"), "false")
+		b.photograph("xml-message")
 	})
-	p.step("JSON folds, and is compared with the key's previous message", func(p reader) {
+	namedStep(r, b, "JSON folds, and is compared with the key's previous message", func(r *rig, b *browser) {
 		for _, page := range []string{"/topics/1/~t/0/2", message(2)} {
-			p.open(page)
-			p.sees("#changed-values tbody :is(th, td)", `customer/name; "Иванов"; "Петров"; lines[2]/sku; not given; "B"; paid; not given; true`)
+			b.open(console.url + r.named(page))
+			r.sees(b, "#changed-values tbody :is(th, td)", `customer/name; "Иванов"; "Петров & Co"; lines[2]/sku; not given; "B"; paid; not given; true`)
 		}
-		p.b.inspectAsItIs("json-message")
-		p.b.click(".document [data-path=id]")
-		p.r.equal("a number", p.copied("value"), "9007199254740993")
-		p.b.click(".document summary[data-path=customer]")
-		p.r.equal("folded", p.b.on("[data-path='customer/name']", "e.checkVisibility()"), "false")
-		p.r.equal("an object", p.copied("value"), "{\n  \"name\": \"Петров\"\n}")
+		b.inspectAsItIs("json-message")
+		b.click(".document [data-path=id]")
+		r.equal("a number", b.copied("value"), "9007199254740993")
+		b.click(".document summary[data-path=customer]")
+		r.equal("folded", b.on("[data-path='customer/name']", "e.checkVisibility()"), "false")
+		r.equal("an object", b.copied("value"), "{\n  \"name\": \"Петров & Co\"\n}")
 	})
-	p.step("a processed message leads to its rows", func(p reader) {
-		p.open(message(1))
-		p.b.follow("Rows in tables")
-		p.sees("main td", "9007199254740993; Петров; 2.50; 9007199254740993; A; 9007199254740993; B")
-		p.b.inspect("addressed-rows")
+	namedStep(r, b, "a processed message leads to its rows", func(r *rig, b *browser) {
+		b.open(console.url + message(1))
+		b.follow("Rows in tables")
+		r.sees(b, "main td", "9007199254740993; Петров & Co; 2.50; 9007199254740993; A; 9007199254740993; B")
+		b.inspect("addressed-rows")
 	})
-	p.step("a failure's actions are in sight on a phone", func(p reader) {
-		p.open("/inbox")
-		p.b.do(chromedp.EmulateViewport(390, 800))
-		defer p.b.do(chromedp.EmulateViewport(1280, 800))
-		p.r.equal("in sight", p.b.on("#causes a.button", "e.getBoundingClientRect().right <= 390"), "true")
+	namedStep(r, b, "on a phone, actions are in sight and no table scrolls sideways", func(r *rig, b *browser) {
+		b.open(console.url + "/inbox")
+		b.do(chromedp.EmulateViewport(390, 800))
+		defer b.do(chromedp.EmulateViewport(1280, 800))
+		r.equal("in sight", b.on("#causes a.button", "e.getBoundingClientRect().right <= 390"), "true")
+		r.awaitEqual("the list's hidden width", func() string { return b.on("#messages", "e.scrollWidth - e.clientWidth") }, "0")
+		r.equal("a cell's label", b.on("#messages td.key", `getComputedStyle(e, "::before").content`), `"Key"`)
 	})
-	p.step("an open list follows a status", func(p reader) {
-		p.open("/inbox")
-		p.sees("#messages .badge", "Failed; Processed; Processed")
-		p.r.tidemark("inbox skip --consumer c")
-		p.sees("#messages .badge", "Cancelled; Processed; Processed")
+	namedStep(r, b, "an open list follows a status", func(r *rig, b *browser) {
+		b.open(console.url + "/inbox")
+		r.sees(b, "#messages .badge", "Failed; Processed; Processed")
+		r.tidemark("inbox skip --consumer c")
+		r.sees(b, "#messages .badge", "Cancelled; Processed; Processed")
 	})
-	p.step("an open message follows its status", func(p reader) {
-		p.open(message(2))
-		p.sees("#status", "Processed")
-		p.r.tidemark("inbox again --execute --consumer c --id " + strings.TrimPrefix(message(2), "/inbox/messages/"))
-		p.sees("#status, #history .badge", "New; New; Processed")
+	namedStep(r, b, "an open message follows its status", func(r *rig, b *browser) {
+		b.open(console.url + message(2))
+		r.sees(b, "#status", "Processed")
+		r.tidemark("inbox again --execute --consumer c --id " + strings.TrimPrefix(message(2), "/inbox/messages/"))
+		r.sees(b, "#status, #history .badge", "New; New; Processed")
 	})
-	p.step("a key's history is paged", func(p reader) {
+	namedStep(r, b, "a key's history is paged", func(r *rig, b *browser) {
 		for n := range 55 {
-			p.r.send(fmt.Sprintf(`7={"id":9007199254740993,"total":%d}`, n))
+			r.send(fmt.Sprintf(`7={"id":9007199254740993,"total":%d}`, n))
 		}
-		p.r.tidemark("run ~g")
-		p.open(message(2))
-		p.b.awaitText("#changes", "Иванов")
-		p.b.follow("Next")
-		p.sees("#history th .strong", "#8; #7; #6; #5; #4; #2; #1")
+		r.tidemark("run ~g")
+		b.open(console.url + message(2))
+		b.awaitText("#changes", "Иванов")
+		b.follow("Next")
+		r.sees(b, "#history th .strong", "#8; #7; #6; #5; #4; #2; #1")
 	})
-	p.step("CSV is safe and unambiguous", func(p reader) {
-		p.r.createTopic("~csv", 1)
+	namedStep(r, b, "CSV is safe and unambiguous", func(r *rig, b *browser) {
+		r.createTopic("~csv", 1)
 		for _, record := range records("-5=", "+a="+tombstone, "'+a==1+1", "\xfb\xff") {
 			record.Topic = "~csv"
-			p.r.produce(record)
+			r.produce(record)
 		}
-		p.open("/topics/1/~csv")
-		address := p.b.on("a[href*='messages.csv']", "e.href")
-		rows, err := csv.NewReader(strings.NewReader(p.r.page(address))).ReadAll()
-		p.r.check(err)
+		b.open(console.url + r.named("/topics/1/~csv"))
+		address := b.on("a[href*='messages.csv']", "e.href")
+		rows, err := csv.NewReader(strings.NewReader(r.page(address))).ReadAll()
+		r.check(err)
 		var got []string
 		for _, row := range rows[1:] {
 			got = append(got, strings.Join(append(row[3:5:5], row[7:]...), ","))
 		}
-		p.r.equal("key, value, value_base64, key_is_null, tombstone, apostrophe_added", strings.Join(got, " "),
+		r.equal("key, value, value_base64, key_is_null, tombstone, apostrophe_added", strings.Join(got, " "),
 			"-5,,,false,false, '+a,,,false,true,key '+a,'=1+1,,false,false,value ,,'+/8=,true,false,value_base64")
 	})
 }
@@ -221,13 +198,14 @@ func TestReadingSaysWhatWentWrongAndGoesOn(t *testing.T) {
 	r.tidemark("run ~g")
 	r.createTopic("~long", 1)
 	r.fill("~long", 1, 600)
-	p := newReader(r)
+	console := r.serve()
+	b := r.signedInBrowser(console)
 
 	// The proxy can answer htmx as a gateway does that has timed out. While it does, Kafka is slow, so a search needs several requests.
 	var failing atomic.Bool
-	console, err := url.Parse(p.console)
+	direct, err := url.Parse(console.url)
 	r.check(err)
-	forward := httputil.NewSingleHostReverseProxy(&url.URL{Scheme: console.Scheme, Host: console.Host})
+	forward := httputil.NewSingleHostReverseProxy(&url.URL{Scheme: direct.Scheme, Host: direct.Host})
 	forward.ErrorHandler = func(w http.ResponseWriter, _ *http.Request, _ error) { w.WriteHeader(http.StatusBadGateway) }
 	proxy := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
 		if failing.Load() && request.Header.Get("HX-Request") != "" {
@@ -237,8 +215,8 @@ func TestReadingSaysWhatWentWrongAndGoesOn(t *testing.T) {
 		forward.ServeHTTP(w, request)
 	}))
 	t.Cleanup(proxy.Close)
-	t.Cleanup(func() { p.b.open("about:blank") })
-	p.console = proxy.URL + console.Path
+	t.Cleanup(func() { b.open("about:blank") })
+	console.url = proxy.URL + direct.Path
 	r.fake.ControlKey(int16(kmsg.Fetch), func(kmsg.Request) (kmsg.Response, error, bool) {
 		r.fake.KeepControl()
 		if failing.Load() {
@@ -247,49 +225,49 @@ func TestReadingSaysWhatWentWrongAndGoesOn(t *testing.T) {
 		return nil, nil, false
 	})
 
-	p.step("a search names the registry's outage", func(p reader) {
+	namedStep(r, b, "a search names the registry's outage", func(r *rig, b *browser) {
 		registry.Intercept(func(w http.ResponseWriter, _ *http.Request) bool {
 			w.WriteHeader(http.StatusServiceUnavailable)
 			return true
 		})
 		defer registry.ClearInterceptors()
-		p.open("/inbox?text=567890.25")
-		p.b.awaitText("#list", "cannot be searched", "the schema registry does not answer")
-		p.open("/topics/1/~t?field=id&value=2")
-		p.b.awaitText("#progress", "the schema registry does not answer", "The search is incomplete")
+		b.open(console.url + "/inbox?text=567890.25")
+		b.awaitText("#list", "cannot be searched", "the schema registry does not answer")
+		b.open(console.url + r.named("/topics/1/~t?field=id&value=2"))
+		b.awaitText("#progress", "the schema registry does not answer", "The search is incomplete")
 		registry.ClearInterceptors()
-		p.r.awaitEqual("after Try again", func() string {
-			return p.b.on("main", `(e.querySelector("[data-action=continue]")?.click(), e.querySelectorAll(".record").length)`)
+		r.awaitEqual("after Try again", func() string {
+			return b.on("main", `(e.querySelector("[data-action=continue]")?.click(), e.querySelectorAll(".record").length)`)
 		}, "1")
-		p.open("/inbox?text=567890.25")
-		p.sees(inboxOffsets, "#0")
+		b.open(console.url + "/inbox?text=567890.25")
+		r.sees(b, inboxOffsets, "#0")
 	})
-	p.step("a search outlasts a failed request", func(p reader) {
+	namedStep(r, b, "a search outlasts a failed request", func(r *rig, b *browser) {
 		failing.Store(true)
 		defer failing.Store(false)
-		p.open("/topics/1/~long?text=k37")
-		p.b.awaitText("#progress", "Reading is interrupted")
+		b.open(console.url + r.named("/topics/1/~long?text=k37"))
+		b.awaitText("#progress", "Reading is interrupted")
 		failing.Store(false)
-		p.b.awaitText("#progress", "Messages: 6. Offsets looked at: 600.")
-		p.sees("#notice, #scan-failure", "")
+		b.awaitText("#progress", "Messages: 6. Offsets looked at: 600.")
+		r.sees(b, "#notice, #scan-failure", "")
 	})
-	p.step("a tail outlasts a failed request", func(p reader) {
-		p.open("/topics/1/~long?view=tail")
+	namedStep(r, b, "a tail outlasts a failed request", func(r *rig, b *browser) {
+		b.open(console.url + r.named("/topics/1/~long?view=tail"))
 		failing.Store(true)
 		defer failing.Store(false)
-		p.b.awaitText("#progress", "Reading is interrupted")
-		p.r.produce(&kgo.Record{Topic: "~long", Value: []byte("meanwhile")})
+		b.awaitText("#progress", "Reading is interrupted")
+		r.produce(&kgo.Record{Topic: "~long", Value: []byte("meanwhile")})
 		failing.Store(false)
-		p.b.awaitText(".record", "meanwhile")
-		p.r.equal("the failure is shown", p.b.on("#scan-failure", "e.checkVisibility()"), "false")
+		b.awaitText(".record", "meanwhile")
+		r.equal("the failure is shown", b.on("#scan-failure", "e.checkVisibility()"), "false")
 	})
-	p.step("a tail's skipped count outlasts its rows", func(p reader) {
-		p.open("/topics/1/~long?view=tail&size=300")
-		p.b.click("[data-action=pause]")
-		p.b.text("[data-action=continue]")
-		p.r.fill("~long", 1, 1000)
-		p.b.click("[data-action=continue]")
-		p.b.awaitText("#progress", "left out so far: 700")
+	namedStep(r, b, "a tail's skipped count outlasts its rows", func(r *rig, b *browser) {
+		b.open(console.url + r.named("/topics/1/~long?view=tail&size=300"))
+		b.click("[data-action=pause]")
+		b.text("[data-action=continue]")
+		r.fill("~long", 1, 1000)
+		b.click("[data-action=continue]")
+		b.awaitText("#progress", "left out so far: 700")
 	})
 }
 
@@ -299,9 +277,10 @@ func TestTheInboxHasOneGroupForEachCause(t *testing.T) {
 	r.consume(appends)
 	r.send(`bad customer "Acme"`, `bad customer "Ёж"`, `bad customer "Zed"`, `bad field: "inn"`, `bad field: "inn"`, `bad field: "kpp"`)
 	r.tidemark("run ~g")
-	p := newReader(r)
-	p.open("/inbox")
-	p.sees("#causes td:is(.prose, .number)", `cannot take bad customer …; 3; cannot take bad field: "inn"; 2; cannot take bad field: "kpp"; 1`)
+	console := r.serve()
+	b := r.signedInBrowser(console)
+	b.open(console.url + "/inbox")
+	r.sees(b, "#causes td:is(.prose, .number)", `cannot take bad customer …; 3; cannot take bad field: "inn"; 2; cannot take bad field: "kpp"; 1`)
 }
 
 func TestAKeyThatIsTooLongAddressesNoOtherRow(t *testing.T) {

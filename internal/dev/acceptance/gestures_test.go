@@ -14,16 +14,6 @@ import (
 	"github.com/chromedp/chromedp/kb"
 )
 
-// namedStep runs part of a test that shares a rig and a browser. If it fails, the steps after it still run.
-func namedStep(r *rig, b *browser, name string, do func(r *rig, b *browser)) {
-	r.Run(name, func(t *testing.T) {
-		ownRig, ownBrowser := *r, *b
-		ownRig.T = t
-		ownBrowser.T = t
-		do(&ownRig, &ownBrowser)
-	})
-}
-
 // centreOf returns the point of the window at which a user would press an element.
 func (b *browser) centreOf(selector string) (x, y float64) {
 	b.Helper()
@@ -137,6 +127,8 @@ func TestOneGestureDoesOneThing(t *testing.T) {
 		// This is what a page sends when someone else has stopped the bus since its last refresh.
 		b.on("#head", fmt.Sprintf(`(htmx.ajax("POST", %q, {source: "#notice"}), "")`, bus+"/stop"))
 		b.awaitText("#notice", "already stopped")
+		b.on("#head", fmt.Sprintf(`(htmx.ajax("POST", %q, {source: "#notice"}), "")`, bus+"/warnings/1/acknowledge"))
+		b.awaitText("#notice", "Nothing was changed", "already acknowledged")
 	})
 
 	namedStep(r, b, "skipping shows its messages, and says if they are gone", func(r *rig, b *browser) {

@@ -106,8 +106,8 @@ func TestANestedMessageIsMappedToTwoTablesWithoutYAML(t *testing.T) {
 	b.click("[value=mapping]")
 	r.awaitEqual("the marked line", marked, "colour: red")
 
-	// Neither switching nor mapping loses comments, or the fields that only YAML has.
-	typed := "# From the shop.\n\n" + strings.Replace(mapped, "total: sum", "total:   sum # In roubles.", 1) + "  when: {status: [P, N]}\n  mode: patch\n"
+	// Neither switching nor mapping loses comments, blank lines, or the fields that only YAML has.
+	typed := "# From the shop.\n\n" + strings.Replace(mapped, "total: sum", "total:   sum # In roubles.", 1) + "\n  when: {status: [P, N]}\n  mode: patch\n"
 	b.fill("objects", typed)
 	b.click("[value=mapping]")
 	b.awaitText("#table-0", "Also set in YAML: mode, when")
@@ -118,7 +118,7 @@ func TestANestedMessageIsMappedToTwoTablesWithoutYAML(t *testing.T) {
 	b.pickField(line("sku"), "buyer/city")
 	b.save("Saved: rule set")
 	b.open(console.url + "/rules/1?view=yaml")
-	r.contains(b.on("#objects", "e.value"), "# From the shop.\n", "total: sum # In roubles.\n", "when: {status: [P, N]}", "mode: patch", `sku: "../../buyer/city"`)
+	r.contains(b.on("#objects", "e.value"), "# From the shop.\n", "total: sum # In roubles.\n", "\n\n  when: {status: [P, N]}", "mode: patch", `sku: "../../buyer/city"`)
 
 	r.consume(`topics: [{topic: ~t, conversion: {rules: rules}}]`)
 	r.tidemark("run ~g")
@@ -136,16 +136,11 @@ func TestFaultsOfTheRulesEditor(t *testing.T) {
 	r.apply(file)
 	r.tidemark("run ~g")
 	console := r.serve()
-	shared := r.signedInBrowser(console)
-	step := func(name string, run func(b *browser)) {
-		t.Run(name, func(t *testing.T) {
-			b := &browser{T: t, tab: shared.tab, basePath: shared.basePath}
-			b.open(console.url + "/rules/1?view=yaml")
-			run(b)
-		})
-	}
+	b := r.signedInBrowser(console)
+	editor := console.url + "/rules/1?view=yaml"
 
-	step("Try gives the row that processing gave", func(b *browser) {
+	namedStep(r, b, "Try gives the row that processing gave", func(r *rig, b *browser) {
+		b.open(editor)
 		b.click("[value=load]")
 		b.on("#body", `e.value.match("3")[0]`)
 		b.click("[value=try]")
@@ -154,7 +149,8 @@ func TestFaultsOfTheRulesEditor(t *testing.T) {
 			b.Errorf("Try gives %q, and the table has %q", tried, stored)
 		}
 	})
-	step("Enter in the trial's key tries and does not save", func(b *browser) {
+	namedStep(r, b, "Enter in the trial's key tries and does not save", func(r *rig, b *browser) {
+		b.open(editor)
 		b.fill("name", "renamed", "body", `{"id": 9}`)
 		b.do(chromedp.SendKeys("#key", "k\r"))
 		b.on("#trial, #notice .banner", "e")
@@ -163,20 +159,19 @@ func TestFaultsOfTheRulesEditor(t *testing.T) {
 		}
 		b.awaitText("#trial", "would be processed")
 	})
-	step("saved YAML keeps its comments, also through a file", func(b *browser) {
+	namedStep(r, b, "saved YAML keeps its comments, also through a file", func(r *rig, b *browser) {
+		b.open(editor)
 		typed := "# Ask Olga first.\n" + objects + " # All of it."
 		b.fill("objects", typed)
 		b.save("Saved: rule set")
 		r.apply(file)
-		b.open(console.url + "/rules/1?view=yaml")
+		b.open(editor)
 		if got := b.on("#objects", "e.value"); got != typed {
 			b.Errorf("got:\n%s", got)
 		}
 	})
-	t.Run("YAML that nests without end is refused", func(t *testing.T) {
+	namedStep(r, b, "YAML that nests without end is refused", func(r *rig, _ *browser) {
 		_, page := r.request(http.MethodPost, console.url+"/rules/new", "name=deep&objects="+url.QueryEscape(strings.Repeat("[", 2000)))
-		if err := missing(page, "1000 levels"); err != nil {
-			t.Error(err)
-		}
+		r.contains(page, "1000 levels")
 	})
 }

@@ -95,10 +95,10 @@ func (s *Service) RequestRun(ctx context.Context, actor model.Actor, id model.Bu
 }
 
 // AcknowledgeWarning takes a warning off the bus's page. The warning is the id of a correction in the journal,
-// where it stays. An operator may call it.
-func (s *Service) AcknowledgeWarning(ctx context.Context, actor model.Actor, id model.BusID, warning int64) error {
+// where it stays. It reports whether the warning was still on the page. An operator may call it.
+func (s *Service) AcknowledgeWarning(ctx context.Context, actor model.Actor, id model.BusID, warning int64) (changed bool, _ error) {
 	if err := actor.Require(model.RoleOperator); err != nil {
-		return err
+		return false, err
 	}
 	return control.Acknowledge(ctx, s.db, id, warning, actor.Name)
 }

@@ -133,7 +133,12 @@ func TestAnAcknowledgedWarningLeavesTheView(t *testing.T) {
 	if len(warnings) != 1 {
 		t.Fatalf("got warnings %+v, want one", warnings)
 	}
-	testenv.Require(t, s.AcknowledgeWarning(t.Context(), operator, bus.ID, warnings[0].ID))
+	for _, want := range []bool{true, false} {
+		changed, err := s.AcknowledgeWarning(t.Context(), operator, bus.ID, warnings[0].ID)
+		if err != nil || changed != want {
+			t.Fatalf("changed: %v, want %v; %v", changed, want, err)
+		}
+	}
 	if left := view(t, s, bus.ID, ViewOptions{}).Warnings; len(left) != 0 {
 		t.Errorf("got warnings %+v, want none", left)
 	}

@@ -107,29 +107,36 @@ func (s *Service) Grow(ctx context.Context, actor model.Actor, cluster model.Clu
 	return s.journal(ctx, actor, c, model.Say("Changed: %v", titleOf(topic)), details)
 }
 
-// ChangeSetting sets one of a topic's settings. An empty value goes back to the broker's. It needs an administrator.
-func (s *Service) ChangeSetting(ctx context.Context, actor model.Actor, cluster model.ClusterID, topic, name, value string) error {
+// ChangeSetting sets one of a topic's settings, and reports whether that has changed it. An empty value goes back to the
+// broker's. It needs an administrator.
+func (s *Service) ChangeSetting(ctx context.Context, actor model.Actor, cluster model.ClusterID, topic, name, value string) (bool, error) {
 	if err := actor.Require(model.RoleAdmin); err != nil {
-		return err
+		return false, err
 	}
 	if err := model.Require("setting", name != ""); err != nil {
-		return err
+		return false, err
 	}
 	c, err := s.connect(ctx, cluster)
 	if err != nil {
-		return err
+		return false, err
 	}
 	// A login may have the right to change settings without the right to read them. The journal then lacks the old value.
 	var before string
+	var wasSo bool
 	for _, setting := range c.client.TopicSettings(ctx, topic)[topic].Settings {
 		if setting.Name == name {
 			before = setting.Value
+			wasSo = value == "" && !setting.Own || value != "" && setting.Own && setting.Value == value
 		}
 	}
+	// The change is sent in any case, since the broker that was asked may not yet know of the last one.
 	if err := c.client.SetTopicSetting(ctx, topic, kafka.Setting{Name: name, Value: value}); err != nil {
-		return model.InField("value", err)
+		return false, model.InField("value", err)
 	}
-	return s.journal(ctx, actor, c, model.Say("Changed: %v", titleOf(topic)), changed(name, before, value))
+	if wasSo {
+		return false, nil
+	}
+	return true, s.journal(ctx, actor, c, model.Say("Changed: %v", titleOf(topic)), changed(name, before, value))
 }
 
 // Delete deletes a topic with its messages, for good; confirmation must repeat its name. The buses that read it keep

@@ -120,38 +120,42 @@ func (s *Service) PreviewGroupReset(ctx context.Context, actor model.Actor, clus
 }
 
 // ResetGroup commits a previewed plan for a group that has no members. It refuses the whole plan if any of its
-// offsets has moved since the preview. It needs an operator.
-func (s *Service) ResetGroup(ctx context.Context, actor model.Actor, cluster model.ClusterID, name string, plan reset.Plan) error {
+// offsets has moved since the preview. It reports whether any offset has changed. It needs an operator.
+func (s *Service) ResetGroup(ctx context.Context, actor model.Actor, cluster model.ClusterID, name string, plan reset.Plan) (changed bool, _ error) {
 	if err := actor.Require(model.RoleOperator); err != nil {
-		return err
+		return false, err
 	}
 	group, err := s.loadInactiveGroup(ctx, cluster, name)
 	if err != nil {
-		return err
+		return false, err
 	}
 	if err := plan.Check(group.Offsets, model.KafkaGroup(name).Title()); err != nil {
-		return err
+		return false, err
 	}
 	client := group.connection.client
 	committed, err := client.Committed(ctx, name)
 	if err != nil {
-		return err
+		return false, err
 	}
 	var moves []model.Move
 	for _, step := range plan {
 		if hasMoved(step.Move, committed) {
-			return model.Refuse(model.Conflict, "the position of %v has moved since the preview; look at a new one", step.Title())
+			return false, model.Refuse(model.Conflict, "the position of %v has moved since the preview; look at a new one", step.Title())
 		}
 		if step.To == nil {
-			return model.Refuse(model.Invalid, "a group's offsets cannot be forgotten one by one; delete the group instead")
+			return false, model.Refuse(model.Invalid, "a group's offsets cannot be forgotten one by one; delete the group instead")
 		}
 		moves = append(moves, step.Move)
+		changed = changed || step.From == nil || *step.From != *step.To
+	}
+	if !changed {
+		return false, nil
 	}
 	if err := client.CommitFor(ctx, name, moves); err != nil {
-		return err
+		return false, err
 	}
 	phrase := model.Say("Kafka's offsets reset: %v", model.KafkaGroup(name).Title())
-	return s.journal(ctx, actor, group.connection, phrase, model.Details{Moves: moves})
+	return true, s.journal(ctx, actor, group.connection, phrase, model.Details{Moves: moves})
 }
 
 // hasMoved reports whether a partition's committed offset differs from the one that the move starts from.

@@ -88,6 +88,9 @@ func (s *Service) MessageAt(ctx context.Context, actor model.Actor, cluster mode
 		return Found{}, err
 	}
 	log := offsets.Partition(tp)
+	if log.Err != nil && int(tp.Partition) < len(offsets[tp.Topic].Partitions) {
+		return Found{}, model.Refuse(model.Unavailable, "Partition %v cannot be read: %v", tp.Partition, log.Err)
+	}
 	if log.Err != nil || offset < log.Earliest || offset >= log.Stable {
 		return Found{}, notFound
 	}

@@ -147,13 +147,15 @@ func TestAGroupResetIsRefusedOnceItsOffsetHasMoved(t *testing.T) {
 	tp := model.TopicPartition{Topic: "t"}
 	testenv.Require(t, c.client.CommitFor(t.Context(), "g", []model.Move{{TopicPartition: tp, To: new(int64(4))}}))
 	plan := reset.Plan{{Move: model.Move{TopicPartition: tp, From: new(int64(4)), To: new(int64(1))}, ReadsFrom: new(int64(1))}}
-	testenv.Require(t, s.ResetGroup(t.Context(), admin, cluster, "g", plan))
+	_, err = s.ResetGroup(t.Context(), admin, cluster, "g", plan)
+	testenv.Require(t, err)
 	group, err := s.Group(t.Context(), admin, cluster, "g")
 	testenv.Require(t, err)
 	if got := group.Offsets.Rows[0].Commit.Offset; got != 1 {
 		t.Errorf("the offset is %d, want 1", got)
 	}
-	expectRefusal(t, s.ResetGroup(t.Context(), admin, cluster, "g", plan), model.Conflict)
+	_, err = s.ResetGroup(t.Context(), admin, cluster, "g", plan)
+	expectRefusal(t, err, model.Conflict)
 }
 
 func TestAnExportFollowsAnElection(t *testing.T) {
