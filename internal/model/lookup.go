@@ -88,7 +88,13 @@ func (d *Directory) TopicsOf(group Group) (topics []string) {
 
 // ConsumersOf lists the members of a group.
 func (d *Directory) ConsumersOf(group Group) []Consumer {
-	return slices.DeleteFunc(slices.Clone(d.Consumers), func(c Consumer) bool { return c.Group != group })
+	var members []Consumer
+	for i := range d.Consumers {
+		if d.Consumers[i].Group == group {
+			members = append(members, d.Consumers[i])
+		}
+	}
+	return members
 }
 
 // RequireCluster is Cluster with an error that lists the names there are.
