@@ -57,7 +57,6 @@ func plainStringLength(text []byte) int {
 // specialBytes looks at eight bytes at once. The lowest bit that it sets is in the first byte that is a quote,
 // a backslash or a control character. A subtraction borrows only at such a byte, so none before it is marked.
 func specialBytes(word uint64) uint64 {
-	const ones, highBits = 0x0101010101010101, 0x8080808080808080
 	quotes := word ^ ones*'"'
 	backslashes := word ^ ones*'\\'
 	return ((word - ones*' ') | (quotes - ones) | (backslashes - ones)) &^ word & highBits

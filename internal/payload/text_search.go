@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/binary"
 	"html"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode"
@@ -169,8 +170,24 @@ func (s *TextSearch) index(text []byte) int {
 	if !s.ignoresCase {
 		return bytes.Index(text, s.wanted)
 	}
+	// This spares the folding of a document in which every Russian letter is still an escape.
+	if !isASCII(s.wanted) && isASCII(text) {
+		return -1
+	}
 	s.folded = appendFolded(s.folded[:0], text)
 	return bytes.Index(s.folded, s.wanted)
+}
+
+// These masks work on eight bytes at once: ones has the lowest bit of each, and highBits the highest.
+const ones, highBits = 0x0101010101010101, 0x8080808080808080
+
+func isASCII(text []byte) bool {
+	for ; len(text) >= 8; text = text[8:] {
+		if binary.LittleEndian.Uint64(text)&highBits != 0 {
+			return false
+		}
+	}
+	return !slices.ContainsFunc(text, func(b byte) bool { return b >= utf8.RuneSelf })
 }
 
 // twoByteFolds has fold's answer for every character of one or two bytes, which covers Latin, Greek and Cyrillic.
@@ -185,7 +202,6 @@ func fold(r rune) rune { return unicode.ToLower(unicode.ToUpper(r)) }
 
 // appendFolded appends a text in lower case. It takes ASCII eight bytes at a time, since most of any document is that.
 func appendFolded(out, text []byte) []byte {
-	const ones, highBits = 0x0101010101010101, 0x8080808080808080
 	for len(text) > 0 {
 		if len(text) >= 8 {
 			if word := binary.LittleEndian.Uint64(text); word&highBits == 0 {
@@ -196,10 +212,15 @@ func appendFolded(out, text []byte) []byte {
 				continue
 			}
 		}
-		r, size := utf8.DecodeRune(text)
-		if int(r) < len(twoByteFolds) {
+		r, size := rune(text[0]), 1
+		switch {
+		case r < utf8.RuneSelf:
 			r = twoByteFolds[r]
-		} else {
+		case 0xc2 <= r && r < 0xe0 && len(text) > 1 && !utf8.RuneStart(text[1]):
+			r = twoByteFolds[r&0x1f<<6|rune(text[1]&0x3f)]
+			size = 2
+		default:
+			r, size = utf8.DecodeRune(text)
 			r = fold(r)
 		}
 		out = utf8.AppendRune(out, r)
@@ -236,8 +257,11 @@ func JSONEscape(text []byte) (r rune, size int) {
 	if len(text) < 2 || text[0] != '\\' {
 		return 0, 0
 	}
-	if i := strings.IndexByte(`"\/bfnrt`, text[1]); i >= 0 {
-		return rune("\"\\/\b\f\n\r\t"[i]), 2
+	if text[1] != 'u' {
+		if i := strings.IndexByte(`"\/bfnrt`, text[1]); i >= 0 {
+			return rune("\"\\/\b\f\n\r\t"[i]), 2
+		}
+		return 0, 0
 	}
 	r = escapedUnit(text)
 	switch {
@@ -252,23 +276,21 @@ func JSONEscape(text []byte) (r rune, size int) {
 	return r, 2 * unitSize
 }
 
-// escapedUnit reads \u and four hexadecimal digits, or returns -1.
-func escapedUnit(text []byte) (unit rune) {
+// escapedUnit reads \u and four hexadecimal digits. It returns a negative number if they are not there.
+func escapedUnit(text []byte) rune {
 	if len(text) < len(`\u0000`) || text[0] != '\\' || text[1] != 'u' {
 		return -1
 	}
-	for _, digit := range text[2:6] {
-		switch lower := digit | 0x20; {
-		case '0' <= digit && digit <= '9':
-			unit = unit<<4 | rune(digit-'0')
-		case 'a' <= lower && lower <= 'f':
-			unit = unit<<4 | rune(lower-'a'+10)
-		default:
-			return -1
-		}
-	}
-	return unit
+	return hexDigits[text[2]]<<12 | hexDigits[text[3]]<<8 | hexDigits[text[4]]<<4 | hexDigits[text[5]]
 }
+
+// hexDigits has each byte's value as a hexadecimal digit, or -1.
+var hexDigits = func() (digits [256]rune) {
+	for b := range digits {
+		digits[b] = rune(strings.IndexRune("0123456789abcdef", unicode.ToLower(rune(b))))
+	}
+	return digits
+}()
 
 // xmlReference reads the character reference or the entity that a text begins with. The size is zero if there is none.
 func xmlReference(text []byte) (r rune, size int) {
