@@ -80,25 +80,31 @@ func (b *bench) compareCommits(ctx context.Context) error {
 		variant("of a table with triggers, while the producer runs", "", table, true))
 }
 
+// timeSendingLatency first has an empty queue. Then a transaction stays open for minutes, so that no sent row can be vacuumed.
 func (b *bench) timeSendingLatency(ctx context.Context) error {
-	const perSecond, deadRows = 1000, 300_000
-	fmt.Printf("\nsending-latency: %d commits a second for %v, from each commit to a reader of committed records\n", perSecond, steadySpan)
-	for _, dead := range []int{0, deadRows} {
-		var medians, worst series
-		for range b.rounds {
-			delays, err := b.measureSendingLatency(ctx, perSecond, dead)
-			if err != nil {
-				return err
-			}
-			medians = append(medians, delays.median())
-			worst = append(worst, slices.Sorted(slices.Values(delays))[len(delays)*99/100])
+	const perSecond, deadRows, openMinutes = 1000, 300_000, 3
+	report := func(when string, delays series) {
+		fmt.Printf("%s: the median %.0f ms, the 99th percentile %.0f ms\n", when, delays.median(), slices.Sorted(slices.Values(delays))[len(delays)*99/100])
+	}
+	fmt.Printf("\nsending-latency: %d commits a second, from each commit to a reader of committed records\n", perSecond)
+	for range b.rounds {
+		delays, err := b.measureSendingLatency(ctx, perSecond, 0, steadySpan)
+		if err != nil {
+			return err
 		}
-		fmt.Printf("with %d dead rows under an open transaction: the median %v ms, the 99th percentile %v ms\n", dead, medians, worst)
+		report("with an empty queue", delays)
+		if delays, err = b.measureSendingLatency(ctx, perSecond, deadRows, openMinutes*time.Minute); err != nil {
+			return err
+		}
+		const perMinute = 60 * perSecond
+		for minute := range openMinutes {
+			report(fmt.Sprintf("in minute %d of an open transaction, from %d dead rows", minute+1, deadRows+minute*perMinute), delays[minute*perMinute:][:perMinute])
+		}
 	}
 	return nil
 }
 
-func (b *bench) measureSendingLatency(ctx context.Context, perSecond, deadRows int) (delays series, _ error) {
+func (b *bench) measureSendingLatency(ctx context.Context, perSecond, deadRows int, span time.Duration) (delays series, _ error) {
 	const countSent = `select coalesce(max(total), 0) from tidemark.receipts`
 	db, err := b.newDatabase(ctx, "")
 	if err == nil {
@@ -135,7 +141,7 @@ func (b *bench) measureSendingLatency(ctx context.Context, perSecond, deadRows i
 	}
 	defer reader.Close()
 
-	warming, count := perSecond*int(warmUp.Seconds()/2), perSecond*int((warmUp/2+steadySpan).Seconds())
+	warming, count := perSecond*int(warmUp.Seconds()/2), perSecond*int((warmUp/2+span).Seconds())
 	committed, read := make([]time.Time, count), make([]time.Time, count)
 	parts, ctx := errgroup.WithContext(ctx)
 	began := time.Now()
@@ -157,7 +163,7 @@ func (b *bench) measureSendingLatency(ctx context.Context, perSecond, deadRows i
 		})
 	}
 	parts.Go(func() error {
-		waiting, cancel := context.WithTimeout(ctx, 3*steadySpan)
+		waiting, cancel := context.WithTimeout(ctx, span+time.Minute)
 		defer cancel()
 		for seen := 0; seen < count; {
 			fetches := reader.PollFetches(waiting)

@@ -2,6 +2,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"flag"
@@ -47,36 +48,38 @@ var serverSettings = []string{"shared_buffers=1GB", "max_wal_size=8GB", "checkpo
 type workload struct {
 	name string
 	run  func(*bench, context.Context) error
+	// rounds is how often it is measured, unless -rounds says otherwise. Long workloads have one, and noisy ones more than three.
+	rounds int
 }
 
 var workloads = []workload{
-	{"orders", (*bench).compareOrders},
-	{"updates", (*bench).compareUpdates},
-	{"hot", (*bench).compareHot},
-	{"changes", (*bench).compareChanges},
-	{"debezium", (*bench).compareDebezium},
-	{"untidy", (*bench).compareUntidy},
-	{"memory", (*bench).compareMemory},
-	{"invoices", (*bench).compareInvoices},
-	{"lanes", (*bench).compareThreads},
-	{"viewer", (*bench).timeViewer},
-	{"latency", (*bench).timeLatency},
-	{"light", (*bench).timeLightTraffic},
-	{"idle", (*bench).timeIdling},
-	{"scale", (*bench).compareScales},
-	{"pages", (*bench).timePages},
-	{"overview", (*bench).timeOverview},
-	{"sending", (*bench).compareSending},
-	{"commits", (*bench).compareCommits},
-	{"sending-latency", (*bench).timeSendingLatency},
+	{"orders", (*bench).compareOrders, 3},
+	{"updates", (*bench).compareUpdates, 3},
+	{"hot", (*bench).compareHot, 3},
+	{"changes", (*bench).compareChanges, 3},
+	{"debezium", (*bench).compareDebezium, 3},
+	{"untidy", (*bench).compareUntidy, 3},
+	{"memory", (*bench).compareMemory, 1},
+	{"invoices", (*bench).compareInvoices, 3},
+	{"lanes", (*bench).compareThreads, 1},
+	{"viewer", (*bench).timeViewer, 3},
+	{"latency", (*bench).timeLatency, 1},
+	{"light", (*bench).timeLightTraffic, 1},
+	{"idle", (*bench).timeIdling, 1},
+	{"scale", (*bench).compareScales, 1},
+	{"pages", (*bench).timePages, 3},
+	{"overview", (*bench).timeOverview, 15},
+	{"sending", (*bench).compareSending, 3},
+	{"commits", (*bench).compareCommits, 7},
+	{"sending-latency", (*bench).timeSendingLatency, 1},
 	// Runs only when it is named.
-	{"soak", (*bench).soak},
+	{"soak", (*bench).soak, 1},
 }
 
 func main() {
 	b := &bench{only: regexp.MustCompile(""), filled: map[ordersTopic]orders{}}
 	flag.IntVar(&b.messages, "messages", 1_000_000, "orders in a topic; the other workloads scale with it")
-	flag.IntVar(&b.rounds, "rounds", 3, "runs of each contender")
+	flag.IntVar(&b.rounds, "rounds", 0, "runs of each contender, in place of each workload's own number")
 	flag.Func("only", "run only the contenders whose names match this `expression`", func(text string) (err error) {
 		b.only, err = regexp.Compile("(?i)" + text)
 		return err
@@ -101,7 +104,7 @@ func main() {
 
 func (b *bench) run(ctx context.Context, names []string) (err error) {
 	chosen := slices.DeleteFunc(slices.Clone(workloads), func(w workload) bool { return !slices.Contains(names, w.name) })
-	if len(chosen) != len(names) || b.messages < 1000 || b.rounds < 1 || b.soakFor < time.Minute {
+	if len(chosen) != len(names) || b.messages < 1000 || b.rounds < 0 || b.soakFor < time.Minute {
 		return errors.New("a workload is unknown, or a count is too small; see -help")
 	}
 	if b.dir, err = os.MkdirTemp("", "tidemark-bench-"); err != nil {
@@ -127,13 +130,17 @@ func (b *bench) run(ctx context.Context, names []string) (err error) {
 		return err
 	}
 	defer b.kafka.Stop()
-	fmt.Printf("Apache Kafka %s, PostgreSQL %s, %d cores. Figures are medians of %d runs, with their range.\n",
-		testenv.KafkaVersion, b.admin.PgConn().ParameterStatus("server_version"), runtime.NumCPU(), b.rounds)
+	fmt.Printf("Apache Kafka %s, PostgreSQL %s, %d cores. Figures are medians, with their range.\n",
+		testenv.KafkaVersion, b.admin.PgConn().ParameterStatus("server_version"), runtime.NumCPU())
+	askedRounds := b.rounds
 	for _, w := range chosen {
 		b.workload = w.name
+		b.rounds = cmp.Or(askedRounds, w.rounds)
+		began := time.Now()
 		if err := w.run(b, ctx); err != nil {
 			return fmt.Errorf("%s: %w", w.name, err)
 		}
+		fmt.Printf("(%s took %v; rounds: %d)\n", w.name, time.Since(began).Round(time.Second), b.rounds)
 	}
 	return nil
 }
