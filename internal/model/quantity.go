@@ -9,8 +9,15 @@ import (
 	"time"
 )
 
+// mayBeMonths matches a number with a capital M. Other tools read that as months, and a retention of 6M must not
+// silently become six minutes.
+var mayBeMonths = regexp.MustCompile(`^[\d\s.,]+M\s*$`)
+
 // ParseSpan reads a length of time with its unit: 90s, 10m, 1h30m or 0.5d. Only zero needs no unit.
 func ParseSpan(text string) (span time.Duration, ok bool) {
+	if mayBeMonths.MatchString(text) {
+		return 0, false
+	}
 	text = compactNumber(text)
 	days, isDays := strings.CutSuffix(text, "d")
 	if isDays {

@@ -62,3 +62,18 @@ func TestAStartThatCouldNotBeReadBackIsRefused(t *testing.T) {
 		t.Errorf("got %s", start)
 	}
 }
+
+func TestEveryLengthOfTimeIsReadAlikeAndNoneIsGuessed(t *testing.T) {
+	const refused = -1
+	for text, want := range map[string]time.Duration{
+		"90s": 90 * time.Second, "1h30m": 90 * time.Minute, "1H30M": 90 * time.Minute, "0,5 d": 12 * time.Hour, "2D": 2 * Day,
+		"12h1d": refused, "6M": refused, "6 M": refused, "-1h": refused, "5": refused,
+	} {
+		if span, ok := ParseSpan(text); ok != (want != refused) || ok && span != want {
+			t.Errorf("%s is the span %v (%v), want %v", text, span, ok, want)
+		}
+		if span := ParseRetryFor(text); span != want {
+			t.Errorf("%s is a retry_for of %v, want %v", text, span, want)
+		}
+	}
+}
