@@ -129,7 +129,7 @@ func changesNothing(command *cobra.Command) bool {
 		return true
 	case "apply":
 		return isSet("dry-run")
-	case "reset":
+	case "reset", "inbox again":
 		return !isSet("execute")
 	}
 	return false

@@ -86,6 +86,7 @@ func TestACommandThatChangesNothingWorksOnAnOlderSchemaAndLeavesIt(t *testing.T)
 	for command, want := range map[string]string{
 		"apply -f - --dry-run": "other", "export": "sales", "status": "erp", "positions erp": "Never read", "journal": "",
 		"messages main t": "OFFSET", "inbox list --consumer sales": "STATUS", "reset erp --all-topics --to-latest": "This is a preview",
+		"inbox again --consumer sales": "Nothing was changed",
 	} {
 		if status, output := o.run(t, command); status != exitDone || !strings.Contains(output, want) {
 			t.Errorf("%s: status %d: %s", command, status, output)
