@@ -14,15 +14,10 @@ import (
 	"golang.org/x/term"
 
 	"tidemark/internal/app"
+	"tidemark/internal/lines"
 	"tidemark/internal/model"
 	"tidemark/internal/service/topic"
 )
-
-type receiptLine struct {
-	Topic     string `json:"topic"`
-	Partition int32  `json:"partition"`
-	Offset    int64  `json:"offset"`
-}
 
 func (t *terminal) produceCommand() *cobra.Command {
 	var (
@@ -42,6 +37,7 @@ func (t *terminal) produceCommand() *cobra.Command {
 			}
 			if isGiven("value") {
 				outgoing.Body = []byte(value)
+				outgoing.IsText = true
 			}
 			if isGiven("partition") {
 				outgoing.Partition = &partition
@@ -72,7 +68,7 @@ func (t *terminal) produceCommand() *cobra.Command {
 				return err
 			}
 			if asJSON {
-				return json.NewEncoder(t.Out).Encode(receiptLine{receipt.Topic, receipt.Partition, receipt.Offset})
+				return json.NewEncoder(t.Out).Encode(lines.Receipt(receipt))
 			}
 			_, err = fmt.Fprintf(t.Out, "%v.\n", receipt.Summary())
 			return err
@@ -80,7 +76,7 @@ func (t *terminal) produceCommand() *cobra.Command {
 	}
 	flags := command.Flags()
 	flags.StringVar(&key, "key", "", "the key, as `TEXT`; without one the key is null")
-	flags.StringVar(&value, "value", "", "the body, as `TEXT`")
+	flags.StringVar(&value, "value", "", "the body, as `TEXT`, which is sent in the encoding that the topic's consumers read")
 	flags.StringVarP(&path, "file", "f", "", "`FILE` whose bytes are the body; - is standard input")
 	flags.BoolVar(&isTombstone, "tombstone", false, "send a null body")
 	flags.StringArrayVar(&headers, "header", nil, "a header, as `NAME=VALUE` or 'NAME: VALUE'; may be repeated")

@@ -171,6 +171,12 @@ func OutboxEntryOf(e model.OutboxEntry) OutboxEntry {
 	return l
 }
 
+// Receipt says where a produced message has landed.
+type Receipt struct {
+	model.TopicPartition
+	Offset int64 `json:"offset"`
+}
+
 // Event is an entry of the journal.
 type Event struct {
 	At      time.Time       `json:"at"`

@@ -7,7 +7,6 @@ import (
 
 	"tidemark/internal/lines"
 	"tidemark/internal/model"
-	"tidemark/internal/payload"
 	"tidemark/internal/service/topic"
 )
 
@@ -139,42 +138,24 @@ type newMessage struct {
 	Partition   *int64   `json:"partition,omitempty" doc:"Without it, the key chooses, as in Java's producer."`
 }
 
-func (m newMessage) body(encoding payload.Encoding) (body []byte, err error) {
-	body, err = textOrBytes("value", m.Value, m.ValueBase64)
-	switch {
-	case err != nil:
-		return nil, err
-	case m.Tombstone != (body == nil):
-		return nil, refuseField("value", "give one of value, value_base64 and tombstone")
-	case m.Value == nil || *m.Value == "":
-		return body, nil
-	case m.Encoding != "":
-		if encoding, err = payload.LookupEncoding(m.Encoding); err != nil {
-			return nil, model.InField("encoding", err)
-		}
+func (m newMessage) outgoing(topicName string) (topic.Outgoing, error) {
+	key, keyErr := textOrBytes("key", m.Key, m.KeyBase64)
+	body, bodyErr := textOrBytes("value", m.Value, m.ValueBase64)
+	if bodyErr == nil && m.Tombstone != (body == nil) {
+		bodyErr = refuseField("value", "give one of value, value_base64 and tombstone")
 	}
-	body, err = encoding.Encode(body)
-	return body, model.InField("value", err)
+	headers, headersErr := headersFrom(m.Headers)
+	return topic.Outgoing{
+		Topic: topicName, Partition: m.Partition, Key: key, Body: body, Headers: headers, IsText: m.Value != nil, Encoding: m.Encoding,
+	}, cmp.Or(keyErr, bodyErr, headersErr)
 }
 
-type receipt struct {
-	model.TopicPartition
-	Offset int64 `json:"offset"`
-}
-
-func (a *API) produce(ctx context.Context, actor model.Actor, in *production) (receipt, error) {
-	d, err := a.services.Directory.Load(ctx, actor)
-	if err != nil {
-		return receipt{}, err
+func (a *API) produce(ctx context.Context, actor model.Actor, in *production) (lines.Receipt, error) {
+	cluster, clusterErr := a.clusterID(ctx, actor, in.ClusterAt)
+	outgoing, bodyErr := in.Body.outgoing(in.Topic)
+	if err := cmp.Or(clusterErr, bodyErr); err != nil {
+		return lines.Receipt{}, err
 	}
-	cluster, clusterErr := d.RequireCluster(in.Cluster)
-	key, keyErr := textOrBytes("key", in.Body.Key, in.Body.KeyBase64)
-	body, bodyErr := in.Body.body(payload.EncodingOf(d.ReaderOf(in.Cluster, in.Topic), in.Topic))
-	headers, headersErr := headersFrom(in.Body.Headers)
-	if err := cmp.Or(clusterErr, keyErr, bodyErr, headersErr); err != nil {
-		return receipt{}, err
-	}
-	outgoing := topic.Outgoing{Topic: in.Topic, Partition: in.Body.Partition, Key: key, Body: body, Headers: headers}
-	written, err := a.services.Topics.Produce(ctx, actor, cluster.ID, outgoing)
-	return receipt(written), err
+	written, err := a.services.Topics.Produce(ctx, actor, cluster, outgoing)
+	return lines.Receipt(written), err
 }

@@ -6,6 +6,7 @@ import (
 
 	"tidemark/internal/kafka"
 	"tidemark/internal/model"
+	"tidemark/internal/payload"
 )
 
 // Outgoing is a message to write to Kafka.
@@ -16,6 +17,25 @@ type Outgoing struct {
 	// A nil Key or Body is null, which differs from empty.
 	Key, Body []byte
 	Headers   model.Headers
+	// IsText says that Body is text in UTF-8, and not bytes to send as they are. It is then sent in Encoding, or without
+	// one in the encoding that the topic's consumers read.
+	IsText   bool
+	Encoding string
+}
+
+// encodedBody returns the bytes to send.
+func (o Outgoing) encodedBody(ofTopic payload.Encoding) (body []byte, err error) {
+	if !o.IsText {
+		return o.Body, nil
+	}
+	encoding := ofTopic
+	if o.Encoding != "" {
+		if encoding, err = payload.LookupEncoding(o.Encoding); err != nil {
+			return nil, model.InField("encoding", err)
+		}
+	}
+	body, err = encoding.Encode(o.Body)
+	return body, model.InField("value", err)
 }
 
 // Validate checks what can be checked without asking Kafka. Produce calls it too.
@@ -49,6 +69,10 @@ func (s *Service) Produce(ctx context.Context, actor model.Actor, cluster model.
 	if err != nil {
 		return Receipt{}, err
 	}
+	body, err := outgoing.encodedBody(c.decoderOf(outgoing.Topic).Encoding)
+	if err != nil {
+		return Receipt{}, err
+	}
 	offsets, err := c.offsetsOf(ctx, outgoing.Topic)
 	if err != nil {
 		return Receipt{}, err
@@ -61,7 +85,7 @@ func (s *Service) Produce(ctx context.Context, actor model.Actor, cluster model.
 		return Receipt{}, model.InField("partition", model.Refuse(model.Invalid, "topic %v has no partition %v", target.Topic, target.Partition))
 	}
 	receipt := Receipt{TopicPartition: target}
-	message := model.Message{Key: outgoing.Key, Body: outgoing.Body, Headers: outgoing.Headers}
+	message := model.Message{Key: outgoing.Key, Body: body, Headers: outgoing.Headers}
 	receipt.Partition, receipt.Offset, err = c.client.Produce(ctx, target, message)
 	if err != nil {
 		return Receipt{}, err
