@@ -165,7 +165,7 @@ type OutboxEntry struct {
 func OutboxEntryOf(e model.OutboxEntry) OutboxEntry {
 	l := OutboxEntry{
 		ID: e.ID().String(), Topic: e.Topic, Partition: e.Partition, Offset: e.Offset, Status: e.Status, Reason: OrNull(e.Reason.String()),
-		QueuedAt: e.QueuedAt, SentAt: e.SentAt,
+		QueuedAt: e.QueuedAt.UTC(), SentAt: UTC(e.SentAt),
 	}
 	l.Key, l.KeyBase64 = model.TextOrBytes(e.ShownKey())
 	return l
