@@ -100,7 +100,11 @@ func (t *terminal) inboxListCommand() *cobra.Command {
 func (t *terminal) inboxActionCommand(action inbox.Action, short string) *cobra.Command {
 	command := &cobra.Command{Use: string(action) + " --consumer CONSUMER", Short: short}
 	return t.withInbox(command, action.Statuses(), func(ctx context.Context, a *app.App, filter inbox.Filter) error {
-		messages, err := a.Services.Inbox.Do(ctx, actor(), action, action.Narrow(filter))
+		filter, err := action.Narrow(filter)
+		if err != nil {
+			return err
+		}
+		messages, err := a.Services.Inbox.Do(ctx, actor(), action, filter)
 		if err != nil {
 			return err
 		}

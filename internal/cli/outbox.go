@@ -103,9 +103,9 @@ func (t *terminal) outboxListCommand() *cobra.Command {
 func (t *terminal) outboxActionCommand(action outbox.Action, short string) *cobra.Command {
 	command := &cobra.Command{Use: string(action) + " PRODUCER", Short: short}
 	return t.withOutbox(command, action.Statuses(), func(ctx context.Context, a *app.App, filter model.OutboxFilter) error {
-		filter, ok := action.Narrow(filter)
-		if !ok {
-			return model.Refuse(model.Invalid, "choose the messages with --id, --key, --topic, --contains or --status")
+		filter, err := action.Narrow(filter)
+		if err != nil {
+			return err
 		}
 		messages, err := a.Services.Outbox.Do(ctx, actor(), action, filter)
 		if err == nil {

@@ -175,9 +175,6 @@ type stages struct {
 
 func (a *API) blockConsumer(blocked bool) handlerFunc[stages, changeList] {
 	return func(ctx context.Context, actor model.Actor, in *stages) (changeList, error) {
-		if !in.Body.Reading && !in.Body.Processing {
-			return changeList{}, refuse(codeInvalid, "choose the stages by setting reading, processing or both to true")
-		}
 		changes, err := a.services.Directory.SetBlocked(ctx, actor, in.Name, directory.Stages(in.Body), blocked)
 		return changeList{each(changes, changeOf)}, err
 	}

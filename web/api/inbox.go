@@ -208,13 +208,13 @@ func (a *API) actionFilter(ctx context.Context, actor model.Actor, in *inboxActi
 	if err := refuseNulls(in.RawBody); err != nil {
 		return inbox.Filter{}, err
 	}
-	if in.Body.Bus == "" && in.Body.Consumer == "" && in.Body.ID == "" {
-		return inbox.Filter{}, refuse(codeInvalid, "choose the messages by bus, consumer or id")
-	}
 	filter, err := a.inboxFilter(ctx, actor, in.Body.InboxFilter)
+	if err != nil {
+		return filter, err
+	}
 	filter.LeavesSuperseded = in.Action == inbox.Again && !in.Body.IncludeSuperseded
 	filter.Selection = in.Body.Selection
-	return in.Action.Narrow(filter), err
+	return in.Action.Narrow(filter)
 }
 
 type inboxSelection struct {

@@ -1,9 +1,7 @@
 package api
 
 import (
-	"cmp"
 	"context"
-	"strings"
 
 	"tidemark/internal/model"
 	"tidemark/internal/service/load"
@@ -56,8 +54,7 @@ type loadOrder struct {
 
 func (o loadOrder) plan() (load.Plan, error) {
 	rules, err := o.Body.Rules.model()
-	encoding := strings.ToLower(cmp.Or(o.Body.Encoding, model.DefaultEncoding))
-	return load.Plan{Source: o.source(), DDL: o.Body.DDL, Rules: rules, GroupID: o.Body.GroupID, Encoding: encoding}, err
+	return load.Plan{Source: o.source(), DDL: o.Body.DDL, Rules: rules, GroupID: o.Body.GroupID, Encoding: o.Body.Encoding}, err
 }
 
 type loadPreview struct {

@@ -43,7 +43,7 @@ func (s messageSearch) query() (topic.Query, error) {
 	query.From, fromErr = s.From.time("from")
 	query.Until, untilErr = s.Until.time("until")
 	query.Cursor, cursorErr = topic.ParseCursor(s.Cursor)
-	return query, cmp.Or(fromErr, untilErr, cursorErr, model.Require("field", s.Field != "" || s.Value == ""))
+	return query, cmp.Or(fromErr, untilErr, cursorErr)
 }
 
 // KafkaMessage has the fields of `tidemark messages --json`.

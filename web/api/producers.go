@@ -116,11 +116,7 @@ func (a *API) outboxActionFilter(ctx context.Context, actor model.Actor, in *out
 	if err := cmp.Or(err, refuseNulls(in.RawBody)); err != nil {
 		return filter, err
 	}
-	filter, ok := in.Action.Narrow(filter)
-	if !ok {
-		return filter, refuse(codeInvalid, "choose the messages by id, key, topic, contains or status")
-	}
-	return filter, nil
+	return in.Action.Narrow(filter)
 }
 
 type outboxSelection struct {

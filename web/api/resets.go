@@ -174,8 +174,7 @@ func (a *API) listRegister(ctx context.Context, actor model.Actor, in *registerL
 	}
 	filter := model.RegisterFilter{
 		Bus: bus, Cluster: in.Cluster, Topic: in.Topic, Partition: in.Partition.orNil(), OnlyCurrent: in.Current,
-		// The hour in which From lies counts too.
-		From: from.Truncate(time.Hour), Until: until,
+		From: from, Until: until,
 	}
 	filter.Offset, filter.Limit = in.window()
 	var rows []model.RegisterRow

@@ -71,8 +71,6 @@ func (f RegisterFilter) Model(zone *time.Location) (model.RegisterFilter, error)
 	var errs [3]error
 	filter.From, errs[0] = optionalTime("from", f.From, zone)
 	filter.Until, errs[1] = optionalEnd("until", f.Until, zone)
-	// The hour in which From lies counts too.
-	filter.From = filter.From.Truncate(time.Hour)
 	if f.Partition != "" {
 		partition, err := Number("partition", f.Partition)
 		filter.Partition = new(int32(partition))

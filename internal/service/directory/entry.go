@@ -205,6 +205,9 @@ func (s *Service) SetBlocked(ctx context.Context, actor model.Actor, name string
 	if err := actor.Require(model.RoleOperator); err != nil {
 		return nil, err
 	}
+	if stages == (Stages{}) {
+		return nil, model.Refuse(model.Invalid, "choose the stages by setting reading, processing or both to true")
+	}
 	return s.edit(ctx, actor, false, func(_ pgx.Tx, d *model.Directory) error {
 		consumer, err := d.RequireConsumer(name)
 		if err != nil {

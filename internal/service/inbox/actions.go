@@ -46,12 +46,19 @@ func (a Action) AppliesTo(status model.Status) bool {
 }
 
 // Narrow gives a script's filter its default status. Retry and Skip take only failed messages unless they are told
-// otherwise, so that a bare "skip" cannot cancel the whole backlog.
-func (a Action) Narrow(filter Filter) Filter {
-	if a != Again && filter.Status == "" && filter.ID == (model.MessageID{}) {
+// otherwise, so that a bare "skip" cannot cancel the whole backlog. It refuses a filter that would reach every bus.
+// The console needs neither guard, since a person there confirms a Selection.
+func (a Action) Narrow(filter Filter) (Filter, error) {
+	if filter.ID != (model.MessageID{}) {
+		return filter, nil
+	}
+	if filter.Bus == 0 && filter.Consumer == 0 {
+		return filter, model.Refuse(model.Invalid, "choose the messages by bus, consumer or id")
+	}
+	if a != Again && filter.Status == "" {
 		filter.Status = model.StatusFailed
 	}
-	return filter
+	return filter, nil
 }
 
 // Validate refuses an action that does not exist.

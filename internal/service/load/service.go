@@ -4,6 +4,7 @@
 package load
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -113,7 +114,8 @@ type Plan struct {
 	DDL   string
 	Rules model.RuleSet
 	// GroupID chooses the bus, which is created if there is none.
-	GroupID  string
+	GroupID string
+	// Encoding is UTF-8 if it is empty.
 	Encoding string
 }
 
@@ -224,7 +226,8 @@ func (s Samples) readIn(encoding payload.Encoding) (*convert.Samples, error) {
 }
 
 func (p Plan) subscription() model.Subscription {
-	return model.Subscription{Topic: p.Topic, Start: model.StartEarliest, Encoding: p.Encoding, Rules: p.Rules.Name}
+	encoding := strings.ToLower(cmp.Or(p.Encoding, model.DefaultEncoding))
+	return model.Subscription{Topic: p.Topic, Start: model.StartEarliest, Encoding: encoding, Rules: p.Rules.Name}
 }
 
 // addition puts the consumer on the directory's first dispatcher, or on a new one if it has none.

@@ -21,14 +21,17 @@ const (
 	Again Action = "again"
 )
 
-// Narrow gives a script's filter its default status, so that a bare "skip" cannot cancel the whole queue. It reports
-// false for a bare "again", which would repeat all that was ever sent.
-func (a Action) Narrow(filter model.OutboxFilter) (_ model.OutboxFilter, ok bool) {
-	if filter.ID != (model.OutgoingID{}) || filter.Status != "" || a.Validate() != nil {
-		return filter, true
+// Narrow gives a script's filter its default status, so that a bare "skip" cannot cancel the whole queue. It refuses
+// a bare "again", which would repeat all that was ever sent.
+func (a Action) Narrow(filter model.OutboxFilter) (model.OutboxFilter, error) {
+	if filter.ID != (model.OutgoingID{}) || filter.Status != "" {
+		return filter, nil
+	}
+	if a == Again && filter.Key == nil && filter.Topic == "" && filter.Contains == "" {
+		return filter, model.Refuse(model.Invalid, "choose the messages by id, key, topic, contains or status")
 	}
 	filter.Status = a.Statuses()[0]
-	return filter, a != Again || filter.Key != nil || filter.Topic != "" || filter.Contains != ""
+	return filter, nil
 }
 
 // Validate refuses an action that is none of those.
@@ -105,17 +108,30 @@ func (s *Service) Do(ctx context.Context, actor model.Actor, action Action, filt
 	if err != nil {
 		return 0, err
 	}
-	do := map[Action]func(context.Context, pgx.Tx, model.OutboxFilter) (int64, error){Retry: store.RetryOutgoing, Skip: store.SkipOutgoing, Again: store.SendAgain}[action]
 	err = s.change(ctx, actor, filter.Bus, func(tx pgx.Tx) (done model.Phrase, err error) {
-		if messages, err = do(ctx, tx, filter); messages > 0 {
-			done = action.Summary(messages)
+		messages, err = action.apply(ctx, tx, filter)
+		if err != nil || messages == 0 {
+			return done, err
 		}
-		if messages > 0 && filter.ID != (model.OutgoingID{}) {
+		done = action.Summary(messages)
+		if filter.ID != (model.OutgoingID{}) {
 			done = model.Say("%v; %v", done, filter.ID.String())
 		}
-		return done, err
+		return done, nil
 	})
 	return messages, err
+}
+
+func (a Action) apply(ctx context.Context, tx pgx.Tx, filter model.OutboxFilter) (int64, error) {
+	switch a {
+	case Retry:
+		return store.RetryOutgoing(ctx, tx, filter)
+	case Skip:
+		return store.SkipOutgoing(ctx, tx, filter)
+	case Again:
+		return store.SendAgain(ctx, tx, filter)
+	}
+	return 0, a.Validate()
 }
 
 // Backfill asks for every row of a topic's table to be sent, and first puts back any of its triggers that are missing.

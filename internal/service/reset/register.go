@@ -3,6 +3,7 @@ package reset
 import (
 	"context"
 	"math"
+	"time"
 
 	"github.com/jackc/pgx/v5"
 
@@ -18,6 +19,8 @@ func (s *Service) EachRegisterRow(ctx context.Context, actor model.Actor, filter
 	if err := actor.Require(model.RoleViewer); err != nil {
 		return err
 	}
+	// A row stands for a whole hour, so the one in which From lies counts too.
+	filter.From = filter.From.Truncate(time.Hour)
 	return store.EachRegisterRow(ctx, s.db, filter, visit)
 }
 
