@@ -179,18 +179,6 @@ func (t *terminal) withFound(find func(*model.Directory, string) (*model.Bus, er
 	})
 }
 
-// optionalBus gives zero, which stands for every bus, for no name.
-func optionalBus(d *model.Directory, name string) (model.BusID, error) {
-	if name == "" {
-		return 0, nil
-	}
-	bus, err := d.RequireAnyBus(name)
-	if err != nil {
-		return 0, err
-	}
-	return bus.ID, nil
-}
-
 // actor is whoever ran the command. They have the database's password, so they may do anything.
 func actor() model.Actor { return model.Actor{Name: author(), Role: model.RoleAdmin} }
 

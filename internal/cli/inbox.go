@@ -16,11 +16,7 @@ import (
 type entryLine lines.InboxEntry
 
 func (l entryLine) cells() []string {
-	key := textCell(l.Key)
-	if l.KeyBase64 != nil {
-		key = fmt.Sprintf("%#x", l.KeyBase64)
-	}
-	return []string{l.ID, l.Topic, numberCell(&l.Partition), numberCell(&l.Offset), key, string(l.Status), textCell(l.Reason)}
+	return []string{l.ID, l.Topic, numberCell(&l.Partition), numberCell(&l.Offset), keyCell(l.Key, l.KeyBase64), string(l.Status), textCell(l.Reason)}
 }
 
 func (t *terminal) inboxCommand() *cobra.Command {

@@ -33,7 +33,7 @@ func (t *terminal) journalCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use: "journal", Short: "Show what has happened, newest first", Args: cobra.NoArgs,
 		RunE: t.withDirectory(func(ctx context.Context, a *app.App, d *model.Directory, _ []string) error {
-			only, err := optionalBus(d, busName)
+			only, err := d.BusFilter(busName)
 			if err != nil {
 				return err
 			}

@@ -109,3 +109,11 @@ func textCell(text *string) string {
 	}
 	return *text
 }
+
+// keyCell shows a key that is not text in hexadecimal.
+func keyCell(text *string, data []byte) string {
+	if data != nil {
+		return fmt.Sprintf("%#x", data)
+	}
+	return textCell(text)
+}

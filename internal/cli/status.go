@@ -26,7 +26,7 @@ func (t *terminal) statusCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use: "status [BUS]", Short: "Show what each bus is doing, worst first", Args: cobra.MaximumNArgs(1),
 		RunE: t.withDirectory(func(ctx context.Context, a *app.App, d *model.Directory, args []string) error {
-			only, err := optionalBus(d, strings.Join(args, ""))
+			only, err := d.BusFilter(strings.Join(args, ""))
 			if err != nil {
 				return err
 			}

@@ -138,10 +138,12 @@ func (p *Post) failureOf(err error, delivered, timedOut bool) error {
 	return &model.FaultError{Fault: model.FaultUnanswered, Err: model.Refuse(model.Invalid, "%v hung up without an answer: %v", p.url, err)}
 }
 
-// retryAfter reads the header of that name, which holds seconds or a date. It is zero if there is none.
-func retryAfter(header http.Header, now time.Time) time.Duration {
-	// A longer wait is more likely a mistake.
-	const longest = time.Hour
+// longestPause bounds a module's Retry-After, since a longer wait is more likely a mistake.
+const longestPause = time.Hour
+
+// RetryAfter reads the header of that name, which holds seconds or a date, and gives at most longest. It is zero if
+// there is none.
+func RetryAfter(header http.Header, now time.Time, longest time.Duration) time.Duration {
 	text := strings.TrimSpace(header.Get("Retry-After"))
 	if seconds, err := strconv.ParseFloat(text, 64); err == nil && seconds > 0 {
 		return time.Duration(min(seconds, longest.Seconds()) * float64(time.Second))

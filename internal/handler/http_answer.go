@@ -51,7 +51,7 @@ func (p *Post) refusalIn(response *http.Response) error {
 		quoted = decoded
 	}
 	failure := model.Fail(model.ReasonHTTPStatus, response.StatusCode, p.url, quoted)
-	return &model.FaultError{Fault: fault, Err: failure, RetryAfter: retryAfter(response.Header, time.Now()), Status: response.StatusCode}
+	return &model.FaultError{Fault: fault, Err: failure, RetryAfter: RetryAfter(response.Header, time.Now(), longestPause), Status: response.StatusCode}
 }
 
 // checkAnswer returns nil if a 2xx answer meets success_when. One that does not is a refusal, as HTTP 422 would be.

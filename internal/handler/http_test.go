@@ -129,7 +129,7 @@ func TestRetryAfterIsSecondsOrADateUpToAnHour(t *testing.T) {
 		{retryAfter: "-5"},
 		{retryAfter: "soon"},
 	} {
-		if got := retryAfter(http.Header{"Retry-After": {c.retryAfter}, "Date": {c.date}}, now); got != c.want {
+		if got := RetryAfter(http.Header{"Retry-After": {c.retryAfter}, "Date": {c.date}}, now, longestPause); got != c.want {
 			t.Errorf("%s gives %v, want %v", c.retryAfter, got, c.want)
 		}
 	}

@@ -134,6 +134,18 @@ func (d *Directory) RequireAnyBus(name string) (*Bus, error) {
 	return (&Directory{Buses: d.AllBuses()}).RequireBus(name)
 }
 
+// BusFilter returns the id by which a filter chooses a bus or a producer. For no name it is zero, which chooses all.
+func (d *Directory) BusFilter(name string) (BusID, error) {
+	if name == "" {
+		return 0, nil
+	}
+	bus, err := d.RequireAnyBus(name)
+	if err != nil {
+		return 0, err
+	}
+	return bus.ID, nil
+}
+
 // Uses reports whether the producer refers to an entry.
 func (p Producer) Uses(entry Entry) bool {
 	switch entry := entry.(type) {

@@ -47,7 +47,7 @@ func (a *API) inboxFilter(ctx context.Context, actor model.Actor, f InboxFilter)
 		filter.Key = []byte(f.Key)
 	}
 	var errs [6]error
-	filter.Bus, errs[0] = optionalBus(d, f.Bus)
+	filter.Bus, errs[0] = d.BusFilter(f.Bus)
 	filter.From, errs[1] = f.From.time("from")
 	filter.Until, errs[2] = f.Until.time("until")
 	filter.ProducedFrom, errs[3] = f.ProducedFrom.time("produced_from")
@@ -103,7 +103,7 @@ func (a *API) summarizeInbox(ctx context.Context, actor model.Actor, in *summary
 	if err != nil {
 		return inboxSummary{}, err
 	}
-	bus, err := optionalBus(d, in.Bus)
+	bus, err := d.BusFilter(in.Bus)
 	if err != nil {
 		return inboxSummary{}, err
 	}
@@ -272,7 +272,7 @@ func (f HashFilter) model(d *model.Directory) (filter inbox.HashFilter, err erro
 		copy(filter.Record[:], record)
 	}
 	filter.Topic = f.Topic
-	filter.Bus, err = optionalBus(d, f.Bus)
+	filter.Bus, err = d.BusFilter(f.Bus)
 	return filter, err
 }
 

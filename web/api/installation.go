@@ -32,7 +32,7 @@ func (a *API) listJournal(ctx context.Context, actor model.Actor, in *journalLis
 	if err != nil {
 		return page[journalEntry]{}, err
 	}
-	bus, err := optionalBus(d, in.Bus)
+	bus, err := d.BusFilter(in.Bus)
 	if err != nil {
 		return page[journalEntry]{}, err
 	}

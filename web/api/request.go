@@ -138,18 +138,6 @@ func named[E any](ctx context.Context, a *API, actor model.Actor, name string, r
 	return require(d, name)
 }
 
-// optionalBus returns the id of a bus or a producer, or zero if no name is given.
-func optionalBus(d *model.Directory, name string) (model.BusID, error) {
-	if name == "" {
-		return 0, nil
-	}
-	bus, err := d.RequireAnyBus(name)
-	if err != nil {
-		return 0, err
-	}
-	return bus.ID, nil
-}
-
 // busName is empty for a bus that was created or deleted after the directory was loaded.
 func busName(d *model.Directory, id model.BusID) string {
 	return cmp.Or(d.AnyBus(id), &model.Bus{}).Name

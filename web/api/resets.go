@@ -166,7 +166,7 @@ func (a *API) listRegister(ctx context.Context, actor model.Actor, in *registerL
 	if err != nil {
 		return none, err
 	}
-	bus, busErr := optionalBus(d, in.Bus)
+	bus, busErr := d.BusFilter(in.Bus)
 	from, fromErr := in.From.time("from")
 	until, untilErr := in.Until.time("until")
 	if err := cmp.Or(busErr, fromErr, untilErr); err != nil {

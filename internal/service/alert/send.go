@@ -12,12 +12,12 @@ import (
 	"net/http"
 	"net/http/httptrace"
 	"net/url"
-	"strconv"
 	"strings"
 	"sync/atomic"
 	"time"
 
 	"tidemark/internal/deadline"
+	"tidemark/internal/handler"
 	"tidemark/internal/i18n"
 	"tidemark/internal/model"
 	"tidemark/internal/secret"
@@ -170,27 +170,9 @@ func post[Body any](ctx context.Context, address string, body Body) delivery {
 	var refused refusal
 	_ = json.NewDecoder(io.LimitReader(response.Body, 1024)).Decode(&refused) // Any other body explains nothing.
 	const longestWait = 24 * time.Hour
-	seconds := max(refused.Parameters.RetryAfter, retryAfterSeconds(response.Header), 0)
+	askedInBody := time.Duration(min(max(refused.Parameters.RetryAfter, 0), longestWait.Seconds()) * float64(time.Second))
 	return delivery{
 		err:  errors.New(strings.TrimSpace(fmt.Sprint("HTTP ", response.StatusCode, " ", refused.Description))),
-		wait: time.Duration(min(seconds, longestWait.Seconds()) * float64(time.Second)),
+		wait: max(askedInBody, handler.RetryAfter(response.Header, time.Now(), longestWait)),
 	}
-}
-
-// retryAfterSeconds reads Retry-After, which is a number of seconds or a date. It is zero if the header is neither.
-// A date is measured from the answer's own Date, in case the two clocks differ.
-func retryAfterSeconds(header http.Header) float64 {
-	value := header.Get("Retry-After")
-	if seconds, err := strconv.ParseFloat(value, 64); err == nil && seconds > 0 {
-		return seconds
-	}
-	until, err := http.ParseTime(value)
-	if err != nil {
-		return 0
-	}
-	now, err := http.ParseTime(header.Get("Date"))
-	if err != nil {
-		now = time.Now()
-	}
-	return until.Sub(now).Seconds()
 }
