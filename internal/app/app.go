@@ -116,7 +116,8 @@ func (a *App) reachEmbedded(ctx context.Context, config Config, need Need) (stri
 	}
 	options := embedded.Options{Dir: config.DataDir, Binaries: config.PostgresBin, Database: "tidemark", Announce: config.Tell}
 	if need == NeedDemo {
-		options.Database, options.Fresh = "demo", true
+		options.Database = "demo"
+		options.Fresh = true
 	}
 	config.Tell("Using the embedded PostgreSQL in " + config.DataDir)
 	for deadline := time.Now().Add(patience); ctx.Err() == nil; time.Sleep(100 * time.Millisecond) {

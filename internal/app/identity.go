@@ -14,18 +14,22 @@ func (a *App) newGuard() *identity.Guard {
 
 // guard looks for the original whenever the database's place changes, until ctx ends. It logs each reason for a pause once.
 func (a *App) guard(ctx context.Context) error {
-	guard, logged := a.newGuard(), ""
+	guard := a.newGuard()
+	var logged string
 	return a.repeat(ctx, "checking that the database is no copy", identity.Interval, func(ctx context.Context) error {
 		installation, err := guard.Step(ctx)
 		if err != nil {
 			return err
 		}
-		if pause := installation.Pause().String(); pause != logged && pause != "" {
-			a.Log.Warn(pause + " A person can decide with: tidemark adopt")
-		} else if pause != logged {
+		pause := installation.Pause().String()
+		switch pause {
+		case logged:
+		case "":
 			a.Log.Info("the database is no longer paused")
+		default:
+			a.Log.Warn(pause + " A person can decide with: tidemark adopt")
 		}
-		logged = installation.Pause().String()
+		logged = pause
 		return nil
 	})
 }

@@ -48,9 +48,9 @@ func Run(ctx context.Context, args []string, streams Streams) int {
 	t := &terminal{Streams: streams}
 	root := &cobra.Command{
 		Use:   "tidemark",
-		Short: "Tidemark reads Kafka topics into PostgreSQL",
-		Long: "Tidemark reads Kafka topics into PostgreSQL. Read positions live in the same database and move in\n" +
-			"the same transaction as the messages. To look around, run: tidemark demo",
+		Short: "Tidemark exchanges data between Kafka and PostgreSQL",
+		Long: "Tidemark reads Kafka topics into PostgreSQL, and sends rows and messages back. Read positions live in the\n" +
+			"same database and move in the same transaction as the messages. To look around, run: tidemark demo",
 		SilenceErrors: true, SilenceUsage: true,
 	}
 	root.PersistentFlags().StringVar(&t.databaseURL, "database-url", "", "PostgreSQL `URL`; without one the embedded server is used (TIDEMARK_DATABASE_URL)")

@@ -20,11 +20,13 @@ func (t *terminal) logFlags(root *cobra.Command) {
 		if level.UnmarshalText([]byte(cmp.Or(*levelName, os.Getenv("TIDEMARK_LOG_LEVEL"), "info"))) != nil {
 			return errors.New("the log level is debug, info, warn or error")
 		}
-		switch options := (&slog.HandlerOptions{Level: level}); cmp.Or(*format, os.Getenv("TIDEMARK_LOG_FORMAT"), "text") {
+		options := &slog.HandlerOptions{Level: level}
+		switch cmp.Or(*format, os.Getenv("TIDEMARK_LOG_FORMAT"), "text") {
 		case "text":
 			t.log = slog.New(slog.NewTextHandler(t.Err, options))
 		case "json":
-			t.log, t.logsJSON = slog.New(slog.NewJSONHandler(t.Err, options)), true
+			t.log = slog.New(slog.NewJSONHandler(t.Err, options))
+			t.logsJSON = true
 		default:
 			return errors.New("the log format is text or json")
 		}

@@ -17,7 +17,7 @@ func version() string {
 	if release != "" {
 		return release
 	}
-	commit, edited := "", ""
+	var commit, edited string
 	if build, ok := debug.ReadBuildInfo(); ok {
 		for _, setting := range build.Settings {
 			if setting.Key == "vcs.revision" {

@@ -125,7 +125,8 @@ func Compile(ctx context.Context, q store.Querier, keyring secret.Keyring, d *mo
 	}
 
 	route, err := handlerRoute(ctx, q, keyring, d, s, Body{Binary: s.Binary, Encoding: encoding})
-	if begin := route.Begin; err == nil && s.Decode {
+	if err == nil && s.Decode {
+		begin := route.Begin
 		route.Begin = func(origin model.Origin, messages int) Work {
 			decoder := payload.Decoder{Topic: s.Topic, Encoding: encoding, Registry: s.Registry, WaitUntil: time.Now().Add(registry.Patience)}
 			return decoding{Work: begin(origin, messages), decoder: decoder}

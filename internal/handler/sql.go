@@ -26,9 +26,11 @@ func NewSQL(ctx context.Context, q store.Querier, handler model.Handler, given B
 		return nil, err
 	}
 	// The server takes text in the client's encoding, so a text[] needs no further conversion.
-	body, bodies := `m.body, null`, "text[]"
+	body := `m.body, null`
+	bodies := "text[]"
 	if given.Binary {
-		body, bodies = `null, m.body`, "bytea[]"
+		body = `null, m.body`
+		bodies = "bytea[]"
 	}
 	call := fmt.Sprintf(`%s(row($1::text, $2::text, $3::text::int, m.kafka_offset, m.key, m.key_bytes, %s, coalesce(m.headers::jsonb, '[]'), m.produced_at)::tidemark.message)`,
 		function.Name, body)

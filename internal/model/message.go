@@ -82,7 +82,9 @@ func (id MessageID) String() string { return fmt.Sprintf("%d-%d-%d", id.Partitio
 // ParseMessageID reads what String wrote.
 func ParseMessageID(text string) (MessageID, error) {
 	var id MessageID
-	if _, err := fmt.Sscanf(text, "%d-%d-%d", &id.Partition, &id.Batch, &id.Index); err != nil || id.String() != text || id.Partition <= 0 || id.Index != int(int32(id.Index)) {
+	_, err := fmt.Sscanf(text, "%d-%d-%d", &id.Partition, &id.Batch, &id.Index)
+	fitsDatabase := id.Partition > 0 && id.Index == int(int32(id.Index))
+	if err != nil || id.String() != text || !fitsDatabase {
 		return id, Refuse(Invalid, "%v is not a message id; an id looks like 3-17-0", text)
 	}
 	return id, nil

@@ -1,4 +1,3 @@
-// Package model holds Tidemark's types and their rules. It imports nothing else of Tidemark's.
 package model
 
 import (

@@ -124,7 +124,7 @@ func (a *API) adoptAsCopy(ctx context.Context, actor model.Actor, in *adoption) 
 	if err != nil {
 		return outcome{}, err
 	}
-	// As in the console: a repeated request would add the suffix again.
+	// The service also adopts a database that is not paused, which would stop the alerts of an original that is idle.
 	if !i.IsPaused() && !in.Force {
 		return outcome{}, refuse(codeConflict, "the database is not paused, so it is the original or has been adopted already; if it is a copy, add force=true")
 	}

@@ -9,7 +9,7 @@ import (
 	"tidemark/internal/store"
 )
 
-// Package convert spells values so that the server's settings cannot change them. This file has the three
+// Values are spelt by package convert so that the server's settings cannot change them. This file has the three
 // exceptions: no text means null in an array under every array_nulls, no fragment of XML passes every xmloption,
 // and no sum with a fraction is read alike under every lc_monetary.
 

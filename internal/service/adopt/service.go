@@ -81,19 +81,19 @@ func (s *Service) AsCopy(ctx context.Context, actor model.Actor, groupSuffix str
 			return err
 		}
 		installation, err := store.LockInstallation(ctx, tx)
-		if err == nil {
-			err = stopBuses(ctx, tx, actor, installation)
-		}
-		if err == nil {
-			err = renameGroups(ctx, tx, groupSuffix, installation)
-		}
-		if err == nil {
-			err = removeChannels(ctx, tx)
-		}
-		if err == nil {
-			err = store.RenewIdentity(ctx, tx)
-		}
 		if err != nil {
+			return err
+		}
+		if err := stopBuses(ctx, tx, actor, installation); err != nil {
+			return err
+		}
+		if err := renameGroups(ctx, tx, groupSuffix, installation); err != nil {
+			return err
+		}
+		if err := removeChannels(ctx, tx); err != nil {
+			return err
+		}
+		if err := store.RenewIdentity(ctx, tx); err != nil {
 			return err
 		}
 		return settle(ctx, tx, actor, done)
@@ -121,19 +121,22 @@ func stopBuses(ctx context.Context, tx pgx.Tx, actor model.Actor, installation m
 // renameGroups leaves alone a copy that has been adopted with this suffix, so that a restore script can be run again.
 func renameGroups(ctx context.Context, tx pgx.Tx, suffix string, installation model.Installation) error {
 	buses, err := store.ListBuses(ctx, tx)
-	buses = slices.DeleteFunc(buses, func(bus model.Bus) bool { return bus.Sends() })
+	if err != nil {
+		return err
+	}
+	buses = slices.DeleteFunc(buses, model.Bus.Sends)
 	lacksSuffix := func(bus model.Bus) bool { return !strings.HasSuffix(bus.GroupID, suffix) }
 	if suffix == "" || !installation.IsPaused() && !slices.ContainsFunc(buses, lacksSuffix) {
-		return err
+		return nil
 	}
 	// The longest go first, so that no group takes an id that another still has.
 	slices.SortFunc(buses, func(a, b model.Bus) int { return cmp.Compare(len(b.GroupID), len(a.GroupID)) })
 	for _, bus := range buses {
-		if err == nil {
-			err = store.RenameGroup(ctx, tx, bus.ID, bus.GroupID+suffix)
+		if err := store.RenameGroup(ctx, tx, bus.ID, bus.GroupID+suffix); err != nil {
+			return err
 		}
 	}
-	return err
+	return nil
 }
 
 func removeChannels(ctx context.Context, tx pgx.Tx) error {

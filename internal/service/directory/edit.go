@@ -92,7 +92,8 @@ func journal(ctx context.Context, tx pgx.Tx, actor model.Actor, before *model.Di
 			Phrase: change.Phrase(), Details: model.Details{Fields: change.Fields},
 		}
 		left := busOf(change.before, former)
-		switch stillExists := slices.ContainsFunc(saved, func(bus model.Bus) bool { return bus.ID == left }); {
+		stillExists := slices.ContainsFunc(saved, func(bus model.Bus) bool { return bus.ID == left })
+		switch {
 		case !stillExists || left == event.Bus:
 		case event.Bus == 0:
 			event.Bus = left

@@ -102,6 +102,30 @@ func consumerFields(c model.Consumer) []field {
 	return fields
 }
 
+func producerFields(p model.Producer) []field {
+	fields := withParameters(p.Parameters, ProducersToo,
+		plain("name", p.Name), plain("dispatcher", p.Dispatcher), plain("cluster", p.Cluster), plain("schedule", string(p.Schedule)),
+		plain("delivery", string(p.Delivery)), plain("state_topic", p.StateTopic), plain("sending_blocked", strconv.FormatBool(p.Blocked)),
+		plain("time_lag_limit", model.FormatBusTimeLagLimit(p.TimeLagLimit)))
+	for _, own := range p.Topics {
+		parts := []string{"tidemark.send"}
+		if own.Table != "" {
+			parts[0] = "table " + own.Table
+		}
+		if own.Body != "" {
+			parts = append(parts, "body "+own.Body)
+		}
+		for _, child := range own.Also {
+			parts = append(parts, fmt.Sprintf("also %s (%s)", child.Table, strings.Join(child.Columns, ", ")))
+		}
+		if own.SkipReceived {
+			parts = append(parts, "skip_received")
+		}
+		fields = append(fields, plain("topic "+own.Topic, strings.Join(parts, ", ")))
+	}
+	return fields
+}
+
 func ruleSetFields(r model.RuleSet) []field {
 	fields := []field{plain("name", r.Name), plain("timezone", r.Timezone)}
 	fields = append(fields, plain("envelope", string(r.Envelope)), plain("key_format", string(r.KeyFormat)), plain("empty_values", string(r.EmptyValues)),

@@ -2,11 +2,8 @@ package directory
 
 import (
 	"context"
-	"fmt"
 	"reflect"
 	"slices"
-	"strconv"
-	"strings"
 
 	"github.com/jackc/pgx/v5"
 
@@ -43,30 +40,6 @@ func (s *Service) SetSendingBlocked(ctx context.Context, actor model.Actor, name
 		}
 		return err
 	})
-}
-
-func producerFields(p model.Producer) []field {
-	fields := withParameters(p.Parameters, ProducersToo,
-		plain("name", p.Name), plain("dispatcher", p.Dispatcher), plain("cluster", p.Cluster), plain("schedule", string(p.Schedule)),
-		plain("delivery", string(p.Delivery)), plain("state_topic", p.StateTopic), plain("sending_blocked", strconv.FormatBool(p.Blocked)),
-		plain("time_lag_limit", model.FormatBusTimeLagLimit(p.TimeLagLimit)))
-	for _, own := range p.Topics {
-		parts := []string{"tidemark.send"}
-		if own.Table != "" {
-			parts[0] = "table " + own.Table
-		}
-		if own.Body != "" {
-			parts = append(parts, "body "+own.Body)
-		}
-		for _, child := range own.Also {
-			parts = append(parts, fmt.Sprintf("also %s (%s)", child.Table, strings.Join(child.Columns, ", ")))
-		}
-		if own.SkipReceived {
-			parts = append(parts, "skip_received")
-		}
-		fields = append(fields, plain("topic "+own.Topic, strings.Join(parts, ", ")))
-	}
-	return fields
 }
 
 // checkProducers checks what the edit changes in each producer, and refuses one that would strand messages.
@@ -172,12 +145,13 @@ func retireTables(ctx context.Context, tx pgx.Tx, old, now model.Producer) error
 
 func retireProducer(ctx context.Context, tx pgx.Tx, producer model.Producer) error {
 	isRunning, err := store.BusInUse(ctx, tx, producer.ID)
+	if err != nil {
+		return err
+	}
 	if isRunning {
 		return model.Refuse(model.Conflict, "it is started or still finishing; stop it first")
 	}
-	if err == nil {
-		err = retireTables(ctx, tx, producer, model.Producer{})
-	}
+	err = retireTables(ctx, tx, producer, model.Producer{})
 	if err == nil {
 		err = store.LockQueue(ctx, tx)
 	}
@@ -194,17 +168,23 @@ func retireProducer(ctx context.Context, tx pgx.Tx, producer model.Producer) err
 	return err
 }
 
-// saveProducer also installs the triggers of the tables that can be found. Those of the others are reported while it runs.
+// saveProducer also installs the triggers of each publication that is new or has changed.
 func saveProducer(ctx context.Context, tx pgx.Tx, old *model.Producer, producer model.Producer) error {
 	id, err := store.SaveProducer(ctx, tx, producer)
+	if err != nil {
+		return err
+	}
 	for _, own := range producer.Tables() {
-		if err != nil || old != nil && slices.ContainsFunc(old.Topics, own.Equal) {
+		if old != nil && slices.ContainsFunc(old.Topics, own.Equal) {
 			continue
 		}
-		var source *capture.Source
-		if source, err = capture.Describe(ctx, tx, own); err == nil {
-			err = source.Install(ctx, tx, id)
+		source, err := capture.Describe(ctx, tx, own)
+		if err != nil {
+			return err
+		}
+		if err := source.Install(ctx, tx, id); err != nil {
+			return err
 		}
 	}
-	return model.Within(producer.Title(), err)
+	return nil
 }

@@ -93,7 +93,7 @@ func save(ctx context.Context, tx pgx.Tx, before, after *model.Directory) ([]Cha
 			before: before.Producers, after: after.Producers, fields: producerFields,
 			id: func(e model.Producer) int64 { return int64(e.ID) },
 			save: func(ctx context.Context, _ store.Querier, e model.Producer) error {
-				return saveProducer(ctx, tx, before.ProducerByID(e.ID), e)
+				return model.Within(e.Title(), saveProducer(ctx, tx, before.ProducerByID(e.ID), e))
 			},
 			delete: store.DeleteProducer,
 		},

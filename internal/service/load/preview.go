@@ -182,7 +182,9 @@ func (r *rehearsal) note(problem Problem, m topic.Message) {
 	const mostListed = 5
 	problems := r.preview.Problems
 	for i, known := range slices.Backward(problems) {
-		if known.Status == problem.Status && (known.Reason.String() == problem.Reason.String() || len(problems) >= mostListed && known.Reason.Code == problem.Reason.Code) {
+		isSame := known.Reason.String() == problem.Reason.String()
+		isAlike := known.Reason.Code == problem.Reason.Code
+		if known.Status == problem.Status && (isSame || isAlike && len(problems) >= mostListed) {
 			problems[i].Count++
 			return
 		}

@@ -97,15 +97,21 @@ func (s *Service) change(ctx context.Context, actor model.Actor, bus model.BusID
 // Retain removes the messages that were sent or skipped before the expiry. It is housekeeping, so it takes no actor.
 func Retain(ctx context.Context, db *store.DB, expiry store.Expiry) error {
 	producers, err := store.ProducerIDs(ctx, db)
+	if err != nil {
+		return err
+	}
 	for _, bus := range producers {
-		for more := true; more && err == nil; {
-			err = db.Tx(ctx, func(tx pgx.Tx) (err error) {
+		for more := true; more; {
+			err := db.Tx(ctx, func(tx pgx.Tx) (err error) {
 				more, err = store.PruneSent(ctx, tx, bus, expiry)
 				return err
 			})
+			if err != nil {
+				return err
+			}
 		}
 	}
-	return err
+	return nil
 }
 
 // Previous is the last message that was queued before another with the same topic and key.

@@ -16,7 +16,11 @@ import (
 )
 
 // A rule set's source is the YAML that a person has typed. This file changes it without losing its comments, its blank
-// lines, its order or its spelling. It uses a second YAML library, whose tree can be edited and written back.
+// lines, its order or its spelling.
+//
+// It needs a second YAML library. goccy/go-yaml reads every file, and people know its errors, but it prints a node at
+// the column that the node was parsed at, so one that is grafted from another text comes out wrongly indented. yaml/v3
+// lays a tree out afresh and keeps its comments. It only edits here: ParseObjects checks whatever it has written.
 
 // RewriteObjects returns YAML that gives these rules, and that differs from source only where the rules do. If they are
 // the same, that is source itself. No comment is lost: one whose line is gone moves to the end.
