@@ -134,3 +134,14 @@ func TestUsersAreListedAndRemovedByName(t *testing.T) {
 	r.contains(r.try("user remove cy", "").err, "can sign on again")
 	r.equal("the users", r.listed("user list", "name"), "ann")
 }
+
+func TestProduceSendsTextInTheEncodingThatTheTopicIsReadIn(t *testing.T) {
+	r := onKfake(t)
+	r.createTopic("~t", 1)
+	r.consume(`topics: [{topic: ~t, encoding: windows-1251, handler: {module: compiled, method: append}}]`)
+	r.tidemark("produce main ~t --value Ёж")
+	r.succeeds(r.try("produce main ~t", "Ёж"))
+	r.refused(r.try("produce main ~t --value ₽", ""), "windows-1251 has no character ₽")
+	r.equal("the text and the bytes", r.listed("messages main ~t --from oldest", "value"), "null; Ёж")
+	r.contains(r.tidemark("messages main ~t --from oldest --json"), `"value_base64":"qOY="`)
+}

@@ -152,3 +152,24 @@ func TestAMessageIsFoundByItsTextAndShownWithItsKeysHistory(t *testing.T) {
 	_, err = s.Message(t.Context(), operator, model.MessageID{})
 	expectRefusal(t, err, model.NotFound)
 }
+
+func TestAScriptsActionTakesNoMoreThanItHasAskedFor(t *testing.T) {
+	for _, c := range []struct {
+		action    Action
+		filter    Filter
+		want      model.Status
+		isRefused bool
+	}{
+		{action: Skip, filter: Filter{Bus: 1}, want: model.StatusFailed},
+		{action: Skip, filter: Filter{Consumer: 1, Status: model.StatusNew}, want: model.StatusNew},
+		{action: Skip, filter: Filter{ID: model.MessageID{Partition: 1}}},
+		{action: Again, filter: Filter{Bus: 1}},
+		{action: Skip, filter: Filter{Topic: "t"}, isRefused: true},
+		{action: Again, isRefused: true},
+	} {
+		narrowed, err := c.action.Narrow(c.filter)
+		if (err != nil) != c.isRefused || narrowed.Status != c.want {
+			t.Errorf("%s of %+v takes the status %q (%v), want %q", c.action, c.filter, narrowed.Status, err, c.want)
+		}
+	}
+}
