@@ -260,7 +260,7 @@ func (db *DB) threadTx(ctx context.Context, urgent bool, fn func(pgx.Tx) error) 
 			return fn(tx)
 		})
 		// The server may fill up before the limit is next worked out. Another thread's connection will then do.
-		if began || sqlState(err) != tooManyConnections || db.Work.Stat().AcquiredConns()+db.Work.Stat().IdleConns() == 0 {
+		if began || SQLState(err) != tooManyConnections || db.Work.Stat().AcquiredConns()+db.Work.Stat().IdleConns() == 0 {
 			return err
 		}
 		if err := sleep(ctx, pause); err != nil {

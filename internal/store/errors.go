@@ -22,9 +22,7 @@ const (
 )
 
 // SQLState returns the code of an error from PostgreSQL, and is empty for any other.
-func SQLState(err error) string { return sqlState(err) }
-
-func sqlState(err error) string {
+func SQLState(err error) string {
 	if refused, ok := errors.AsType[*pgconn.PgError](err); ok {
 		return refused.Code
 	}
@@ -32,16 +30,16 @@ func sqlState(err error) string {
 }
 
 // IsReadOnly reports whether the server refused a write because it is read-only.
-func IsReadOnly(err error) bool { return sqlState(err) == readOnlyTransaction }
+func IsReadOnly(err error) bool { return SQLState(err) == readOnlyTransaction }
 
 // IsDeadlock reports whether the transaction lost a deadlock, and may simply run again.
-func IsDeadlock(err error) bool { return sqlState(err) == deadlockDetected }
+func IsDeadlock(err error) bool { return SQLState(err) == deadlockDetected }
 
 // IsLockTimeout reports whether the transaction gave up waiting for a lock.
-func IsLockTimeout(err error) bool { return sqlState(err) == lockNotAvailable }
+func IsLockTimeout(err error) bool { return SQLState(err) == lockNotAvailable }
 
 // IsTimeout reports whether a statement was cancelled, usually by statement_timeout.
-func IsTimeout(err error) bool { return sqlState(err) == queryCanceled }
+func IsTimeout(err error) bool { return SQLState(err) == queryCanceled }
 
 // IsBadValue reports whether the server refused a value as not fitting its type.
 func IsBadValue(err error) bool {
@@ -52,7 +50,7 @@ func IsBadValue(err error) bool {
 // IsBadRow reports whether the server refused a row by itself, whatever else is stored.
 func IsBadRow(err error) bool {
 	const notNullViolation, checkViolation = "23502", "23514"
-	return IsBadValue(err) || sqlState(err) == notNullViolation || sqlState(err) == checkViolation
+	return IsBadValue(err) || SQLState(err) == notNullViolation || SQLState(err) == checkViolation
 }
 
 // copyLine finds the line's number in any language.
@@ -69,7 +67,7 @@ func RefusedLine(err error) (line int) {
 }
 
 // IsServerError reports whether an error is PostgreSQL's own.
-func IsServerError(err error) bool { return sqlState(err) != "" }
+func IsServerError(err error) bool { return SQLState(err) != "" }
 
 // IsPermissionDenied reports whether the user lacks a privilege. Row-level security has the same SQLSTATE, but depends on the row.
 func IsPermissionDenied(err error) bool {
@@ -78,7 +76,7 @@ func IsPermissionDenied(err error) bool {
 }
 
 // IsUntranslatable reports whether the database's encoding lacks a character that it was sent.
-func IsUntranslatable(err error) bool { return sqlState(err) == "22P05" }
+func IsUntranslatable(err error) bool { return SQLState(err) == "22P05" }
 
 // IsNarrowingOverflow reports whether a bigint did not fit a smaller integer. Parsing a text never gives that error.
 func IsNarrowingOverflow(err error) bool {

@@ -68,7 +68,7 @@ func SaveHashes(ctx context.Context, tx pgx.Tx, era HashEra, partition int32, fr
 		err := writeHashes(ctx, statements, era, partition, fresh, "")
 		if err == nil {
 			fresh = nil
-		} else if sqlState(err) == uniqueViolation {
+		} else if SQLState(err) == uniqueViolation {
 			err = exec(ctx, tx, `rollback to savepoint hashing`)
 		}
 		if err != nil {

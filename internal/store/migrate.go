@@ -150,7 +150,7 @@ func olderWorkers(ctx context.Context, q Querier) ([]string, error) {
 		err := q.QueryRow(ctx, `
 			select array_agg(format('%s (pid %s)', host, pid) order by host, pid), coalesce(bool_or(seen_at > $1), false)
 			from tidemark.workers where seen_at > now() - $2::interval`, since, model.WorkerLease).Scan(&names, &renewed)
-		if sqlState(err) == undefinedTable {
+		if SQLState(err) == undefinedTable {
 			return nil, nil
 		}
 		if err != nil || renewed || len(names) == 0 {

@@ -3,10 +3,7 @@ package sink
 import (
 	"cmp"
 	"context"
-	"regexp"
-	"strings"
-
-	"github.com/jackc/pgx/v5"
+	"slices"
 
 	"tidemark/internal/convert"
 	"tidemark/internal/model"
@@ -81,63 +78,38 @@ func PlaceTables(ctx context.Context, q store.Querier, topic, tableName string) 
 	return placement, !exists || placement.Drafted[placement.Table] != nil, err
 }
 
-var creation = regexp.MustCompile(`(?i)^(create\s+(schema|(unlogged\s+)?table|(unique\s+)?index|type|domain|sequence)|comment\s+on)\b`)
-
-// CreateTables runs SQL that a person has edited, and returns its statements. It takes only those that create something,
-// and sends each in a way that allows no second one, so that the text can neither drop a table nor end the transaction.
-func CreateTables(ctx context.Context, tx pgx.Tx, ddl string) ([]string, error) {
-	statements := splitStatements(ddl)
-	for _, sql := range statements {
-		start, _, _ := strings.Cut(sql, "\n")
-		if !creation.MatchString(sql) {
-			return nil, model.Refuse(model.Invalid, "only schemas, tables, indexes, types and sequences can be created here; remove this, or run it yourself: %v", start)
-		}
-		_, err := tx.Conn().PgConn().ExecParams(ctx, sql, nil, nil, nil, nil).Close()
-		if store.IsServerError(err) {
-			return nil, model.Refuse(model.Invalid, "%v: %v", strings.TrimSuffix(start, " ("), store.ReasonOf(err).Phrase())
-		}
-		if err != nil {
-			return nil, err
+// NaturalKey returns a table's first unique key that no sequence fills, or nil if it has none.
+func NaturalKey(ctx context.Context, q store.Querier, tableName string) ([]string, error) {
+	t, err := loadTable(ctx, q, tableName)
+	if err = cmp.Or(err, t.Refusal); err != nil {
+		return nil, err
+	}
+	for _, key := range t.UniqueKeys {
+		if !slices.ContainsFunc(t.Columns, func(c convert.Column) bool { return c.Serial && slices.Contains(key, c.Name) }) {
+			return key, nil
 		}
 	}
-	return statements, nil
+	return nil, nil
 }
 
-// OwnRows shows what a repeatable-read transaction has left in each table of the rules. Finding the rows scans a
-// table, so a large one gets only the count of its writes.
-func (s *Sink) OwnRows(ctx context.Context, tx pgx.Tx, before []TableWrites) ([]model.Effect, error) {
-	after, err := LoadTableWrites(ctx, tx)
+// LinksTo returns the foreign key by which a table refers to another, or nil if it has none.
+func LinksTo(ctx context.Context, q store.Querier, tableName, parentName string) ([]model.ParentLink, error) {
+	child, childErr := loadTable(ctx, q, tableName)
+	if childErr != nil || parentName == "" {
+		return nil, childErr
+	}
+	parent, err := loadTable(ctx, q, parentName)
+	if parent.IsAbsent {
+		return nil, nil
+	}
 	if err != nil {
 		return nil, err
 	}
-	writes := map[string]TableWrites{}
-	for _, w := range after {
-		writes[w.Table] = w
-	}
-	for _, earlier := range before {
-		w := writes[earlier.Table]
-		w.Written -= earlier.Written
-		writes[earlier.Table] = w
-	}
-	var effects []model.Effect
-	shown := map[string]bool{}
-	for _, t := range s.targets {
-		if shown[t.Table.Name] || t.IsVirtual() {
-			continue
+	referrers, err := loadReferrers(ctx, q, parent.Name)
+	for _, referrer := range referrers {
+		if t, err := loadTable(ctx, q, referrer.Table); err == nil && t.oid == child.oid {
+			return referrer.Links, nil
 		}
-		shown[t.Table.Name] = true
-		w := writes[t.Table.Name]
-		effect := model.Effect{Table: t.Table.Name, Action: model.Say("rows are added or updated"), Count: w.Written}
-		if w.Small {
-			err := tx.QueryRow(ctx, `select count(*) from `+effect.Table+` where age(xmin) <= 0`).Scan(&effect.Count)
-			if err == nil {
-				err = LoadOwnRows(ctx, tx, &effect)
-			}
-			if err != nil {
-				return nil, err
-			}
-		}
-		effects = append(effects, effect)
 	}
-	return effects, nil
+	return nil, err
 }

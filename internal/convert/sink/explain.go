@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	"github.com/jackc/pgx/v5"
-	"github.com/jackc/pgx/v5/pgconn"
 
 	"tidemark/internal/convert"
 	"tidemark/internal/model"
@@ -47,18 +46,11 @@ func findMisfit(ctx context.Context, q store.Querier, batch *convert.Batch, inde
 	}
 	for _, column := range valuesByColumn(batch, index) {
 		value, refusal := column.firstRefused(ctx, q)
-		if sqlState(refusal) == sqlState(err) && column.isToBlame(ctx, q, value, refusal) {
+		if store.SQLState(refusal) == store.SQLState(err) && column.isToBlame(ctx, q, value, refusal) {
 			return column.Misfit(column.field, []byte(value), store.ReasonOf(refusal).Phrase())
 		}
 	}
 	return nil
-}
-
-func sqlState(err error) string {
-	if refusal, ok := errors.AsType[*pgconn.PgError](err); ok {
-		return refusal.Code
-	}
-	return ""
 }
 
 // mayComeFromValue is false for the errors that reading a value never causes. A probe could meet one by chance.
@@ -69,7 +61,7 @@ func mayComeFromValue(err error) bool {
 		"53", "57", "58", "F0", // the server's resources and health
 		"23", // a table's constraint; a domain's is a bad value
 	}
-	code := sqlState(err)
+	code := store.SQLState(err)
 	return store.IsBadValue(err) || code != "" && !slices.Contains(unrelated, code[:2])
 }
 
@@ -129,13 +121,13 @@ func (c *columnValues) firstRefused(ctx context.Context, q store.Querier) (strin
 // or a domain whose check is broken.
 func (c *columnValues) isToBlame(ctx context.Context, q store.Querier, value string, refusal error) bool {
 	const raisedOnPurpose = "P0"
-	if store.IsBadValue(refusal) || strings.HasPrefix(sqlState(refusal), raisedOnPurpose) {
+	if store.IsBadValue(refusal) || strings.HasPrefix(store.SQLState(refusal), raisedOnPurpose) {
 		return true
 	}
 	if probe(ctx, q, c.Base.SQL, c.Base, []string{}) != nil {
 		return false
 	}
-	return sqlState(probe(ctx, q, c.Base.SQL, c.Base, []string{value})) == sqlState(refusal)
+	return store.SQLState(probe(ctx, q, c.Base.SQL, c.Base, []string{value})) == store.SQLState(refusal)
 }
 
 // probe reads values as a column of the declared type would, and returns the server's refusal.

@@ -170,39 +170,3 @@ func (s *Sink) computeAlone(ctx context.Context, tx pgx.Tx, rows convert.MappedR
 	}
 	return err
 }
-
-// NaturalKey returns a table's first unique key that no sequence fills, or nil if it has none.
-func NaturalKey(ctx context.Context, q store.Querier, tableName string) ([]string, error) {
-	t, err := loadTable(ctx, q, tableName)
-	if err = cmp.Or(err, t.Refusal); err != nil {
-		return nil, err
-	}
-	for _, key := range t.UniqueKeys {
-		if !slices.ContainsFunc(t.Columns, func(c convert.Column) bool { return c.Serial && slices.Contains(key, c.Name) }) {
-			return key, nil
-		}
-	}
-	return nil, nil
-}
-
-// LinksTo returns the foreign key by which a table refers to another, or nil if it has none.
-func LinksTo(ctx context.Context, q store.Querier, tableName, parentName string) ([]model.ParentLink, error) {
-	child, childErr := loadTable(ctx, q, tableName)
-	if childErr != nil || parentName == "" {
-		return nil, childErr
-	}
-	parent, err := loadTable(ctx, q, parentName)
-	if parent.IsAbsent {
-		return nil, nil
-	}
-	if err != nil {
-		return nil, err
-	}
-	referrers, err := loadReferrers(ctx, q, parent.Name)
-	for _, referrer := range referrers {
-		if t, err := loadTable(ctx, q, referrer.Table); err == nil && t.oid == child.oid {
-			return referrer.Links, nil
-		}
-	}
-	return nil, err
-}

@@ -1,6 +1,3 @@
-// Package sink is all that touches the user's tables. It describes them to package convert, writes the rows that
-// convert makes, and says which value PostgreSQL refused. From convert it takes only a Plan's Targets and a Batch's
-// rows and cells.
 package sink
 
 import (

@@ -190,39 +190,7 @@ func (r *Result) apply(ctx context.Context, tx pgx.Tx, work handler.Work) (failu
 		r.Reason = refusals[0].Reason
 	}
 	if failure == nil && !byRules {
-		r.Effects, err = effectsSince(ctx, tx, before)
+		r.Effects, err = sink.EffectsSince(ctx, tx, before)
 	}
 	return failure, err
-}
-
-// effectsSince finds what a handler wrote, by comparing PostgreSQL's own counters of rows with their earlier values.
-func effectsSince(ctx context.Context, tx pgx.Tx, before []sink.TableWrites) ([]model.Effect, error) {
-	after, err := sink.LoadTableWrites(ctx, tx)
-	if err != nil {
-		return nil, err
-	}
-	var effects []model.Effect
-	for _, writes := range after {
-		for _, earlier := range before {
-			if earlier.Table == writes.Table {
-				writes.Written -= earlier.Written
-				writes.Deleted -= earlier.Deleted
-			}
-		}
-		if writes.Deleted > 0 {
-			effects = append(effects, model.Effect{Table: writes.Table, Action: model.Say("rows are deleted"), Count: writes.Deleted})
-		}
-		if writes.Written <= 0 {
-			continue
-		}
-		effect := model.Effect{Table: writes.Table, Action: model.Say("rows are added or updated"), Count: writes.Written}
-		// Finding the written rows scans the whole table, so a large one gets only the count.
-		if writes.Small {
-			if err := sink.LoadOwnRows(ctx, tx, &effect); err != nil {
-				return nil, err
-			}
-		}
-		effects = append(effects, effect)
-	}
-	return effects, nil
 }
