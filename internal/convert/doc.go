@@ -24,6 +24,15 @@
 // A value can be refused twice: here, if it cannot be spelt for its type, and by PostgreSQL, which has the last word
 // on lengths, ranges and constraints. Both failures are worded by TargetColumn.Misfit.
 //
+// # Writing rules for people
+//
+// Three more parts work on sample messages, and never on a running bus. They are here because they must spell values
+// exactly as a Batch does.
+//
+//	draft*.go      a rule for a table that exists
+//	propose*.go    new tables, with their rules
+//	mapping*.go    what each column of an unfinished rule would get
+//
 // # Where a new rule field goes
 //
 // Add it to model.ObjectRule, ColumnRule or SectionRule, and to the configuration file's form of rules. Then, by what it decides:

@@ -84,7 +84,8 @@ func (c *condition) holdsThroughout(value payload.Value, path payload.Path) bool
 		text, err := conditionText(payload.NewNode(value, nil))
 		return err == nil && c.accepts(text)
 	}
-	items, holds := 0, true
+	items := 0
+	holds := true
 	_ = value.EachItem(func(item payload.Value) error { // Nothing here fails.
 		items++
 		node := payload.NewNode(item, nil)

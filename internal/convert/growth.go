@@ -313,19 +313,21 @@ func TypeOfValue(written payload.Value) string {
 
 // typeToHold returns a type of the column's own family that holds a value, or is empty if the column surely does.
 func typeToHold(c *Column, written payload.Value) string {
-	const modifierBias = 4
 	// Most values are short enough to fit at a glance.
 	fits := func(wholeDigits, scale int) bool {
 		whole, fraction, _ := bytes.Cut(written.JSON, []byte("."))
 		return written.XML == nil && len(whole) <= wholeDigits && len(fraction) <= scale && isDigits(whole, false) && isDigits(fraction, false)
 	}
-	switch modifier := int(c.Base.Modifier) - modifierBias; c.Base.Name {
+	modifier := int(c.Base.Modifier) - ModifierBias
+	switch c.Base.Name {
 	case "int2", "int4", "int8":
 		if fits(safeDigits(c.Base.Name), 0) {
 			return ""
 		}
 	case "numeric":
-		if precision, scale := modifier>>16, modifier&0x7ff; modifier < 0 || fits(precision-scale, scale) {
+		precision := modifier >> 16
+		scale := modifier & 0x7ff
+		if modifier < 0 || fits(precision-scale, scale) {
 			return ""
 		}
 	case "varchar":

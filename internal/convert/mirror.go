@@ -52,9 +52,12 @@ func (b *Batch) kafkaKeyFields() (names []string, _ error) {
 	if slices.Equal(names, []string{"id"}) && b.in.event.IsFromMongoDB() {
 		return []string{"_id"}, nil
 	}
-	// Debezium adds this one where it sends several tables to one topic.
-	return slices.DeleteFunc(names, func(name string) bool { return name == "__dbz__physicalTableIdentifier" }), nil
+	return slices.DeleteFunc(names, namesSourceTable), nil
 }
+
+// namesSourceTable reports whether a field of a Kafka key is the one that Debezium adds where it sends several tables
+// to one topic.
+func namesSourceTable(field string) bool { return field == "__dbz__physicalTableIdentifier" }
 
 // checkEventKey fails an event whose row the rule could not find. The names in Kafka keys seldom change,
 // so a key is read only if it does not look like the last one.

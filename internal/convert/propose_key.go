@@ -196,7 +196,7 @@ func kafkaKeyColumns(candidates []proposedColumn, g *sample) (key []proposedColu
 			}
 		}
 	}
-	for _, name := range slices.DeleteFunc(names, func(name string) bool { return name == "__dbz__physicalTableIdentifier" }) {
+	for _, name := range slices.DeleteFunc(names, namesSourceTable) {
 		i := slices.IndexFunc(candidates, func(c proposedColumn) bool { return c.field == name && slices.Equal(c.texts, parts[name]) })
 		if i < 0 {
 			i = slices.IndexFunc(candidates, func(c proposedColumn) bool { return slices.Equal(c.texts, parts[name]) })

@@ -82,6 +82,9 @@ type Type struct {
 	Money MoneyFormat
 }
 
+// ModifierBias is what the catalog adds, in a Modifier, to a string's length and to a number's precision and scale.
+const ModifierBias = 4
+
 // MoneyFormat is how the server reads money under one lc_monetary.
 type MoneyFormat struct {
 	Locale string

@@ -17,7 +17,7 @@ var (
 		"the Kafka key is in a form that cannot be mapped to this column; send a plain value or a JSON object, fill the column from $key, or set on_tombstone: ignore")
 )
 
-func (c *TargetColumn) isFromHeader() bool { return strings.HasPrefix(c.selector.text, "$header/") }
+func (c *TargetColumn) isFromHeader() bool { return strings.HasPrefix(c.selector.text, headerPrefix) }
 
 // isFromContext reports whether the column is a constant, or a part of the message that a tombstone has just as a put does.
 func (c *TargetColumn) isFromContext() bool {

@@ -111,9 +111,8 @@ func limitedNumeric(text []byte) string {
 // typeOfString returns a varchar with room to spare, so that one is not altered for each longer value. It is empty if a
 // varchar with that modifier holds so many characters.
 func typeOfString(characters int, modifier int32) string {
-	const modifierBias = 4
 	switch roomy := 1 << bits.Len(uint(characters)); {
-	case characters <= int(modifier)-modifierBias:
+	case characters <= int(modifier)-ModifierBias:
 		return ""
 	case roomy > longestVarchar:
 		return "character varying"

@@ -70,7 +70,8 @@ func encodeNumeric(to, text []byte) ([]byte, bool) {
 	const negative, longest = 0x4000, 100
 	sign := 0
 	if len(text) > 0 && text[0] == '-' {
-		sign, text = negative, text[1:]
+		sign = negative
+		text = text[1:]
 	}
 	whole, fraction, pointed := bytes.Cut(text, []byte{'.'})
 	if len(whole) == 0 || pointed && len(fraction) == 0 || len(text) > longest {

@@ -12,7 +12,8 @@ import (
 )
 
 func (w *writer) copyRows(ctx context.Context, tx pgx.Tx, rows []convert.Row) error {
-	t, sent := w.targetOf(rows[0]), w.sentColumns(rows[0])
+	t := w.targetOf(rows[0])
+	sent := w.sentColumns(rows[0])
 	format := "binary"
 	if !w.renderBinary(rows, sent) {
 		format = "text"
@@ -31,10 +32,12 @@ func (w *writer) renderBinary(rows []convert.Row, sent []int) (ok bool) {
 	for _, row := range rows {
 		data = binary.BigEndian.AppendUint16(data, uint16(len(sent)))
 		for _, i := range sent {
-			text, encode := w.batch.Cell(row, i).Text, encoders[i]
+			text := w.batch.Cell(row, i).Text
+			encode := encoders[i]
 			if encode == nil && text != nil {
 				return false
-			} else if data, ok = encode.appendValue(data, text); !ok {
+			}
+			if data, ok = encode.appendValue(data, text); !ok {
 				return false
 			}
 		}
@@ -63,7 +66,9 @@ func appendCopyValue(line, value []byte) []byte {
 	plain := 0
 	for i, b := range value {
 		if escape := copyEscapes[b]; escape != 0 {
-			line, plain = append(append(line, value[plain:i]...), '\\', escape), i+1
+			line = append(line, value[plain:i]...)
+			line = append(line, '\\', escape)
+			plain = i + 1
 		}
 	}
 	return append(line, value[plain:]...)

@@ -112,7 +112,8 @@ func errNoStoredValues(t *target) error {
 
 func (w *writer) compare(ctx context.Context, statements *store.Pipeline, t *target, rows []convert.Row) ([]comparison, error) {
 	sent := t.Key
-	rank, isOlder := "0", "false"
+	rank := "0"
+	isOlder := "false"
 	if t.Version >= 0 {
 		sent = append(slices.Clone(t.Key), t.Version)
 		name := t.Columns[t.Version].Quoted

@@ -238,8 +238,6 @@ func (s *columnStorage) castCuts() bool {
 
 // isPlainlyValid reports whether a column's type is sure to take a value. A domain never is.
 func (w *writer) isPlainlyValid(t *target, column int, text []byte) bool {
-	// The catalog adds this to the length of a string, and to the precision and scale of a number.
-	const modifierBias = 4
 	s := &t.storage[column]
 	encode := t.encoders[column]
 	switch {
@@ -253,10 +251,10 @@ func (w *writer) isPlainlyValid(t *target, column int, text []byte) bool {
 		if !t.table.rowRules.encodesAll && slices.ContainsFunc(text, func(b byte) bool { return b >= utf8.RuneSelf }) {
 			return false
 		}
-		return model.IsText(text) && (s.base.Modifier < 0 || utf8.RuneCount(text) <= int(s.base.Modifier)-modifierBias)
+		return model.IsText(text) && (s.base.Modifier < 0 || utf8.RuneCount(text) <= int(s.base.Modifier)-convert.ModifierBias)
 	case s.base.OID == pgtype.NumericOID && s.base.Modifier >= 0:
-		precision := int((s.base.Modifier - modifierBias) >> 16)
-		scale := int((s.base.Modifier - modifierBias) & 0x7ff) // A negative scale comes out as a large one, which nothing fits.
+		precision := int((s.base.Modifier - convert.ModifierBias) >> 16)
+		scale := int((s.base.Modifier - convert.ModifierBias) & 0x7ff) // A negative scale comes out as a large one, which nothing fits.
 		whole, _, _ := bytes.Cut(bytes.TrimPrefix(text, []byte("-")), []byte("."))
 		// Rounding may add a digit.
 		if len(whole) >= precision-scale {

@@ -301,7 +301,8 @@ func (w *writer) arrays(rows []convert.Row, sent, converted []int) (arrays [][]b
 
 // unnested is arrays with only the query's select list.
 func (w *writer) unnested(rows []convert.Row, sent, converted []int) (arrays [][]byte, selected []string) {
-	values, data := make([]string, len(sent)), w.buffer[:0]
+	values := make([]string, len(sent))
+	data := w.buffer[:0]
 	for n, i := range sent {
 		c := &rows[0].Target.Columns[i]
 		start := len(data)
