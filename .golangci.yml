@@ -68,6 +68,26 @@ linters:
           deny:
             - {pkg: github.com/jackc/pgx, desc: pages and commands go through a service}
             - {pkg: github.com/twmb/franz-go, desc: pages and commands go through a service}
+        upwards:
+          files:
+            - "**/internal/exchange/**"
+            - "**/internal/control/*.go"
+            - "**/internal/position/*.go"
+            - "**/internal/identity/*.go"
+            - "**/internal/handler/*.go"
+            - "**/internal/convert/**"
+            - "**/internal/capture/*.go"
+            - "**/internal/payload/**"
+            - "**/internal/secret/*.go"
+            - "!$test"
+          deny:
+            - {pkg: tidemark/internal/service, desc: what services are built on knows nothing of them}
+            - {pkg: tidemark/internal/lines, desc: what services are built on knows nothing of them}
+        tables:
+          files: ["**/internal/handler/*.go", "**/internal/convert/**", "**/internal/capture/*.go", "**/internal/payload/**", "!$test"]
+          deny:
+            - {pkg: tidemark/internal/kafka, desc: applying and capturing messages needs no broker}
+            - {pkg: tidemark/internal/control, desc: applying and capturing messages knows nothing of runs}
         reader:
           files: ["**/internal/exchange/reader/*.go"]
           deny: [{pkg: tidemark/internal/exchange/processor, desc: the stages meet only in the inbox and in package stage}]
