@@ -22,7 +22,7 @@ func LockAlertSettings(ctx context.Context, tx pgx.Tx) error {
 	return exec(ctx, tx, `select from tidemark.alert_settings for update`)
 }
 
-// SaveAlertSettings replaces their revision, and reports whether that was still the current one.
+// SaveAlertSettings stores the settings if their revision is still the current one, and reports whether it was.
 // It drops what waits for a channel that has gone.
 func SaveAlertSettings(ctx context.Context, tx pgx.Tx, s model.AlertSettings) (bool, error) {
 	current, err := changed(ctx, tx, `

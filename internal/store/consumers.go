@@ -60,7 +60,8 @@ func SaveConsumer(ctx context.Context, q Querier, c model.Consumer) error {
 		c.ReadingBlocked, c.ProcessingBlocked, storable(c.Parameters), c.Idempotent, c.RetryFor, c.Retention,
 	}
 	if c.ID != 0 {
-		sql, args = `update tidemark.consumers set `+columns+` = `+values+` where id = $14`, append(args, c.ID)
+		sql = `update tidemark.consumers set ` + columns + ` = ` + values + ` where id = $14`
+		args = append(args, c.ID)
 	}
 	id, err := one[model.ConsumerID](ctx, q, sql+` returning id`, args...)
 	if err != nil {

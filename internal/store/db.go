@@ -15,14 +15,6 @@ import (
 	"tidemark/internal/model"
 )
 
-// Querier is a pool, a connection or a transaction.
-type Querier interface {
-	Exec(ctx context.Context, sql string, args ...any) (pgconn.CommandTag, error)
-	Query(ctx context.Context, sql string, args ...any) (pgx.Rows, error)
-	QueryRow(ctx context.Context, sql string, args ...any) pgx.Row
-	SendBatch(ctx context.Context, batch *pgx.Batch) pgx.BatchResults
-}
-
 // DB is a way into the database. Each kind of work has a pool of its own, so that none can starve another.
 // The DB that Open returns uses the pool of pages and commands.
 // Supervising, Claiming, Working and Chores give the others.
@@ -302,67 +294,17 @@ func (db *DB) Snapshot(ctx context.Context, fn func(pgx.Tx) error) error {
 	return pgx.BeginTxFunc(ctx, db.Pool, pgx.TxOptions{IsoLevel: pgx.RepeatableRead, AccessMode: pgx.ReadOnly}, fn)
 }
 
-// ReadOnly reports whether the server refuses writes.
-func ReadOnly(ctx context.Context, q Querier) (bool, error) {
-	return one[bool](ctx, q, `select pg_is_in_recovery() or current_setting('default_transaction_read_only')::bool`)
-}
-
-// one returns the single value that a query selects.
-func one[T any](ctx context.Context, q Querier, sql string, args ...any) (T, error) {
-	var value T
-	err := q.QueryRow(ctx, sql, args...).Scan(&value)
-	return value, err
-}
-
-// list scans each row into a T through the pointers that fields returns.
-func list[T any](ctx context.Context, q Querier, fields func(*T) []any, sql string, args ...any) ([]T, error) {
-	var items []T
-	err := each(ctx, q, fields, func(item T) error { items = append(items, item); return nil }, sql, args...)
-	return items, err
-}
-
-// queueList is list for a statement of a batch.
-func queueList[T any](batch *pgx.Batch, items *[]T, fields func(*T) []any, sql string, args ...any) {
-	batch.Queue(sql, args...).Query(func(rows pgx.Rows) (err error) {
-		*items, err = pgx.CollectRows(rows, func(row pgx.CollectableRow) (item T, _ error) { err := row.Scan(fields(&item)...); return item, err })
-		return err
-	})
-}
-
-// first returns a list's first item, and reports whether it has one.
-func first[T any](items []T, err error) (item T, found bool, _ error) {
-	if len(items) == 0 {
-		return item, false, err
-	}
-	return items[0], true, err
-}
-
-// each is list for results too long to hold.
-func each[T any](ctx context.Context, q Querier, fields func(*T) []any, visit func(T) error, sql string, args ...any) error {
-	rows, err := q.Query(ctx, sql, args...)
+// Rehearse runs fn on one view of the database, and rolls back whatever it writes.
+func (db *DB) Rehearse(ctx context.Context, fn func(pgx.Tx) error) error {
+	tx, err := db.BeginTx(ctx, pgx.TxOptions{BeginQuery: "begin isolation level repeatable read; " + limits})
 	if err != nil {
 		return err
 	}
-	defer rows.Close()
-	for rows.Next() {
-		var item T
-		if err := rows.Scan(fields(&item)...); err != nil {
-			return err
-		}
-		if err := visit(item); err != nil {
-			return err
-		}
-	}
-	return rows.Err()
+	defer func() { _ = tx.Rollback(ctx) }() // A rollback that fails closes the connection, which rolls back too.
+	return fn(tx)
 }
 
-func exec(ctx context.Context, q Querier, sql string, args ...any) error {
-	_, err := q.Exec(ctx, sql, args...)
-	return err
-}
-
-// changed runs a statement and reports whether it touched a row.
-func changed(ctx context.Context, q Querier, sql string, args ...any) (bool, error) {
-	tag, err := q.Exec(ctx, sql, args...)
-	return tag.RowsAffected() > 0, err
+// ReadOnly reports whether the server refuses writes.
+func ReadOnly(ctx context.Context, q Querier) (bool, error) {
+	return one[bool](ctx, q, `select pg_is_in_recovery() or current_setting('default_transaction_read_only')::bool`)
 }

@@ -1,6 +1,9 @@
 // Package store is Tidemark's own schema in PostgreSQL, with a file for each table. It knows nothing of the users'
 // tables. Functions take a [Querier] or a transaction, so that their callers decide what commits together.
 //
+// It also has the plumbing that the writers of the users' tables share: the pools (db.go), [Pipeline], binary arrays
+// (array.go), and the judging of PostgreSQL's errors (errors.go).
+//
 // # The order of locks
 //
 // Workers take locks in this order:

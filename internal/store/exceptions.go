@@ -211,15 +211,6 @@ func ReleaseTopic(ctx context.Context, tx pgx.Tx, bus model.BusID, topic string)
 	return exec(ctx, tx, `update tidemark.exceptions set status = 'new', changed_at = now() where status = 'held' and `+partitions, bus, topic)
 }
 
-// column picks one field of each item, for unnest.
-func column[T, F any](items []T, field func(*T) F) []F {
-	values := make([]F, len(items))
-	for i := range items {
-		values[i] = field(&items[i])
-	}
-	return values
-}
-
 func keyHashes(keys []model.KeyHash) [][]byte { return column(keys, keyHashOrNull) }
 
 func keyHashOrNull(key *model.KeyHash) []byte {

@@ -49,7 +49,10 @@ func EachEvent(ctx context.Context, q Querier, f model.JournalFilter, visit func
 
 // Events is EachEvent for a filter with a limit.
 func Events(ctx context.Context, q Querier, f model.JournalFilter) (events []model.Event, err error) {
-	err = EachEvent(ctx, q, f, func(e model.Event) error { events = append(events, e); return nil })
+	err = EachEvent(ctx, q, f, func(e model.Event) error {
+		events = append(events, e)
+		return nil
+	})
 	return events, err
 }
 

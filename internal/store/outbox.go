@@ -82,10 +82,12 @@ func (o *outboxQuery) sealed() string {
 // for them or chooses one by its id.
 func EachOutboxEntry(ctx context.Context, q Querier, f model.OutboxFilter, visit func(model.OutboxEntry) error) error {
 	o := outboxQuery{OutboxFilter: f}
-	body, reach := "null::bytea", 0
+	body := "null::bytea"
 	if f.WithBodies || f.ID != (model.OutgoingID{}) {
 		body = "m.body"
 	}
+	// Each of the three tables gives at most the rows up to the end of the page.
+	reach := 0
 	if f.Limit > 0 {
 		reach = f.Offset + f.Limit
 	}

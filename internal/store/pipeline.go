@@ -60,6 +60,18 @@ func (p *Pipeline) queueRow(ctx context.Context, sql string, params [][]byte, re
 	return err
 }
 
+// queueRows is queueRow for a statement that returns many. The values last only for the call.
+func (p *Pipeline) queueRows(ctx context.Context, sql string, params [][]byte, visit func(values [][]byte)) error {
+	err := p.queueKept(ctx, sql, params)
+	p.readers[len(p.readers)-1] = func(result *pgconn.ResultReader) error {
+		for result.NextRow() {
+			visit(result.Values())
+		}
+		return nil
+	}
+	return err
+}
+
 // Send runs what is queued. The server's error comes before any reader's.
 func (p *Pipeline) Send(ctx context.Context) error {
 	if p.batch == nil {
@@ -143,16 +155,4 @@ func keep(ctx context.Context, conn *pgx.Conn, sql string) (_ *pgconn.StatementD
 		kept[sql], err = conn.Prepare(ctx, sql, sql)
 	}
 	return kept[sql], err
-}
-
-// queueRows is queueRow for a statement that returns many. The values last only for the call.
-func (p *Pipeline) queueRows(ctx context.Context, sql string, params [][]byte, visit func(values [][]byte)) error {
-	err := p.queueKept(ctx, sql, params)
-	p.readers[len(p.readers)-1] = func(result *pgconn.ResultReader) error {
-		for result.NextRow() {
-			visit(result.Values())
-		}
-		return nil
-	}
-	return err
 }

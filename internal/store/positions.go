@@ -80,9 +80,10 @@ type Reading struct {
 	Readers []Reader
 }
 
-// Readings loads each bus's, in one round trip.
+// Readings loads the Reading of each bus, in one round trip.
 func Readings(ctx context.Context, q Querier, buses ...model.Bus) ([]Reading, error) {
-	readings, batch := make([]Reading, len(buses)), &pgx.Batch{}
+	readings := make([]Reading, len(buses))
+	batch := &pgx.Batch{}
 	for i, bus := range buses {
 		queueList(batch, &readings[i].Begun, func(topic *string) []any { return []any{topic} }, `select topic from tidemark.bus_topics where bus_id = $1`, bus.ID)
 		queueList(batch, &readings[i].Commits, commitFields, commitColumns+` from tidemark.current_positions where bus_id = $1`, bus.ID)
