@@ -43,11 +43,11 @@ func (g *Guard) Step(ctx context.Context) (model.Installation, error) {
 			return seen, nil
 		}
 		// A backend has crashed under a server that went on. The next restart must not be taken for a recovery.
-		return g.decide(ctx, seen, verdict{})
+		return g.decide(ctx, seen, decision{})
 	case seen.IsCopy:
 		return seen, nil
 	case !seen.MustStopWork() && seen.ID == g.settled.ID && seen.Recorded.Equal(g.settled.Recorded):
-		return g.decide(ctx, seen, verdict{})
+		return g.decide(ctx, seen, decision{})
 	}
 	if g.noticedAt.IsZero() {
 		g.noticedAt = seen.Now
@@ -59,8 +59,8 @@ func (g *Guard) Step(ctx context.Context) (model.Installation, error) {
 	return g.decide(ctx, seen, found)
 }
 
-// verdict is the outcome of a look. The zero value settles the database.
-type verdict struct {
+// decision is the outcome of a look. The zero value settles the database.
+type decision struct {
 	// finding keeps it paused.
 	finding model.Phrase
 	isCopy  bool
@@ -68,39 +68,40 @@ type verdict struct {
 	isLasting bool
 }
 
-func (g *Guard) look(ctx context.Context, seen model.Installation) (verdict, error) {
+func (g *Guard) look(ctx context.Context, seen model.Installation) (decision, error) {
 	directory, err := g.DB.Directory(ctx)
 	if err != nil {
-		return verdict{}, err
+		return decision{}, err
 	}
 	askedAt := time.Now()
-	survey := askGroups(ctx, g.Clients, directory, directory.AllBuses(), kafka.PresenceGroup(seen.ID))
+	asked := askGroups(ctx, g.Clients, directory, directory.AllBuses(), kafka.PresenceGroup(seen.ID))
 	workers, err := store.LiveWorkers(ctx, g.DB)
 	if err != nil {
-		return verdict{}, err
+		return decision{}, err
 	}
 	workers = slices.DeleteFunc(workers, func(w model.Worker) bool { return w.SeenAt.Before(g.noticedAt) })
-	original, isUnclear := findOriginal(seen, survey, workers)
+	original, isUnclear := findOriginal(seen, asked, workers)
 
 	if original.IsZero() && !isUnclear {
 		g.suspectedAt = time.Time{}
 	} else if g.suspectedAt.IsZero() {
 		g.suspectedAt = time.Now()
 	}
-	suspected, patience := askedAt.Sub(g.suspectedAt), afterlife(directory)
+	suspected := askedAt.Sub(g.suspectedAt)
+	patience := afterlife(directory)
 	switch {
 	case !original.IsZero() && suspected > patience:
-		return verdict{finding: model.Say("the original is alive, since %v", original), isCopy: true, isLasting: true}, nil
+		return decision{finding: model.Say("the original is alive, since %v", original), isCopy: true, isLasting: true}, nil
 	case !original.IsZero():
-		return verdict{finding: model.Say("%v, and may belong to the original", original)}, nil
+		return decision{finding: model.Say("%v, and may belong to the original", original)}, nil
 	case isUnclear && suspected < 3*patience:
-		return verdict{finding: model.Say("a Kafka group is rebalancing, and cannot tell yet whether the original is alive")}, nil
-	case seen.Change() == model.Moved && survey.silence != nil && len(survey.answers) == 0:
-		return verdict{finding: model.Say("Kafka cannot be asked whether the original is alive: %v", survey.silence), isLasting: true}, nil
+		return decision{finding: model.Say("a Kafka group is rebalancing, and cannot tell yet whether the original is alive")}, nil
+	case seen.Change() == model.Moved && asked.silence != nil && len(asked.answers) == 0:
+		return decision{finding: model.Say("Kafka cannot be asked whether the original is alive: %v", asked.silence), isLasting: true}, nil
 	case seen.NeedsConfirming():
-		return verdict{finding: model.Say("no original was found, and the setting confirm_moves leaves the decision to a person"), isLasting: true}, nil
+		return decision{finding: model.Say("no original was found, and the setting confirm_moves leaves the decision to a person"), isLasting: true}, nil
 	}
-	return verdict{}, nil
+	return decision{}, nil
 }
 
 // afterlife is the longest that a process's members stay in their groups after it, or its database, has gone.
@@ -118,8 +119,8 @@ func afterlife(directory *model.Directory) time.Duration {
 
 // findOriginal names a member that works for this installation from another database. A group that is rebalancing
 // shows no badges, which leaves the question unclear.
-func findOriginal(seen model.Installation, s survey, own []model.Worker) (original model.Phrase, isUnclear bool) {
-	for _, answer := range s.answers {
+func findOriginal(seen model.Installation, asked groupAnswers, own []model.Worker) (original model.Phrase, isUnclear bool) {
+	for _, answer := range asked.answers {
 		for _, group := range answer.groups {
 			for _, member := range group.Members {
 				// An upgrade gives a copy an id of its own, so any other Tidemark in its groups is then the original.
@@ -140,9 +141,9 @@ func isOneOf(member kafka.Member, workers []model.Worker) bool {
 	return slices.ContainsFunc(workers, func(w model.Worker) bool { return w.ID == member.Badge.Worker })
 }
 
-// decide records a verdict, unless another process or a person has decided meanwhile.
-func (g *Guard) decide(ctx context.Context, seen model.Installation, v verdict) (model.Installation, error) {
-	if !v.finding.IsZero() && v.finding.String() == seen.Finding.String() {
+// decide records a decision, unless another process or a person has decided meanwhile.
+func (g *Guard) decide(ctx context.Context, seen model.Installation, d decision) (model.Installation, error) {
+	if !d.finding.IsZero() && d.finding.String() == seen.Finding.String() {
 		return seen, nil
 	}
 	err := g.DB.Tx(ctx, func(tx pgx.Tx) error {
@@ -151,17 +152,18 @@ func (g *Guard) decide(ctx context.Context, seen model.Installation, v verdict) 
 			return err
 		}
 		event := model.Event{Level: model.LevelWarning, Kind: model.EventChange}
-		if v.finding.IsZero() {
+		if d.finding.IsZero() {
 			if err := store.Settle(ctx, tx); err != nil || now.Change() != model.Moved {
 				return err
 			}
 			event.Phrase = model.Say("The database has moved from %v to %v. No original was found, so the exchange goes on", now.Recorded.Title(), now.Present.Title())
 			return store.Journal(ctx, tx, event)
 		}
-		if err := store.SaveFinding(ctx, tx, v.finding, v.isCopy); err != nil || !v.isLasting || now.Finding.Format == v.finding.Format {
+		if err := store.SaveFinding(ctx, tx, d.finding, d.isCopy); err != nil || !d.isLasting || now.Finding.Format == d.finding.Format {
 			return err
 		}
-		now.Finding, now.IsCopy = v.finding, v.isCopy
+		now.Finding = d.finding
+		now.IsCopy = d.isCopy
 		event.Phrase = now.Pause()
 		return store.Journal(ctx, tx, event)
 	})
@@ -174,7 +176,9 @@ func (g *Guard) decide(ctx context.Context, seen model.Installation, v verdict) 
 // Await steps until the installation may work. It refuses on a copy, if a person must decide, and if Kafka cannot be
 // asked for as long as patience. It calls waiting once if that takes more than a step.
 func (g *Guard) Await(ctx context.Context, patience time.Duration, waiting func(model.Phrase)) error {
-	for began, told := time.Now(), false; ; told = true {
+	began := time.Now()
+	told := false
+	for {
 		seen, err := g.Step(ctx)
 		if err != nil || !seen.IsPaused() {
 			return err
@@ -184,6 +188,7 @@ func (g *Guard) Await(ctx context.Context, patience time.Duration, waiting func(
 		}
 		if !told {
 			waiting(seen.Pause())
+			told = true
 		}
 		select {
 		case <-ctx.Done():

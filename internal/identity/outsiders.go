@@ -43,18 +43,19 @@ func (o *Outsiders) Step(ctx context.Context, directory *model.Directory, own mo
 			found[state.Bus] = model.Phrase{}
 		}
 	}
-	survey := askGroups(ctx, o.Clients, directory, running)
+	asked := askGroups(ctx, o.Clients, directory, running)
 	workers, err := store.LiveWorkers(ctx, o.DB)
 	if err != nil {
 		return err
 	}
 	suspectedAt := map[model.BusID]time.Time{}
-	for _, answer := range survey.answers {
+	for _, answer := range asked.answers {
 		for _, bus := range answer.buses {
 			group, isClear := answer.groupOf(ctx, bus)
 			member, tp, isTaken := takenPartition(directory, bus, group, workers)
 			if isTaken && member.Badge.Installation == own {
-				if suspectedAt[bus.ID] = o.suspectedAt[bus.ID]; suspectedAt[bus.ID].IsZero() {
+				suspectedAt[bus.ID] = o.suspectedAt[bus.ID]
+				if suspectedAt[bus.ID].IsZero() {
 					suspectedAt[bus.ID] = time.Now()
 				}
 				isClear = isClear && time.Since(suspectedAt[bus.ID]) > afterlife(directory)

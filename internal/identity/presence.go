@@ -35,7 +35,8 @@ func (p *Presence) Keep(ctx context.Context, directory *model.Directory, badge k
 		if kept[key] != nil {
 			continue
 		}
-		if kept[key] = p.leave[key]; kept[key] == nil {
+		kept[key] = p.leave[key]
+		if kept[key] == nil {
 			staying, leave := context.WithCancel(ctx)
 			kept[key] = leave
 			p.members.Go(func() { p.stay(staying, cluster, key) })

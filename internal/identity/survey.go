@@ -8,14 +8,14 @@ import (
 	"tidemark/internal/model"
 )
 
-// survey is what Kafka says about the groups of some buses.
-type survey struct {
+// groupAnswers is what Kafka says about the groups of some buses.
+type groupAnswers struct {
 	answers []answer
 	// silence is why some cluster has not answered.
 	silence error
 }
 
-// answer is one client's part of a survey.
+// answer is one client's part of that.
 type answer struct {
 	client *kafka.Client
 	buses  []model.Bus
@@ -24,11 +24,11 @@ type answer struct {
 
 // askGroups describes the buses' groups, and also the named ones on each of their clusters. Clusters are asked side by
 // side, so that several dead ones cost only one time-out.
-func askGroups(ctx context.Context, clients *kafka.Clients, directory *model.Directory, buses []model.Bus, also ...string) (s survey) {
+func askGroups(ctx context.Context, clients *kafka.Clients, directory *model.Directory, buses []model.Bus, also ...string) (asked groupAnswers) {
 	byClient := map[*kafka.Client][]model.Bus{}
 	for _, bus := range buses {
 		if client, err := clients.ForBus(directory, &bus); err != nil {
-			s.silence = err
+			asked.silence = err
 		} else {
 			byClient[client] = append(byClient[client], bus)
 		}
@@ -49,12 +49,12 @@ func askGroups(ctx context.Context, clients *kafka.Clients, directory *model.Dir
 			mu.Lock()
 			defer mu.Unlock()
 			if err != nil {
-				s.silence = err
+				asked.silence = err
 			} else {
-				s.answers = append(s.answers, answer{client, together, groups})
+				asked.answers = append(asked.answers, answer{client, together, groups})
 			}
 		})
 	}
 	asking.Wait()
-	return s
+	return asked
 }

@@ -33,7 +33,7 @@ const (
 	lightBytes    = stage.MaxBatchBytes / 4
 	lightDuration = 200 * time.Millisecond
 	// Traffic counts as light after so many such transactions in a row, over at least so long.
-	lightStreak, lightSpan = 16, time.Second
+	lightInARow, lightSpan = 16, time.Second
 	// mostQueued is how many arrivals may wait for a joint transaction.
 	mostQueued = 8
 )
@@ -41,9 +41,9 @@ const (
 // traffic judges whether one consumer's traffic is light, and queues its arrivals while it is.
 type traffic struct {
 	mu sync.Mutex
-	// streak counts the light transactions in a row, the first of which ended at streakBegan.
-	streak      int
-	streakBegan time.Time
+	// inARow counts the light transactions in a row, the first of which ended at firstEndedAt.
+	inARow       int
+	firstEndedAt time.Time
 	// queue has the arrivals that are not dealt with yet. A goroutine works on it while it is not empty.
 	queue [][]stage.Arrival
 }
@@ -53,19 +53,19 @@ func (t *traffic) note(wasLight bool) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if !wasLight {
-		t.streak = 0
+		t.inARow = 0
 		return
 	}
-	if t.streak == 0 {
-		t.streakBegan = time.Now()
+	if t.inARow == 0 {
+		t.firstEndedAt = time.Now()
 	}
-	t.streak++
+	t.inARow++
 }
 
 func (t *traffic) isLight() bool {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	return t.streak >= lightStreak && time.Since(t.streakBegan) >= lightSpan
+	return t.inARow >= lightInARow && time.Since(t.firstEndedAt) >= lightSpan
 }
 
 // enqueue reports whether there was room, and whether the caller must start the goroutine.

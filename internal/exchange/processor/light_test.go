@@ -17,8 +17,8 @@ func (r *rig) makeLight() *traffic {
 	traffic := r.processor.trafficOf(r.Consumer)
 	traffic.mu.Lock()
 	defer traffic.mu.Unlock()
-	traffic.streak = lightStreak
-	traffic.streakBegan = time.Now().Add(-lightSpan)
+	traffic.inARow = lightInARow
+	traffic.firstEndedAt = time.Now().Add(-lightSpan)
 	return traffic
 }
 

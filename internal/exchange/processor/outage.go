@@ -136,7 +136,7 @@ func (d *outageDetector) unanswered(attempt unansweredAttempt) outageEvidence {
 	}
 	d.lastAt = time.Now()
 
-	// One lucky answer must not convict many messages.
+	// One lucky answer is too little evidence against many messages.
 	unexplained := d.leastEvidence < min(len(d.inARow), outageThreshold)
 	lasting := attempt.earlierAttempts >= patientAttempts && (len(d.inARow) > 1 || attempt.holdsOthers)
 	if unexplained && (len(d.inARow) >= outageThreshold || lasting) {

@@ -150,7 +150,8 @@ func (a *attempt) writeAll() error {
 			if err := a.write(wave); err != nil || a.isOutOfTime() {
 				return err
 			}
-			wave, bytes = wave[:0], 0
+			wave = wave[:0]
+			bytes = 0
 			if a.provenTopics[m.Topic] {
 				ownUnproven = ""
 			}
@@ -196,7 +197,8 @@ func (a *attempt) write(wave []int) error {
 		m, refusal := messages[i], outcome.Refusal
 		if refusal == nil {
 			a.provenTopics[m.Topic] = true
-			a.receipt.Partitions[places[i]], a.receipt.Offsets[places[i]] = int64(outcome.Partition), outcome.Offset
+			a.receipt.Partitions[places[i]] = int64(outcome.Partition)
+			a.receipt.Offsets[places[i]] = outcome.Offset
 			continue
 		}
 		if !a.isSpoilt {

@@ -64,7 +64,8 @@ func (s *sealer) passesOver(err error) bool {
 		return false
 	}
 	s.hint = s.hint.PassingOver(locked.Topic)
-	s.lockedAt, s.isPassingOver = time.Now(), true
+	s.lockedAt = time.Now()
+	s.isPassingOver = true
 	s.session.config.Problems.Set(lockedTable, model.Problem{Producer: s.session.producer.Name, Cause: model.PhraseOf(err)})
 	return true
 }

@@ -159,7 +159,7 @@ func (s *Sender) noteWorking() {
 
 // watchTriggers reports the tables whose changes would be missed.
 func (s *Sender) watchTriggers(ctx context.Context) {
-	for more := true; more; more = stage.Sleep(ctx, triggerInterval) {
+	for {
 		current, _ := s.setup()
 		for _, p := range current.producer.Tables() {
 			var cause model.Phrase
@@ -179,5 +179,8 @@ func (s *Sender) watchTriggers(ctx context.Context) {
 		s.config.Problems.Forget(func(key stage.ProblemKey) bool {
 			return key.Topic != "" && current.producer.Publication(key.Topic) == nil
 		})
+		if !stage.Sleep(ctx, triggerInterval) {
+			return
+		}
 	}
 }

@@ -115,7 +115,8 @@ func (s *session) keepSending() error {
 			return err
 		}
 		if !s.hasEnd {
-			s.lastWanted, s.hasEnd = waiting.LastNumber, true
+			s.lastWanted = waiting.LastNumber
+			s.hasEnd = true
 		}
 		isBounded := s.config.Patience > 0
 		switch {
@@ -168,7 +169,8 @@ func (s *session) drain(waiting store.Waiting) (sealed, error) {
 		}()
 		err = s.deliver(current.batch)
 		next := <-ahead
-		current, err = next.sealed, cmp.Or(err, next.err)
+		current = next.sealed
+		err = cmp.Or(err, next.err)
 	}
 	return current, err
 }

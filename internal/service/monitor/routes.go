@@ -106,7 +106,8 @@ func readingRoutes(d *model.Directory, bus *model.Bus, state store.BusState, fig
 }
 
 func (r *Route) setRules(rules *model.RuleSet) {
-	if r.RuleSet = rules; rules == nil {
+	r.RuleSet = rules
+	if rules == nil {
 		return
 	}
 	var add func(table string, sections []model.SectionRule)
