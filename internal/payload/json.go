@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"strconv"
 	"unicode"
 	"unicode/utf16"
 
@@ -43,23 +42,16 @@ func (j JSON) Text() ([]byte, error) {
 // checkEscapes refuses the two escapes that have no place in text, which a decoder would pass or replace.
 func checkEscapes(quoted []byte) error {
 	const width = len(`\u0000`)
-	unit := func(at int) rune {
-		if at+width > len(quoted) || quoted[at] != '\\' || quoted[at+1] != 'u' {
-			return -1
-		}
-		code, _ := strconv.ParseUint(string(quoted[at+2:at+width]), 16, 16) // The scanner has checked the digits.
-		return rune(code)
-	}
 	for i := 0; i < len(quoted); i++ {
 		if quoted[i] != '\\' {
 			continue
 		}
-		switch code := unit(i); {
+		switch code := escapedUnit(quoted[i:]); {
 		case code == 0:
 			return errors.New(`\u0000 cannot be stored in PostgreSQL's text`)
 		case !utf16.IsSurrogate(code):
 			i++
-		case utf16.DecodeRune(code, unit(i+width)) == unicode.ReplacementChar:
+		case utf16.DecodeRune(code, escapedUnit(quoted[i+width:])) == unicode.ReplacementChar:
 			return fmt.Errorf(`\u%04x is half of a character`, code)
 		default:
 			i += 2*width - 1

@@ -105,11 +105,13 @@ func memberLength(text []byte) int {
 func compactObjectLength(text []byte) int {
 	for end := 1; ; end++ {
 		name := plainStringLength(text[end:])
-		if end += name; name == 0 || end == len(text) || text[end] != ':' {
+		end += name
+		if name == 0 || end == len(text) || text[end] != ':' {
 			return 0
 		}
 		value := valueLength(text[end+1:])
-		if end += 1 + value; value == 0 || end == len(text) {
+		end += 1 + value
+		if value == 0 || end == len(text) {
 			return 0
 		}
 		if text[end] == '}' {

@@ -51,11 +51,13 @@ func parseXML(text []byte) (_ *Element, err error) {
 			case len(starts) == MaxDepth:
 				return nil, errTooDeep
 			}
-			open, starts = newElement(token, open), append(starts, before)
+			open = newElement(token, open)
+			starts = append(starts, before)
 			root = cmp.Or(root, open)
 		case xml.EndElement:
 			open.Markup = text[starts[len(starts)-1]:decoder.InputOffset()]
-			open, starts = open.Parent, starts[:len(starts)-1]
+			open = open.Parent
+			starts = starts[:len(starts)-1]
 		case xml.CharData:
 			if open == nil && len(bytes.TrimSpace(token)) > 0 {
 				return nil, errMoreXML
@@ -110,7 +112,8 @@ var errMoreXML = model.Refuse(model.Invalid, "the body is not XML: there is more
 func newElement(start xml.StartElement, parent *Element) *Element {
 	e := &Element{Name: start.Name.Local, Namespace: start.Name.Space, Parent: parent, Text: []byte{}}
 	if parent != nil {
-		parent.Nested, parent.Text = true, nil
+		parent.Nested = true
+		parent.Text = nil
 		parent.Fields = append(parent.Fields, Field{[]byte(e.Name), Value{XML: e}})
 	}
 	for _, attribute := range start.Attr {

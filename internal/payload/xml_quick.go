@@ -45,7 +45,12 @@ func (q *quickXML) parse(text []byte) *Element {
 	if q.names == nil || len(q.names)+len(q.strings) > mostRemembered {
 		q.names, q.strings = map[string]*xmlName{}, map[string]string{}
 	}
-	q.text, q.at, q.elements, q.fields, q.open, q.spaces = text, 0, q.elements[:0], q.fields[:0], q.open[:0], q.spaces[:0]
+	q.text = text
+	q.at = 0
+	q.elements = q.elements[:0]
+	q.fields = q.fields[:0]
+	q.open = q.open[:0]
+	q.spaces = q.spaces[:0]
 	if hasRareCharacters(text) {
 		return nil
 	}
@@ -157,7 +162,8 @@ func (q *quickXML) readAttributes() bool {
 		if value == nil || bytes.IndexByte(value, '<') >= 0 || len(q.spaces) == MaxDepth {
 			return false
 		}
-		switch q.at++; {
+		q.at++
+		switch {
 		case name.prefix == "xmlns" && (len(value) == 0 || string(value) == "xmlns"), name.local == "xmlns" && name.prefix != "":
 			return false
 		case name.prefix == "xmlns":
@@ -225,7 +231,9 @@ func (q *quickXML) element(parent *Element, depth int) *Element {
 		q.fields = append(q.fields, own...)
 		e.Fields = slices.Clip(q.fields[len(q.fields)-len(own):])
 	}
-	e.Markup, q.spaces, q.open = q.text[start:q.at], q.spaces[:outerSpaces], append(q.open[:firstField], Field{name.asElement, Value{XML: e}})
+	e.Markup = q.text[start:q.at]
+	q.spaces = q.spaces[:outerSpaces]
+	q.open = append(q.open[:firstField], Field{name.asElement, Value{XML: e}})
 	return e
 }
 

@@ -196,6 +196,10 @@ func (r *Reader) checkFormat(namespace string) error {
 	if strings.HasSuffix(r.Format, "/") && strings.HasPrefix(namespace, r.Format) {
 		return nil
 	}
+	given := model.Verbatim(namespace)
+	if namespace == "" {
+		given = model.Say("not given")
+	}
 	return model.Refuse(model.Invalid, "the body's format is %v, and the topic expects %v; change the topic's format, or end it with / to take any version",
-		cmp.Or(namespace, model.Say("not given").Format), r.Format)
+		given, r.Format)
 }

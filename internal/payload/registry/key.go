@@ -27,13 +27,13 @@ const (
 
 // keyEvidence is what is known about the ids that keys name.
 type keyEvidence struct {
-	// verdicts holds the schema that may decode such keys, or nil if there is none.
-	verdicts cache[keyQuestion, *schema]
+	// schemas holds the schema that may decode such keys, or nil if there is none.
+	schemas cache[keyQuestion, *schema]
 	// subjectIDs holds the ids of each topic's key subject.
 	subjectIDs cache[string, []int]
 
 	mu sync.Mutex
-	// misses holds, for each topic, the times of its latest nil verdicts, oldest first.
+	// misses holds, for each topic, the times of its latest questions that found no schema, oldest first.
 	misses map[string][]time.Time
 }
 
@@ -80,7 +80,7 @@ func (r *Registry) DecodeKey(key Input) (Output, error) {
 
 // keySchema returns the schema that may decode a key, or nil.
 func (r *Registry) keySchema(q keyQuestion, waitUntil time.Time) (*schema, error) {
-	if !r.keys.verdicts.has(q) && r.keys.missesOften(q.topic) {
+	if !r.keys.schemas.has(q) && r.keys.missesOften(q.topic) {
 		ids, err := r.keys.subjectIDs.get(q.topic, waitUntil, func() ([]int, time.Duration, error) {
 			ids, err := r.keySubjectIDs(q.topic)
 			return ids, keyLifetime, err
@@ -89,7 +89,7 @@ func (r *Registry) keySchema(q keyQuestion, waitUntil time.Time) (*schema, error
 			return nil, err
 		}
 	}
-	return r.keys.verdicts.get(q, waitUntil, func() (*schema, time.Duration, error) {
+	return r.keys.schemas.get(q, waitUntil, func() (*schema, time.Duration, error) {
 		found, err := r.judge(q)
 		if found != nil || err != nil {
 			return found, forever, err
