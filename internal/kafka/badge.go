@@ -35,7 +35,8 @@ func (b Badge) bytes() []byte {
 func badgeOf(userData []byte) (b Badge) {
 	ids, found := bytes.CutSuffix(userData, []byte(badgeSuffix))
 	if start := len(ids) - len(b.Installation) - len(b.Worker); found && start >= 0 {
-		copy(b.Worker[:], ids[start+copy(b.Installation[:], ids[start:]):])
+		copy(b.Installation[:], ids[start:])
+		copy(b.Worker[:], ids[start+len(b.Installation):])
 	}
 	return b
 }

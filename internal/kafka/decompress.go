@@ -6,7 +6,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 )
 
-// sharedDecompressor serves every member of the process, since a decoder keeps megabytes of buffers. franz-go bounds
+// sharedDecompressor serves every fetch of the process, since a decoder keeps megabytes of buffers. franz-go bounds
 // its decompressor only inside a client, so one is made to take it from. That client never connects.
 var sharedDecompressor = sync.OnceValues(func() (kgo.Decompressor, error) {
 	client, err := kgo.NewClient(kgo.MaxDecompressBatchBytes(maxResponseBytes))
@@ -25,4 +25,11 @@ func Decompress(compressed []byte, codec kgo.CompressionCodecType) ([]byte, erro
 		return nil, err
 	}
 	return decompressor.Decompress(compressed, codec)
+}
+
+// boundedDecompressor is Decompress for the fetches that are made outside a group, such as those of a page.
+type boundedDecompressor struct{}
+
+func (boundedDecompressor) Decompress(compressed []byte, codec kgo.CompressionCodecType) ([]byte, error) {
+	return Decompress(compressed, codec)
 }

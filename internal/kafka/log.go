@@ -111,7 +111,7 @@ func (c *Client) Fetch(ctx context.Context, tp model.TopicPartition, partition P
 	}
 	fetched, next := kgo.ProcessFetchPartition(kgo.ProcessFetchPartitionOpts{
 		KeepControlRecords: true, Offset: from, IsolationLevel: c.settings.isolation(), Topic: tp.Topic, Partition: tp.Partition,
-	}, &response.Topics[0].Partitions[0], kgo.DefaultDecompressor(), nil)
+	}, &response.Topics[0].Partitions[0], boundedDecompressor{}, nil)
 	// An empty answer would pass for a gap, though the leader only cannot serve yet what was there before.
 	if fetched.Err == nil && next <= from && from < partition.Stable && fetched.HighWatermark < partition.Stable {
 		return nil, from, kerr.OffsetNotAvailable

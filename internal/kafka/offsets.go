@@ -40,7 +40,7 @@ type Partition struct {
 // Partition returns one partition, with an error if the cluster did not list it.
 func (o TopicOffsets) Partition(tp model.TopicPartition) Partition {
 	partitions := o[tp.Topic].Partitions
-	if int(tp.Partition) >= len(partitions) {
+	if tp.Partition < 0 || int(tp.Partition) >= len(partitions) {
 		return Partition{Err: kerr.UnknownTopicOrPartition}
 	}
 	return partitions[tp.Partition]

@@ -102,7 +102,7 @@ func (c *Client) fetchRecordTimes(ctx context.Context, topicOffsets TopicOffsets
 			for i := range topic.Partitions {
 				tp := model.TopicPartition{Topic: cmp.Or(topic.Topic, names[topic.TopicID]), Partition: topic.Partitions[i].Partition}
 				fetched, next := kgo.ProcessFetchPartition(kgo.ProcessFetchPartitionOpts{Offset: wanted[tp], Topic: tp.Topic, Partition: tp.Partition},
-					&topic.Partitions[i], kgo.DefaultDecompressor(), nil)
+					&topic.Partitions[i], boundedDecompressor{}, nil)
 				switch {
 				case len(fetched.Records) > 0:
 					times[tp] = fetched.Records[0].Timestamp
