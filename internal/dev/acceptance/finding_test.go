@@ -151,6 +151,10 @@ func TestMessagesAreFoundAndRead(t *testing.T) {
 		r.awaitEqual("the list's hidden width", func() string { return b.on("#messages", "e.scrollWidth - e.clientWidth") }, "0")
 		r.equal("a cell's label", b.on("#messages td.key", `getComputedStyle(e, "::before").content`), `"Key"`)
 	})
+	namedStep(r, b, "a long key and reason leave room for the other columns", func(r *rig, b *browser) {
+		b.open(console.url + "/inbox")
+		r.awaitEqual("the list's hidden width", func() string { return b.on("#messages", "e.scrollWidth - e.clientWidth") }, "0")
+	})
 	namedStep(r, b, "an open list follows a status", func(r *rig, b *browser) {
 		b.open(console.url + "/inbox")
 		r.sees(b, "#messages .badge", "Failed; Processed; Processed")
