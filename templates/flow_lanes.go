@@ -102,16 +102,20 @@ func groupLane(ctx context.Context, d *model.Directory, group monitor.BusGroup) 
 	}
 	l.note = someOf(names)
 	if len(topics) > 0 {
-		topic, end := merge(topics), merge(ends)
+		topic := merge(topics)
+		end := merge(ends)
 		if len(topic.members) > 1 {
-			topic.name, topic.url = t(ctx, "Topics: %v", len(topic.members)), l.url
+			topic.name = t(ctx, "Topics: %v", len(topic.members))
+			topic.url = l.url
 		}
 		if len(end.members) > 1 {
 			end.name = t(ctx, "Tables and handlers: %v", len(end.members))
 			if l.sends {
 				end.name = t(ctx, "Sources: %v", len(end.members))
 			}
-			end.icon, end.detail, end.others = "table-2", someOf(end.members), 0
+			end.icon = "table-2"
+			end.detail = someOf(end.members)
+			end.others = 0
 		}
 		end.url = l.url
 		l.kafka.spokes = []spoke{topic}
@@ -169,18 +173,24 @@ func endOf(ctx context.Context, d *model.Directory, bus monitor.BusReport, route
 	end := spoke{icon: "table-2", members: route.Tables, Link: route.Database, failed: route.Totals.Failed, blocked: model.Say("Processing blocked")}
 	switch {
 	case bus.Sends() && len(route.Tables) == 0:
-		end.icon, end.members = "send", []string{"tidemark.send"}
-		end.detail, end.url = t(ctx, "Called from SQL"), producerURL(bus.ID)
+		end.icon = "send"
+		end.members = []string{"tidemark.send"}
+		end.detail = t(ctx, "Called from SQL")
+		end.url = producerURL(bus.ID)
 	case bus.Sends():
-		end.detail, end.url = t(ctx, "Changed rows"), producerURL(bus.ID)
+		end.detail = t(ctx, "Changed rows")
+		end.url = producerURL(bus.ID)
 	case route.RuleSet != nil:
-		end.detail, end.url = t(ctx, "by rules %v", route.RuleSet.Name), fmt.Sprint("/rules/", route.RuleSet.ID)
+		end.detail = t(ctx, "by rules %v", route.RuleSet.Name)
+		end.url = fmt.Sprint("/rules/", route.RuleSet.ID)
 		if len(route.Tables) == 0 {
 			end.members = []string{route.RuleSet.Name}
 		}
 	default:
-		end.icon, end.members = "braces", []string{route.Handler.Module + "." + route.Handler.Method}
-		end.detail, end.url = t(ctx, "Handler"), "/modules"
+		end.icon = "braces"
+		end.members = []string{route.Handler.Module + "." + route.Handler.Method}
+		end.detail = t(ctx, "Handler")
+		end.url = "/modules"
 		if module := d.Module(route.Handler.Module); module != nil {
 			end.url = fmt.Sprint("/modules/", module.ID)
 		}
@@ -207,7 +217,8 @@ func merge(spokes []spoke) spoke {
 		sum.partial = sum.partial || s.partial
 		sum.failed += s.failed
 		if sum.Trouble == "" {
-			sum.Trouble, sum.Cause = s.Trouble, s.Cause
+			sum.Trouble = s.Trouble
+			sum.Cause = s.Cause
 		}
 	}
 	return sum
@@ -228,7 +239,9 @@ func atMost(ctx context.Context, spokes []spoke, url string) []spoke {
 	}
 	spokes = slices.Concat(troubled, well)
 	rest := merge(spokes[mostSpokes-1:])
-	rest.name, rest.detail, rest.url = t(ctx, "%v more", len(rest.members)), someOf(rest.members), url
+	rest.name = t(ctx, "%v more", len(rest.members))
+	rest.detail = someOf(rest.members)
+	rest.url = url
 	rest.others = 0
 	return append(spokes[:mostSpokes-1], rest)
 }

@@ -64,7 +64,8 @@ func (l lane) wide() drawing {
 		across := func(distance int) int { return edge + step*distance }
 		for i := range s.spokes {
 			p := s.place(i, box{point{left, (d.height-s.height())/2 + i*spokePitch}, spokeWidth, spokeHeight})
-			from, to := point{edge, p.box.y + spokeHeight/2}, point{across(linkWidth), d.height / 2}
+			from := point{edge, p.box.y + spokeHeight/2}
+			to := point{across(linkWidth), d.height / 2}
 			// A link is straight under its rate: beside its node, or beside the bus if the rate is that of all links.
 			bend := 7
 			p.mark = point{across(4), from.y}

@@ -56,7 +56,8 @@ func stretches(points []monitor.Point, longestGap time.Duration) (cut [][]monito
 	first := 0
 	for i, p := range points {
 		if i == len(points)-1 || points[i+1].At.Sub(p.At) > longestGap {
-			cut, first = append(cut, points[first:i+1]), i+1
+			cut = append(cut, points[first:i+1])
+			first = i + 1
 		}
 	}
 	return cut

@@ -20,13 +20,16 @@ func (c *Console) groups(w http.ResponseWriter, r *http.Request) error {
 	})
 }
 
-// groupAt describes the group that the request names, on the cluster whose id is in the address.
+// groupAt describes the group that the request names, on the cluster whose id is in the address. If Kafka does not
+// answer, the view still has the cluster and the name.
 func (c *Console) groupAt(r *http.Request) (templates.GroupView, error) {
 	_, cluster, err := entryAt(c, r, (*model.Directory).ClusterByID)
 	if err != nil {
 		return templates.GroupView{}, err
 	}
-	group, err := c.Services.Topics.Group(r.Context(), actorOf(r), cluster.ID, r.FormValue("name"))
+	name := r.FormValue("name")
+	group, err := c.Services.Topics.Group(r.Context(), actorOf(r), cluster.ID, name)
+	group.Name = name
 	return templates.GroupView{Group: group, Cluster: *cluster}, err
 }
 
@@ -49,17 +52,19 @@ func (c *Console) group(w http.ResponseWriter, r *http.Request) error {
 // groupReset shows the reset form for a group's offsets, with a preview once the form asks for one.
 func (c *Console) groupReset(w http.ResponseWriter, r *http.Request) error {
 	group, err := c.groupAt(r)
+	title := model.Say("Reset Kafka's offsets of group %v", group.Name)
+	back := templates.GroupURL(group.Cluster.ID, "", group.Name)
 	if err != nil {
-		return err
+		return showIfOutage(w, r, title, back, err)
 	}
 	if err := group.RequireInactive(); err != nil {
 		return err
 	}
 	view := &templates.ResetView{
-		Title:     viewerOf(r).Language.Render(model.Say("Reset Kafka's offsets of group %v", group.Name)),
+		Title:     viewerOf(r).Language.Render(title),
 		Group:     group.Name,
 		URL:       fmt.Sprint("/groups/", group.Cluster.ID, "/reset"),
-		Back:      templates.GroupURL(group.Cluster.ID, "", group.Name),
+		Back:      back,
 		Positions: group.Offsets,
 	}
 	request, err := askedReset(r, &view.Form, group.Name)
@@ -94,7 +99,8 @@ func (c *Console) applyGroupReset(w http.ResponseWriter, r *http.Request) error 
 func (c *Console) deleteGroup(w http.ResponseWriter, r *http.Request) error {
 	group, err := c.groupAt(r)
 	if err != nil {
-		return err
+		title := model.Say("Delete: %v", model.KafkaGroup(group.Name).Title())
+		return showIfOutage(w, r, title, templates.GroupURL(group.Cluster.ID, "", group.Name), err)
 	}
 	outcome := group.RequireInactive()
 	if r.Method == http.MethodPost {

@@ -1,12 +1,8 @@
 package web
 
 import (
-	"context"
 	"net/http"
 	"strings"
-	"time"
-
-	"github.com/go-chi/chi/v5"
 
 	"tidemark/internal/model"
 	"tidemark/internal/payload/outline"
@@ -79,86 +75,4 @@ func (c *Console) shownEntries(r *http.Request) ([]model.InboxEntry, error) {
 	}
 	found, err := c.Services.Inbox.Newest(r.Context(), actorOf(r), inbox.Filter{Only: ids})
 	return found.Entries, err
-}
-
-func inboxAction(r *http.Request) (inbox.Action, error) {
-	action := inbox.Action(chi.URLParam(r, "action"))
-	if action.Validate() != nil {
-		return "", errNoPage
-	}
-	return action, nil
-}
-
-// confirmInboxAction says how many messages an action would change. The form that it shows names exactly those
-// messages, so that any which arrive or fail while the person is deciding are left alone.
-func (c *Console) confirmInboxAction(w http.ResponseWriter, r *http.Request) error {
-	action, err := inboxAction(r)
-	if err != nil {
-		return err
-	}
-	typed, filter, err := inboxFilter(r)
-	if err != nil {
-		return err
-	}
-	view := templates.InboxActionView{Action: action, Filter: typed, Back: local(r.URL.Query().Get("back"))}
-	filter.LeavesSuperseded = leavesSuperseded(action, typed)
-	view.Selection, err = c.Services.Inbox.Select(r.Context(), actorOf(r), action, filter)
-	if err == nil && action == inbox.Again && typed.HasWindow() {
-		view.Counts, err = c.Services.Inbox.CountAgain(r.Context(), actorOf(r), filter)
-	}
-	if err != nil {
-		return err
-	}
-	if view.Examples, err = c.selectedExamples(r, view.Selection, filter); err != nil {
-		return err
-	}
-	return render(w, r, templates.InboxAction(view))
-}
-
-func leavesSuperseded(action inbox.Action, typed form.InboxFilter) bool {
-	return action == inbox.Again && typed.HasWindow() && !typed.IncludesSuperseded
-}
-
-func (c *Console) doInboxAction(w http.ResponseWriter, r *http.Request) error {
-	action, err := inboxAction(r)
-	if err != nil {
-		return err
-	}
-	typed, filter, err := inboxFilter(r)
-	if err != nil {
-		return err
-	}
-	filter.LeavesSuperseded = leavesSuperseded(action, typed)
-	filter.Selection = r.URL.Query().Get("selection")
-	// An action on a million messages takes longer than a page may, so it has a deadline of its own.
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(r.Context()), 10*time.Minute)
-	defer cancel()
-	messages, err := c.Services.Inbox.Do(ctx, actorOf(r), action, filter)
-	if err != nil {
-		return err
-	}
-	return finishOnMessages(w, r, local(r.URL.Query().Get("back")), messages, action.Summary(messages))
-}
-
-func (c *Console) hashes(w http.ResponseWriter, r *http.Request) error {
-	var filter form.HashFilter
-	if err := form.Decode(&filter, r.URL.Query()); err != nil {
-		return err
-	}
-	hashes, err := c.Services.Inbox.Hashes(r.Context(), actorOf(r), filter.Model())
-	if err != nil {
-		return err
-	}
-	return render(w, r, templates.Hashes(filter, hashes))
-}
-
-func (c *Console) forgetHash(w http.ResponseWriter, r *http.Request) error {
-	var filter form.HashFilter
-	if err := form.Decode(&filter, r.PostForm); err != nil {
-		return err
-	}
-	if err := c.Services.Inbox.ForgetHash(r.Context(), actorOf(r), filter.Model()); err != nil {
-		return err
-	}
-	return finish(w, r, local(r.PostFormValue("back")), model.Say("The hash is forgotten, so the next message with its key is processed."))
 }

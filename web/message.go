@@ -1,7 +1,6 @@
 package web
 
 import (
-	"fmt"
 	"net/http"
 
 	"github.com/go-chi/chi/v5"
@@ -86,10 +85,4 @@ func (c *Console) downloadMessage(w http.ResponseWriter, r *http.Request) error 
 	}
 	sendBody(w, stored.TopicPartition, stored.Message)
 	return nil
-}
-
-// sendBody offers a message's body as a file, byte for byte.
-func sendBody(w http.ResponseWriter, tp model.TopicPartition, message model.Message) {
-	offerDownload(w, "application/octet-stream", fmt.Sprintf("%s-%d-%d", tp.Topic, tp.Partition, message.Offset))
-	_, _ = w.Write(message.Body) // A browser that has gone needs no answer.
 }

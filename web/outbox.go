@@ -1,9 +1,7 @@
 package web
 
 import (
-	"context"
 	"net/http"
-	"time"
 
 	"github.com/go-chi/chi/v5"
 
@@ -127,8 +125,7 @@ func (c *Console) outboxAction(w http.ResponseWriter, r *http.Request) error {
 		typed.UpTo = selection.UpTo
 		return render(w, r, templates.OutboxAction(d, action, typed, selection, back))
 	}
-	// An action on a million messages takes longer than a page may, so it has a deadline of its own.
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(r.Context()), 10*time.Minute)
+	ctx, cancel := forBulkAction(r)
 	defer cancel()
 	messages, err := c.Services.Outbox.Do(ctx, actorOf(r), action, filter)
 	if err != nil {

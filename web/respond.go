@@ -4,10 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"encoding/base64"
 	"errors"
-	"io"
-	"mime"
 	"net/http"
 	"regexp"
 	"strconv"
@@ -60,20 +57,15 @@ func (c *Console) handle(route route) http.HandlerFunc {
 
 type untimedKey struct{}
 
-// withoutPageTimeout is for a download, which lasts for as long as the browser takes it.
+// withoutPageTimeout is for work that may rightly take longer than a page, such as a download or a large rewind.
 func withoutPageTimeout(r *http.Request) context.Context {
 	untimed, _ := r.Context().Value(untimedKey{}).(context.Context) // handle has set it.
 	return untimed
 }
 
-// abortDownload cuts the connection, so that half a file cannot pass for a whole one. A proxy that speaks HTTP/1.0
-// cannot tell a cut from an end, so the file's last line says it too.
-func (c *Console) abortDownload(w http.ResponseWriter, err error) {
-	c.Log.Warn("a download was cut short", "error", err)
-	// These fail only if the browser has gone.
-	_, _ = io.WriteString(w, "\nERROR: this file is incomplete, because the export was cut short. The server's log has the cause.\n")
-	_ = http.NewResponseController(w).Flush()
-	panic(http.ErrAbortHandler)
+// forBulkAction gives an action on messages a deadline of its own, since a million of them take longer than a page may.
+func forBulkAction(r *http.Request) (context.Context, context.CancelFunc) {
+	return context.WithTimeout(withoutPageTimeout(r), 10*time.Minute)
 }
 
 func parseBody(r *http.Request) error {
@@ -172,89 +164,6 @@ func local(url string) string {
 func goBack(w http.ResponseWriter, r *http.Request) error {
 	http.Redirect(w, r, local(r.PostFormValue("back")), http.StatusSeeOther)
 	return nil
-}
-
-// The cookies that carry a banner to the next page. One says what was done, and the other why nothing was.
-const (
-	noticeCookie    = "tidemark_notice"
-	unchangedCookie = "tidemark_unchanged"
-)
-
-// finish goes on to another page, which says once what has been done.
-func finish(w http.ResponseWriter, r *http.Request, url string, done model.Phrase) error {
-	return redirectWithBanner(w, r, url, noticeCookie, done)
-}
-
-// finishUnchanged is finish for an action that found nothing to change. Its banner does not look like a success.
-func finishUnchanged(w http.ResponseWriter, r *http.Request, url string, why model.Phrase) error {
-	if wantsFragment(r) {
-		showAsNotice(w)
-		return render(w, r, templates.Unchanged(viewerOf(r).Language.Render(why)))
-	}
-	return redirectWithBanner(w, r, url, unchangedCookie, why)
-}
-
-// finishOnMessages is finish for an action on messages, which may have found none.
-func finishOnMessages(w http.ResponseWriter, r *http.Request, url string, messages int64, done model.Phrase) error {
-	if messages == 0 {
-		return finishUnchanged(w, r, url, model.Say("The action no longer applies to any of these messages."))
-	}
-	return finish(w, r, url, done)
-}
-
-// goBackOrExplain is goBack after a switch that may already have been in that position.
-func goBackOrExplain(w http.ResponseWriter, r *http.Request, changed bool, why model.Phrase) error {
-	if changed {
-		return goBack(w, r)
-	}
-	return finishUnchanged(w, r, local(r.PostFormValue("back")), why)
-}
-
-func redirectWithBanner(w http.ResponseWriter, r *http.Request, url, cookieName string, text model.Phrase) error {
-	setCookie(w, r, cookieName, base64.RawURLEncoding.EncodeToString([]byte(viewerOf(r).Language.Render(text))), time.Minute)
-	http.Redirect(w, r, url, http.StatusSeeOther)
-	return nil
-}
-
-func takeBanner(w http.ResponseWriter, r *http.Request, cookieName string) string {
-	text, _ := base64.RawURLEncoding.DecodeString(cookie(r, cookieName)) // A damaged one is not shown.
-	if len(text) > 0 {
-		setCookie(w, r, cookieName, "", -time.Second)
-	}
-	return string(text)
-}
-
-const warningsCookie = "tidemark_warnings"
-
-// leaveWarnings has the next page show warnings once. A cookie holds only 4 KB, so a long list is cut short.
-func leaveWarnings(w http.ResponseWriter, r *http.Request, warnings []model.Phrase) {
-	const mostBytes = 2800
-	if len(warnings) == 0 {
-		return
-	}
-	var lines []string
-	for _, warning := range warnings {
-		lines = append(lines, viewerOf(r).Language.Render(warning))
-	}
-	text := strings.Join(lines, "\n")
-	if len(text) > mostBytes {
-		text = strings.ToValidUTF8(text[:mostBytes], "") + "…"
-	}
-	setCookie(w, r, warningsCookie, base64.RawURLEncoding.EncodeToString([]byte(text)), time.Minute)
-}
-
-func takeWarnings(w http.ResponseWriter, r *http.Request) []string {
-	text, _ := base64.RawURLEncoding.DecodeString(cookie(r, warningsCookie)) // A damaged one is not shown.
-	if len(text) == 0 {
-		return nil
-	}
-	setCookie(w, r, warningsCookie, "", -time.Second)
-	return strings.Split(string(text), "\n")
-}
-
-func offerDownload(w http.ResponseWriter, contentType, name string) {
-	w.Header().Set("Content-Type", contentType)
-	w.Header().Set("Content-Disposition", mime.FormatMediaType("attachment", map[string]string{"filename": name}))
 }
 
 // pathID reads a numeric part of the address.

@@ -104,7 +104,7 @@ func (c *Console) produceForm(w http.ResponseWriter, r *http.Request) error {
 	if query := r.URL.Query(); query.Has("offset") {
 		original, err := c.findMessage(r, head, query.Get("partition"), query.Get("offset"))
 		if err != nil {
-			return err
+			return showIfOutage(w, r, model.Say("Produce to %v", head.Topic), templates.TopicURL(head.Cluster.ID, head.Topic), err)
 		}
 		f = form.ProduceOf(original.Partition, original.Sent, head.Encoding)
 	}

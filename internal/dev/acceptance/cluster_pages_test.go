@@ -225,6 +225,12 @@ func TestAClusterIsLookedIntoInTheConsole(t *testing.T) {
 		b.awaitText("main", r.named("Kafka group ~g"), r.named("Positions of bus ~g"), "does not answer")
 		b.open(console.url + r.named("/topics/1/~t/0/5"))
 		b.awaitText("main", r.named("~t:0 #5"), "does not answer", "Processed")
+		for path, title := range map[string]string{
+			"/groups/1/reset?name=~g": "offsets of group ~g", "/groups/1/delete?name=~g": "Delete: group ~g", "/topics/1/~t/produce?partition=0&offset=5": "Produce to ~t",
+		} {
+			_, page := r.request(http.MethodGet, console.url+r.named(path), "")
+			r.contains(page, title, "does not answer")
+		}
 	})
 
 	namedStep(r, b, "lists name a cluster that is down", func(r *rig, b *browser) {
