@@ -13,15 +13,23 @@ import (
 	"tidemark/internal/model"
 )
 
+// kindOf is the word that begins a sentence about a bus, which may be a producer's.
+func kindOf(bus *model.Bus) string {
+	if bus.Sends() {
+		return "Producer"
+	}
+	return "Bus"
+}
+
 func (t *terminal) startCommand() *cobra.Command {
 	return &cobra.Command{
-		Use: "start BUS", Short: "Have the workers run a bus", Args: argumentsInUse,
+		Use: "start BUS", Short: "Have the workers run a bus or a producer", Args: argumentsInUse,
 		RunE: t.withAnyBus(func(ctx context.Context, a *app.App, _ *model.Directory, bus *model.Bus) error {
 			result, err := a.Services.Buses.Start(ctx, actor(), bus.ID)
 			if err != nil {
 				return err
 			}
-			fmt.Fprintf(t.Out, "Bus %s is started.\n", bus.Name)
+			fmt.Fprintf(t.Out, "%s %s is started.\n", kindOf(bus), bus.Name)
 			if !result.Pause.IsZero() {
 				t.tell(result.Pause.String() + " To decide, see: tidemark adopt --help")
 			}
@@ -35,12 +43,12 @@ func (t *terminal) startCommand() *cobra.Command {
 
 func (t *terminal) stopCommand() *cobra.Command {
 	return &cobra.Command{
-		Use: "stop BUS", Short: "Stop a bus, and wait until its workers have finished", Args: argumentsInUse,
+		Use: "stop BUS", Short: "Stop a bus or a producer, and wait until its workers have finished", Args: argumentsInUse,
 		RunE: t.withAnyBus(func(ctx context.Context, a *app.App, _ *model.Directory, bus *model.Bus) error {
 			if err := a.Services.Buses.StopAndWait(ctx, actor(), bus.ID); err != nil {
 				return err
 			}
-			fmt.Fprintf(t.Out, "Bus %s is stopped.\n", bus.Name)
+			fmt.Fprintf(t.Out, "%s %s is stopped.\n", kindOf(bus), bus.Name)
 			return nil
 		}),
 	}

@@ -244,7 +244,7 @@ func TestSendRefusesAtOnceWhatCouldNeverBeSent(t *testing.T) {
 func TestAnOpenTransactionDelaysOnlyItsOwnMessages(t *testing.T) {
 	r := onKfake(t)
 	r.withProducer()
-	r.tidemark("start out")
+	r.equal("the answer", r.tidemark("start out"), "Producer out is started.\n")
 	r.serve()
 	open, err := r.own.Begin(r.Context())
 	r.check(err)

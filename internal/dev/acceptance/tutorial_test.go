@@ -133,7 +133,8 @@ func (l learner) runSQL(sql string) string {
 func (l learner) runCommand(line string) string {
 	l.Helper()
 	switch line {
-	case "go install ./cmd/tidemark",
+	case "tar -xzf tidemark-*.tar.gz", "mkdir -p ~/.local/bin", "cp tidemark-*/tidemark ~/.local/bin",
+		"GOBIN=~/.local/bin go install ./cmd/tidemark", "export PATH=~/.local/bin:$PATH",
 		"tidemark demo --data-dir /tmp/tidemark-tutorial",
 		"export TIDEMARK_DATABASE_URL=$(cat /tmp/tidemark-tutorial/database-url)",
 		`psql "$(cat /tmp/tidemark-tutorial/database-url)"`:

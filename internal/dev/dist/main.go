@@ -92,7 +92,7 @@ func build(version, system, architecture string) (name string, archive []byte, _
 }
 
 func addDocuments(root string) (err error) {
-	for _, name := range []string{"README.md", "README.ru.md", "LICENSE"} {
+	for _, name := range []string{"README.md", "README.ru.md", "CONTRIBUTING.md", "LICENSE"} {
 		text, readErr := os.ReadFile(name)
 		err = errors.Join(err, readErr, os.WriteFile(filepath.Join(root, name), text, 0o644))
 	}
