@@ -41,7 +41,7 @@ linters:
     depguard:
       rules:
         model:
-          files: ["**/internal/model/*.go"]
+          files: ["**/internal/model/*.go", "!$test"]
           deny: [{pkg: tidemark/, desc: the model imports nothing of ours}]
         adapters:
           files: ["**/internal/store/*.go", "**/internal/kafka/*.go", "**/internal/payload/*.go", "!$test"]
