@@ -37,7 +37,7 @@ func dialectOf(rules model.RuleSet) (dialect, error) {
 func (c *converter) tidied(text []byte) ([]byte, error) {
 	switch c.kind {
 	case kindInteger, kindFraction, kindMoney:
-		if isDigits(text, c.Decimal != ",") && len(text) > 0 {
+		if isDigits(text, c.Decimal != ",") && len(text) > 0 && bytes.Count(text, []byte(".")) <= 1 {
 			return text, nil
 		}
 		if len(bytes.TrimSpace(text)) == 0 {

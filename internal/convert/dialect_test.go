@@ -25,6 +25,7 @@ func TestValuesAsPeopleWriteThem(t *testing.T) {
 		{"numeric", `"1.234,50"`, model.Conventions{}, "1234.50"},
 		{"numeric", `"1'234.50"`, model.Conventions{}, "1234.50"},
 		{"numeric", `"1,234,567"`, model.Conventions{}, "1234567"},
+		{"numeric", `"1.234.567"`, model.Conventions{}, "1234567"},
 		{"numeric", `"1,234"`, model.Conventions{}, "!decimal"},
 		{"numeric", `"1,234"`, comma, "1.234"},
 		{"numeric", `"1,234"`, point, "1234"},
@@ -60,6 +61,7 @@ func TestValuesAsPeopleWriteThem(t *testing.T) {
 		{"timestamp", `"25.12.2026 9:00:00.5 03"`, model.Conventions{}, "!ISO 8601"},
 		{"timestamptz", `"25.12.2026 9:00 +03:00"`, model.Conventions{}, "2026-12-25T06:00:00Z"},
 		{"timestamptz", `"0001-01-01T01:00:00+03:00"`, model.Conventions{}, "0001-12-31T22:00:00Z BC"},
+		{"interval", `"1- 5:00"`, model.Conventions{}, "!ISO 8601"},
 		{"interval", `".5 days"`, model.Conventions{}, "+0.5 days"},
 		{"timestamptz", `"2026-03-02+03:00"`, model.Conventions{}, "2026-03-01T21:00:00Z"},
 	} {

@@ -85,6 +85,10 @@ func (c *converter) withEverySign(text string) ([]byte, error) {
 		}
 		fields = append(fields, field)
 		rest = rest[len(field[0]):]
+		// Only a unit, a space or a comma tells where one number ends and the next begins.
+		if last := field[0][len(field[0])-1]; rest != "" && strings.IndexByte("0123456789.", last) >= 0 {
+			return nil, malformed()
+		}
 	}
 
 	var spelt []byte

@@ -16,10 +16,11 @@ import (
 	"tidemark/internal/payload"
 )
 
-// everythingIn renders all that rules are given for a message, and checks that its JSON is JSON.
+// everythingIn renders all that rules are given for a message, and checks that the JSON of one which does not fail is JSON.
 func everythingIn(t *testing.T, r *Reader, key, body []byte) string {
 	t.Helper()
 	var all strings.Builder
+	var notJSON []byte
 	err := r.Changes(payload.Message{Sent: &model.Message{Body: body}, Key: key, Text: body}, func(c Change) error {
 		values := []payload.Value{c.Object.Value, c.DeletedKey, c.Key.Value}
 		fmt.Fprintln(&all, c.Operation, c.Object.Type, c.DeletedType)
@@ -29,12 +30,15 @@ func everythingIn(t *testing.T, r *Reader, key, body []byte) string {
 		}
 		for _, value := range values {
 			if value.JSON != nil && !json.Valid(value.JSON) {
-				t.Fatalf("%q with the key %q gives %q, which is not JSON", body, key, value.JSON)
+				notJSON = value.JSON
 			}
 			fmt.Fprintf(&all, "%s\n", bytes.TrimSpace(value.Written()))
 		}
 		return nil
 	})
+	if err == nil && notJSON != nil {
+		t.Fatalf("%q with the key %q gives %q, which is not JSON", body, key, notJSON)
+	}
 	if err != nil && strings.Contains(err.Error(), "broke down") {
 		t.Fatalf("%q with the key %q: %v", body, key, err)
 	}

@@ -20,6 +20,7 @@ import (
 	"google.golang.org/protobuf/types/dynamicpb"
 
 	"tidemark/internal/model"
+	"tidemark/internal/payload/guard"
 )
 
 func mustCompile(f *testing.F, kind, text string) *schema {
@@ -143,7 +144,10 @@ func FuzzProtobuf(f *testing.F) {
 		}
 		output, err := compiled.apply(frame{payload: append([]byte{0}, data...)})
 		message := dynamicpb.NewMessage(files[0].Messages().Get(0))
-		standardErr := proto.Unmarshal(data, message)
+		standardErr := func() (err error) {
+			defer guard.Recover(&err) // The library panics at a map's entry whose second key has the wrong type.
+			return proto.Unmarshal(data, message)
+		}()
 		if (err == nil) != (standardErr == nil) {
 			t.Fatalf("%x gives %v; want %v", data, err, standardErr)
 		}

@@ -101,3 +101,8 @@ func TestAPanicInADecoderFailsTheMessage(t *testing.T) {
 	r := withSchema(t, "PROTOBUF", `syntax = "proto3"; package google.protobuf; message Timestamp { string other = 7; }`)
 	r.expectFailure(framed(1, "\x00"), "a decoder broke down")
 }
+
+func TestAMapEntryWithASecondKeyOfTheWrongTypeFailsTheMessage(t *testing.T) {
+	r := withSchema(t, "PROTOBUF", `syntax = "proto3"; message M { map<string, int32> m = 1; }`)
+	r.expectFailure(framed(1, "\x00"+nested(1, nested(1, "k")+"\x08\x01")), "a decoder broke down")
+}

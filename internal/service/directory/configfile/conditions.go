@@ -2,6 +2,7 @@ package configfile
 
 import (
 	"context"
+	"slices"
 	"strings"
 
 	"github.com/goccy/go-yaml"
@@ -32,6 +33,9 @@ func (c *conditions) UnmarshalYAML(ctx context.Context, node ast.Node) error {
 			return refuseAt(pair.Value(), model.Say("an empty list matches nothing; give at least one value"))
 		}
 		condition := model.Condition{Path: composed(text(path))}
+		if slices.ContainsFunc(*c, func(earlier model.Condition) bool { return earlier.Path == condition.Path }) {
+			return refuseAt(pair.Key(), model.Say("%v has two conditions; give it one, with a list of values", condition.Path))
+		}
 		for _, item := range items {
 			if item.Type() == ast.NullType {
 				condition.Values = append(condition.Values, nil)
@@ -70,7 +74,8 @@ func (c conditions) MarshalYAML() ([]byte, error) {
 }
 
 // ParseConditions reads conditions as a form has them: in braces, or one on each line. ${NAME} stays as written.
-func ParseConditions(source string) ([]model.Condition, error) {
+func ParseConditions(source string) (_ []model.Condition, err error) {
+	defer recoverFromParser(&err)
 	if strings.TrimSpace(source) == "" {
 		return nil, nil
 	}

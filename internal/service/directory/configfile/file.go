@@ -115,7 +115,8 @@ type Options struct {
 }
 
 // Read parses a configuration file in UTF-8, or in UTF-16 with a byte order mark. An unknown field is refused.
-func Read(r io.Reader, options Options) (*File, error) {
+func Read(r io.Reader, options Options) (_ *File, err error) {
+	defer recoverFromParser(&err)
 	data, err := readText(r)
 	if err != nil {
 		return nil, err
@@ -180,6 +181,14 @@ func nestsTooDeeply(data []byte) bool {
 
 // quotesAValue matches the parser's messages that repeat a value. They come of a password that begins with *, |, > or !!.
 var quotesAValue = regexp.MustCompile(`^(could not find alias|invalid header option|cannot convert):? "`)
+
+// recoverFromParser turns a panic of the YAML library into a refusal. It has one where a list is expected, and a
+// single value with a tag is found. Defer it directly, with the address of the function's error.
+func recoverFromParser(err *error) {
+	if recover() != nil {
+		*err = model.Refuse(model.Invalid, "the YAML cannot be read; look for a value that begins with !, and put it in quotes")
+	}
+}
 
 // withLineNumber keeps an error's line and drops the parser's excerpt of the file, which could show a password.
 func withLineNumber(err error) error {

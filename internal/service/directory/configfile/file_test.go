@@ -120,3 +120,19 @@ func TestAnUnquotedPasswordThatLooksLikeSyntaxIsNotRepeated(t *testing.T) {
 		}
 	}
 }
+
+func TestATaggedValueInThePlaceOfAListIsRefused(t *testing.T) {
+	_, rulesErr := configfile.ParseObjects("[{table: t, key: !x id}]")
+	_, fileErr := configfile.Read(strings.NewReader("clusters: !x a"), configfile.Options{})
+	for _, err := range []error{rulesErr, fileErr} {
+		if err == nil || !strings.Contains(err.Error(), "put it in quotes") {
+			t.Errorf("got %v", err)
+		}
+	}
+}
+
+func TestTwoConditionsOnOnePathAreRefused(t *testing.T) {
+	if _, err := configfile.ParseConditions("{a, a}"); err == nil || !strings.Contains(err.Error(), "a has two conditions") {
+		t.Errorf("got %v", err)
+	}
+}

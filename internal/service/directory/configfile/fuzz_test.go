@@ -3,6 +3,7 @@ package configfile
 import (
 	"encoding/json"
 	"reflect"
+	"strings"
 	"testing"
 
 	"tidemark/internal/model"
@@ -44,6 +45,31 @@ func FuzzRules(f *testing.F) {
 		want, _ := json.Marshal(rules)
 		if err != nil || string(got) != string(want) {
 			t.Fatalf("%q is written as %q: %v\n got: %s\nwant: %s", source, written, err, got, want)
+		}
+	})
+}
+
+// FuzzFile checks that a configuration file which is read is written the same after another reading.
+func FuzzFile(f *testing.F) {
+	f.Add("clusters:\n  - name: &n main\n    nodes: [a:9092]\n    parameters: {client.id: *n}\nmodules:\n  - {name: m, url: u, rate: 0.5, success_when: {ok: true}}\n")
+	f.Add(`{"rules": [{"name": "r", "objects": [{"table": "t", "key": ["id"]}]}]}`)
+	f.Fuzz(func(t *testing.T, source string) {
+		var written [2]strings.Builder
+		for i := range written {
+			file, err := Read(strings.NewReader(source), Options{})
+			if err != nil && i == 0 {
+				return
+			}
+			if err == nil {
+				err = file.Write(&written[i])
+			}
+			if err != nil {
+				t.Fatalf("%q: %v", source, err)
+			}
+			source = written[i].String()
+		}
+		if written[0].String() != written[1].String() {
+			t.Fatalf("%q is then written as %q", written[0].String(), written[1].String())
 		}
 	})
 }

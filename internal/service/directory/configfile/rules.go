@@ -289,7 +289,8 @@ func exportSections(rules []model.SectionRule) (entries []sectionEntry) {
 }
 
 // ParseObjects reads a rule set's objects as the console's editor has them. ${NAME} stays as written.
-func ParseObjects(source string) ([]model.ObjectRule, error) {
+func ParseObjects(source string) (_ []model.ObjectRule, err error) {
+	defer recoverFromParser(&err)
 	var entries []objectEntry
 	if strings.TrimSpace(source) == "" {
 		return nil, nil
