@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -44,6 +45,9 @@ type pools struct {
 	pooled bool
 	// signature is added to each BEGIN once the process is a worker.
 	signature atomic.Pointer[string]
+	// workerName is the application name that the signature sets.
+	workerName atomic.Pointer[string]
+	watchdog   *watchdog
 }
 
 const oldestServer = 150000
@@ -88,6 +92,7 @@ func connect(ctx context.Context, url string) (*DB, error) {
 	}
 	config.MaxConnIdleTime = 30 * time.Second
 	config.HealthCheckPeriod = 10 * time.Second
+	config.PingTimeout = cmp.Or(config.PingTimeout, pingTimeout)
 	found, err := probe(ctx, config.ConnConfig)
 	if err != nil {
 		return nil, err
@@ -103,6 +108,8 @@ func connect(ctx context.Context, url string) (*DB, error) {
 		p.urlLimit = int(config.MaxConns)
 	}
 	p.threads.resize(p.threadConnections(found.room.free, 1))
+	p.watchdog = newWatchdog(p, config.ConnConfig)
+	config.ConnConfig.DialFunc = p.watchdog.dialing(config.ConnConfig.DialFunc)
 	db := &DB{pools: p}
 	for pool, size := range map[**pgxpool.Pool]int{
 		&p.console: p.sizes.console, &p.supervisor: p.sizes.supervisor, &p.claims: p.sizes.claims, &p.chores: p.sizes.chores,
@@ -116,12 +123,14 @@ func connect(ctx context.Context, url string) (*DB, error) {
 		if pool == &p.Work {
 			sized.AfterConnect = keepingMemory(config.AfterConnect)
 		}
+		sized.AfterConnect = p.watchdog.watching(sized.AfterConnect)
 		if *pool, err = pgxpool.NewWithConfig(ctx, sized); err != nil {
 			db.Close()
 			return nil, fmt.Errorf("open the database: %w", err)
 		}
 	}
 	db.Pool = p.console
+	p.watchdog.start()
 	return db, nil
 }
 
@@ -183,6 +192,13 @@ func (p *pools) all() []*pgxpool.Pool {
 	return slices.DeleteFunc(all, func(pool *pgxpool.Pool) bool { return pool == nil })
 }
 
+// reset closes the idle connections now, and the others when they are released.
+func (p *pools) reset() {
+	for _, pool := range p.all() {
+		pool.Reset()
+	}
+}
+
 // Close closes every pool of the process.
 func (db *DB) Close() {
 	if db.rehearsal != nil {
@@ -191,6 +207,7 @@ func (db *DB) Close() {
 	for _, pool := range db.all() {
 		pool.Close()
 	}
+	db.watchdog.stop()
 }
 
 func (db *DB) querier() Querier {
@@ -279,9 +296,7 @@ func (db *DB) tx(ctx context.Context, pool *pgxpool.Pool, fn func(pgx.Tx) error)
 	err := pgx.BeginTxFunc(ctx, pool, pgx.TxOptions{BeginQuery: begin}, fn)
 	if IsReadOnly(err) {
 		// A session stays read-only after the cause is gone, and a standby stays one after a failover.
-		for _, stale := range db.all() {
-			stale.Reset()
-		}
+		db.reset()
 	}
 	return err
 }

@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"errors"
+	"time"
 
 	"github.com/jackc/pgx/v5"
 )
@@ -20,13 +21,29 @@ func (db *DB) Listen(ctx context.Context, wake func()) error {
 		return err
 	}
 	defer conn.Close(ctx)
-	if err := exec(ctx, conn, `listen tidemark`); err != nil {
+	// Saying LISTEN again changes nothing, but shows whether a quiet connection is half open.
+	for {
+		if err := listenAwhile(ctx, conn, wake); err != nil {
+			return err
+		}
+	}
+}
+
+func listenAwhile(ctx context.Context, conn *pgx.Conn, wake func()) error {
+	awhile, cancel := context.WithTimeout(ctx, time.Minute)
+	defer cancel()
+	if err := exec(awhile, conn, `listen tidemark`); err != nil {
 		return err
 	}
 	for {
-		if _, err := conn.WaitForNotification(ctx); err != nil {
+		_, err := conn.WaitForNotification(awhile)
+		switch {
+		case err == nil:
+			wake()
+		case ctx.Err() == nil && awhile.Err() != nil:
+			return nil
+		default:
 			return err
 		}
-		wake()
 	}
 }

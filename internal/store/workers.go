@@ -41,16 +41,20 @@ const signaturePrefix = "tidemark "
 // Sign puts a worker's id on this process's transactions, so that others can end them if it freezes. It also marks them
 // for the triggers of a table with skip_received.
 func (db *DB) Sign(worker model.WorkerID) {
-	db.signature.Store(new(fmt.Sprintf(`; set local application_name = '%s%x'; set local tidemark.receiving = on`, signaturePrefix, worker[:])))
+	name := fmt.Sprintf("%s%x", signaturePrefix, worker[:])
+	db.workerName.Store(&name)
+	db.signature.Store(new(fmt.Sprintf(`; set local application_name = '%s'; set local tidemark.receiving = on`, name)))
 }
 
 // EndOrphanedTransactions frees the locks of workers whose lease has run out. PostgreSQL ends an idle transaction
-// by itself, but waits for ever for a client that froze in the middle of a statement.
+// by itself, but waits for ever for a client that froze in the middle of a statement. The same goes for a live worker
+// whose connection was left half open there, so a statement that is two leases old and waits for its client is ended too.
 func EndOrphanedTransactions(ctx context.Context, q Querier) error {
 	return exec(ctx, q, `
 		select pg_terminate_backend(pid) from pg_stat_get_activity(null) a
 		where application_name ~ ('^' || $1 || '[0-9a-f]{32}$') and xact_start < now() - $2::interval
 		  and datid = (select oid from pg_database where datname = current_database()) and usesysid = (select oid from pg_roles where rolname = session_user)
-		  and not exists (select from tidemark.workers where application_name = $1 || replace(id::text, '-', ''))`,
+		  and (not exists (select from tidemark.workers where application_name = $1 || replace(id::text, '-', ''))
+		       or state = 'active' and wait_event in ('ClientRead', 'ClientWrite') and state_change < now() - 2 * $2::interval)`,
 		signaturePrefix, model.WorkerLease)
 }
