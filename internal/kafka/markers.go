@@ -18,6 +18,7 @@ import (
 // Fence. It looks from the offset of a known marker first, and creates the state topic if that is missing.
 func (w *Writer) LastMarker(ctx context.Context, from int64) (marker model.Marker, _ error) {
 	start, end, err := w.stateBounds(ctx)
+	w.markersEnd = end
 	if err == nil && from > start && from < end {
 		marker, err = w.readMarkers(ctx, from, end)
 	}

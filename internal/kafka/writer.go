@@ -27,6 +27,8 @@ type Writer struct {
 	client *Client
 	// identity and stateTopic are empty if it has no transactions.
 	identity, stateTopic string
+	// markersEnd is how far the state topic is known to reach.
+	markersEnd int64
 }
 
 // NewWriter makes a producer's client. With an identity it writes in transactions, and keeps markers in the state topic.
@@ -119,6 +121,12 @@ func (w *Writer) Commit(ctx context.Context, marker model.Marker) (offset int64,
 		}
 		return 0, model.Refuse(model.Unavailable, "the state topic %v cannot be written: %v", w.stateTopic, w.explain(errs[0]))
 	}
+	// Committing this marker would hide that earlier ones are gone, and perhaps their batches too.
+	if records[0].Offset < w.markersEnd {
+		w.Abort(ctx)
+		return 0, model.Refuse(model.Unavailable, "the state topic %v has lost its last records", w.stateTopic)
+	}
+	w.markersEnd = records[0].Offset + 1
 	ctx, cancel := context.WithTimeout(ctx, TransactionTimeout)
 	defer cancel()
 	return records[0].Offset, w.explain(w.client.EndTransaction(ctx, kgo.TryCommit))

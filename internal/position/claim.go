@@ -105,6 +105,13 @@ func (c Claimant) settle(ctx context.Context, tx pgx.Tx, p *Claimed) error {
 		if err := store.CountCorrection(ctx, tx, p.ID); err != nil {
 			return err
 		}
+		// A truncated log gives its last offsets to other records, which a service must not take for repeats.
+		// The records of a recreated topic differ by the topic's id already.
+		if correction.To < correction.From && !p.Position.TopicID.Differs(p.Bounds.TopicID) {
+			if err := store.MarkReplay(ctx, tx, c.Membership.Bus, p.TopicPartition, correction.From); err != nil {
+				return err
+			}
+		}
 		advance.To.Offset = correction.To
 	}
 	p.Position = advance.To

@@ -26,7 +26,8 @@ func (b *SealedBatch) Marker() model.Marker {
 	return model.Marker{Batch: b.Number, Nonce: b.Nonce, Messages: len(b.Messages) - len(b.SetAside)}
 }
 
-// SealBatch stores a batch, whose messages are in order, and gives it its nonce.
+// SealBatch stores a batch, whose messages are in order, and gives it its nonce. It returns ErrClaimLost if the batch before it
+// is unknown: a failover has then taken the database back, under a claim that the standby had too.
 func SealBatch(ctx context.Context, tx pgx.Tx, bus model.BusID, b *SealedBatch) error {
 	count := len(b.Messages)
 	// An array ends with its last element that is not null.
@@ -58,9 +59,14 @@ func SealBatch(ctx context.Context, tx pgx.Tx, bus model.BusID, b *SealedBatch) 
 	statements := &Pipeline{Tx: tx}
 	err := statements.queueRow(ctx, `
 		insert into tidemark.sealed_batches (bus_id, number, nonce, is_retry, messages, first_id, last_id, ids, queued_at, topics, keys, headers, row_keys, bodies)
-		values ($1::bigint, $2::bigint, gen_random_uuid(), $3::boolean, $4::bigint, $5::bigint, $6::bigint,
-		        $7::bigint[], $8::timestamptz[], $9::bytea[], $10::bytea[], $11::bytea[], $12::bytea[], $13::bytea[])
-		returning nonce::text`, params, func(values [][]byte, _ bool) error {
+		select $1::bigint, $2::bigint, gen_random_uuid(), $3::boolean, $4::bigint, $5::bigint, $6::bigint,
+		       $7::bigint[], $8::timestamptz[], $9::bytea[], $10::bytea[], $11::bytea[], $12::bytea[], $13::bytea[]
+		where $2::bigint = 1 or exists (select from tidemark.receipts where bus_id = $1::bigint and number = $2::bigint - 1)
+		   or exists (select from tidemark.sealed_batches where bus_id = $1::bigint and number = $2::bigint - 1)
+		returning nonce::text`, params, func(values [][]byte, found bool) error {
+		if !found {
+			return ErrClaimLost
+		}
 		b.Nonce = string(values[0])
 		return nil
 	})
@@ -133,12 +139,38 @@ type Receipt struct {
 	Partitions, Offsets []int64
 }
 
-// Confirm records that Kafka has a batch.
+// Confirm records that Kafka has a batch. Like SealBatch, it returns ErrClaimLost if a failover has taken the batch away.
 func Confirm(ctx context.Context, tx pgx.Tx, bus model.BusID, r Receipt) error {
-	return exec(ctx, tx, `
+	isSealed, err := changed(ctx, tx, `
 		insert into tidemark.receipts (bus_id, number, nonce, total, marker_offset, partitions, offsets)
-		values ($1, $2, $3::text::uuid, $4 + coalesce((select total from tidemark.receipts where bus_id = $1 order by number desc limit 1), 0), $5, $6, $7)`,
+		select bus_id, number, nonce, $4 + coalesce((select total from tidemark.receipts where bus_id = $1 order by number desc limit 1), 0), $5, $6, $7
+		from tidemark.sealed_batches where bus_id = $1 and number = $2 and nonce = $3::text::uuid`,
 		bus, r.Batch, r.Nonce, r.Messages, r.Offset, r.Partitions, r.Offsets)
+	if err == nil && !isSealed {
+		return ErrClaimLost
+	}
+	return err
+}
+
+// LastSentOffsets returns, for each partition that a producer's last few kept batches went to, the offset of its last message.
+func LastSentOffsets(ctx context.Context, q Querier, bus model.BusID) (map[model.TopicPartition]int64, error) {
+	const batches = 10
+	type sent struct {
+		model.TopicPartition
+		offset int64
+	}
+	offsets := map[model.TopicPartition]int64{}
+	// A message that was set aside has offset 0 in its receipt.
+	return offsets, each(ctx, q, func(s *sent) []any { return []any{&s.Topic, &s.Partition, &s.offset} },
+		func(s sent) error {
+			offsets[s.TopicPartition] = s.offset
+			return nil
+		}, `
+		select encode(m.topic, 'escape'), m.partition, max(m.kafka_offset)
+		from (select number, partitions, offsets from tidemark.receipts where bus_id = $1 order by number desc limit $2) r
+		join tidemark.sealed_batches b on b.bus_id = $1 and b.number = r.number,
+		     unnest(b.topics, r.partitions, r.offsets) m (topic, partition, kafka_offset)
+		where m.kafka_offset > 0 group by r.number, m.topic, m.partition order by r.number`, bus, batches)
 }
 
 // Unconfirm has the kept batches after a number sent again, and returns how many messages those had sent.

@@ -133,6 +133,8 @@ func TestADivergedLogIsReadAgainFromWhereItDiverged(t *testing.T) {
 	r.tidemark("run ~g")
 	r.contains(r.corrections(), "the log was truncated", "from 15 to 10")
 	r.expect(`select count(distinct kafka_offset), count(*) from app.calls`, "20 20")
+	// Offsets 10 to 14 now name other records, so a service must get other idempotency keys for them.
+	r.expect(`select max(replay_until) from tidemark.batches`, "15")
 }
 
 func TestTheRegisterHasARowAnHourAndIsPruned(t *testing.T) {

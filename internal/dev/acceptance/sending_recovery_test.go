@@ -136,3 +136,36 @@ func TestBatchesThatKafkaHasLostAreSentAgainOnRequest(t *testing.T) {
 	r.tidemark("run out")
 	r.equal("Kafka", r.sent(), "a=1 a=2 a=1 a=2 a=3 a=4 a=5 a=6")
 }
+
+// A standby that was behind has the producer's claim too, and a pooler may hide the failover from a session that is idle.
+func TestASessionDoesNotGoOnOverBatchesThatTheDatabaseHasLost(t *testing.T) {
+	r := onKfake(t)
+	r.withProducer()
+	r.tidemark("start out")
+	r.serve()
+	for i, message := range []string{"a=1", "a=2"} {
+		r.enqueue(message)
+		r.await(`select count(*) from tidemark.receipts`, fmt.Sprint(i+1))
+	}
+	r.exec(`delete from tidemark.receipts where number = 2; delete from tidemark.sealed_batches where number = 2`)
+	r.enqueue("a=3")
+	r.await(`select count(*) from tidemark.journal where message like 'Kafka has batch 2, which this database did not send%'`, "1")
+	r.equal("Kafka", r.sent(), "a=1 a=2")
+}
+
+func TestAnOffsetThatKafkaGivesOutAgainIsReportedAsALoss(t *testing.T) {
+	const reports = `select count(*) from tidemark.journal where level = 'error' and message like 'Topic ~t, partition 0: Kafka has lost%reached offset 2,%from 0,%'`
+	r := onKfake(t)
+	r.withProducer()
+	r.enqueue("a=1", "a=2", "a=3")
+	r.tidemark("run out")
+	r.deleteTopic("~t")
+	r.createTopic("~t", 1)
+	for _, messages := range [][]string{{"a=4", "a=5"}, {"a=6"}} {
+		r.enqueue(messages...)
+		r.tidemark("run out")
+		r.expect(reports, "1")
+	}
+	r.expect(`select count(*) from tidemark.journal where level = 'error'`, "1")
+	r.equal("Kafka", r.sent(), "a=4 a=5 a=6")
+}

@@ -33,6 +33,7 @@ func (s *session) deliver(batch *store.SealedBatch) error {
 	}
 	a := newAttempt(s, batch)
 	err := a.writeAll()
+	err = cmp.Or(s.reportTruncations(a.spans), err)
 	// A batch for many new topics, or over a slow network, could run out of time in every attempt. An outage does not
 	// count, since Kafka then gives no answers.
 	if a.answeredAfter > s.transactionTimeout/2 {
@@ -60,6 +61,9 @@ func (s *session) deliver(batch *store.SealedBatch) error {
 	}
 	err = s.fenced(func(ctx context.Context, tx pgx.Tx) error { return store.Confirm(ctx, tx, s.producer.ID, a.receipt) })
 	if err == nil {
+		for tp, written := range a.spans {
+			s.lastOffsets[tp] = written.last
+		}
 		s.longerTimeout = 0
 		s.activity.Note()
 		s.noteWorking()
@@ -107,6 +111,7 @@ type attempt struct {
 	*session
 	batch   *store.SealedBatch
 	receipt store.Receipt
+	spans   spans
 	began   time.Time
 	// answeredAfter is the time from the beginning to Kafka's last answer.
 	answeredAfter time.Duration
@@ -123,7 +128,7 @@ type attempt struct {
 
 func newAttempt(s *session, batch *store.SealedBatch) *attempt {
 	return &attempt{
-		session: s, batch: batch, began: time.Now(),
+		session: s, batch: batch, began: time.Now(), spans: spans{},
 		receipt:  store.Receipt{Partitions: make([]int64, len(batch.Messages)), Offsets: make([]int64, len(batch.Messages))},
 		failures: map[int64]model.Phrase{}, failedKeys: map[model.TopicKey]bool{}, refusedTopics: map[string]model.Phrase{},
 	}
@@ -199,6 +204,7 @@ func (a *attempt) write(wave []int) error {
 			a.provenTopics[m.Topic] = true
 			a.receipt.Partitions[places[i]] = int64(outcome.Partition)
 			a.receipt.Offsets[places[i]] = outcome.Offset
+			a.spans.add(model.TopicPartition{Topic: m.Topic, Partition: outcome.Partition}, outcome.Offset)
 			continue
 		}
 		if !a.isSpoilt {

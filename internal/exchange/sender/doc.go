@@ -34,6 +34,9 @@
 // A marker at the last receipt means that sending goes on, and one at the next batch is that batch's receipt. Anything else
 // means that the database or Kafka has gone back in time, and the producer halts until a person resumes it.
 //
+// A log that loses its end under a running session shows in the offsets that Kafka gives out again. In the state topic that
+// ends the session, and recovery then halts. In any other topic it is reported in the journal.
+//
 // # Refusals
 //
 // When Kafka refuses a message, the transaction is aborted, and the message is set aside as failed before the batch is

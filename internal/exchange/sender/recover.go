@@ -44,6 +44,9 @@ func (s *session) recover() ([]model.Marker, error) {
 	}
 	var state store.SendingState
 	err := s.fenced(func(ctx context.Context, tx pgx.Tx) (err error) {
+		if s.lastOffsets, err = store.LastSentOffsets(ctx, tx, s.producer.ID); err != nil {
+			return err
+		}
 		state, err = store.LoadSendingState(ctx, tx, s.producer.ID)
 		return err
 	})

@@ -33,6 +33,8 @@ type session struct {
 	hasBlockers bool
 	// provenTopics have taken a message from this client.
 	provenTopics map[string]bool
+	// lastOffsets has the offset of the last message that is known to have been sent to each partition.
+	lastOffsets map[model.TopicPartition]int64
 }
 
 // tx runs a transaction on one of the dispatcher's transport threads.
