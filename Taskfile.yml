@@ -64,7 +64,7 @@ tasks:
 
   faults-short:
     desc: The same with each fault once
-    cmd: go run ./internal/dev/faults -seeds 1 -faults 14 -messages 0
+    cmd: go run ./internal/dev/faults -seeds 1 -faults 1 -messages 0 -rate 1000
 
   soak:
     desc: Run steady traffic for half an hour, and fail if anything grows

@@ -39,6 +39,14 @@ type history struct {
 	// events are the application's, in order, and sent is what Kafka has of them.
 	events, sent []sentEvent
 	mayRepeat    map[string]int
+	commits      []commit
+	losses       []period
+	// stock is the table that triggers send, and stockChanges its topic.
+	stock        map[string]stockRow
+	stockChanges []stockChange
+	// rows are what rules have written, and requests what the HTTP service was sent, in order.
+	rows     map[rowKey]row
+	requests []request
 }
 
 // violation is a kind of broken promise.
@@ -52,10 +60,12 @@ const (
 	altered
 	aheadOfInbox
 	storedTwice
+	wrongRow
+	wrongKey
 	violationKinds
 )
 
-var violationNames = [violationKinds]string{"lost", "repeated", "out of order", "aborted", "altered", "passed but not stored", "stored twice"}
+var violationNames = [violationKinds]string{"lost", "repeated", "out of order", "aborted", "altered", "passed but not stored", "stored twice", "wrong rows", "wrong idempotency keys"}
 
 // verdict counts violations, and keeps the first of each kind.
 type verdict struct {
@@ -97,7 +107,7 @@ type sequence struct {
 
 // sequenceOf is a whole partition under partition order, except for the keys that a bad message holds back.
 func sequenceOf(r record) sequence {
-	if r.Topic == keyedTopic || strings.HasPrefix(r.key, heldKeyPrefix) {
+	if r.Topic == keyedTopic || r.Topic == postedTopic || strings.HasPrefix(r.key, heldKeyPrefix) {
 		return sequence{r.TopicPartition, r.key}
 	}
 	return sequence{TopicPartition: r.TopicPartition}
@@ -126,8 +136,11 @@ func (h history) check() (v verdict) {
 			last[sequenceOf(call)] = call.offset
 		}
 	}
+	h.checkRequests(&v, committed, applied)
 	h.checkLog(&v, applied)
+	h.checkRows(&v)
 	h.checkSent(&v)
+	h.checkStock(&v)
 	return v
 }
 
@@ -141,7 +154,7 @@ func (h history) checkLog(v *verdict, applied map[place]int) {
 	}
 	readings := map[model.TopicPartition]int{}
 	for _, r := range h.log {
-		if applied[r.place] == 0 {
+		if applied[r.place] == 0 && !isConverted(r.Topic) {
 			v.add(lost, 1, r)
 		}
 		readings[r.TopicPartition] += h.readings(r.place)

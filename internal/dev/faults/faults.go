@@ -7,18 +7,11 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
-	"os"
-	"path/filepath"
-	"slices"
-	"strings"
 	"syscall"
 	"time"
 
-	"github.com/jackc/pgx/v5"
-	"github.com/twmb/franz-go/pkg/kadm"
 	"golang.org/x/sync/errgroup"
 
-	"tidemark/internal/dev/testenv"
 	"tidemark/internal/model"
 )
 
@@ -28,28 +21,44 @@ type fault struct {
 	inject func(w *world, ctx context.Context, random *rand.Rand) error
 }
 
-// Kafka's faults come beside the others, so that the two kinds overlap.
-var (
-	kafkaFaults = []fault{{"broker-kill", (*world).killBroker}, {"leader-change", (*world).moveLeaders}}
-	ownFaults   = []fault{
-		{"kill", (*world).killNode}, {"freeze", (*world).freezeNode}, {"restart", (*world).restartNode},
-		{"commit-cut", (*world).cutCommits}, {"stall", (*world).stallWire}, {"postgres-crash", (*world).crashPostgres}, {"pooler-kill", (*world).killPooler},
-		{"edit", (*world).editDirectory}, {"block", (*world).blockConsumer}, {"reset-race", (*world).raceReset}, {"restore", (*world).restoreBackup},
-		{"receipt-loss", (*world).loseReceipt},
-	}
-)
+// tracks list the faults. Those of one track come one after another, and the tracks run side by side, so that faults overlap.
+// Commands share a track with restores and failovers, which would otherwise take back half of what a command did.
+var tracks = [][]fault{
+	{
+		{"postgres-crash", (*world).crashPostgres}, {"pooler-kill", (*world).killPooler}, {"disk-full", (*world).fillDisk},
+		{"restore", (*world).restoreBackup}, {"failover-sync", (*world).failOverSynchronously}, {"failover-async", (*world).failOverAsynchronously},
+		{"edit", (*world).editDirectory}, {"block", (*world).blockConsumer}, {"reset-race", (*world).raceReset}, {"receipt-loss", (*world).loseReceipt},
+	},
+	{{"kill", onNode((*world).killNode)}, {"freeze", onNode((*world).freezeNode)}, {"restart", onNode((*world).restartNode)}},
+	append(networkFaults("database", toDatabase), fault{"commit-cut", (*world).cutCommits}, fault{"stall", (*world).stallWire}),
+	networkFaults("kafka", toKafka),
+	networkFaults("module", toModule),
+	append(networkFaults("replication", amongBrokers), fault{"broker-kill", (*world).killBroker}, fault{"leader-change", (*world).moveLeaders}),
+}
 
 const (
 	sessionTimeout = 3 * time.Second
-	quickEviction  = "session.timeout.ms: 3000, heartbeat.interval.ms: 300, "
+	quickEviction  = "session.timeout.ms: 3000, heartbeat.interval.ms: 300, max.poll.interval.ms: 6000, socket.timeout.ms: 4000, "
 )
 
 func pause(random *rand.Rand, longest time.Duration) {
 	time.Sleep(time.Duration(random.Int64N(int64(longest))))
 }
 
-func (w *world) killNode(ctx context.Context, random *rand.Rand) error {
-	n := &w.nodes[random.IntN(len(w.nodes))]
+// onNode gives a fault a process that no other fault signals meanwhile.
+func onNode(inject func(*world, context.Context, *rand.Rand, *node) error) func(*world, context.Context, *rand.Rand) error {
+	return func(w *world, ctx context.Context, random *rand.Rand) error {
+		n := &w.nodes[random.IntN(len(w.nodes))]
+		n.mu.Lock()
+		defer n.mu.Unlock()
+		if err := n.checkAlive(); err != nil {
+			return err
+		}
+		return inject(w, ctx, random, n)
+	}
+}
+
+func (w *world) killNode(ctx context.Context, random *rand.Rand, n *node) error {
 	n.kill()
 	pause(random, time.Second)
 	return w.launch(ctx, n)
@@ -63,64 +72,27 @@ func absence(random *rand.Rand) time.Duration {
 	return sessionTimeout + 3*time.Second
 }
 
-func (w *world) freezeNode(_ context.Context, random *rand.Rand) error {
-	process := w.nodes[random.IntN(len(w.nodes))].process.Process
+func (w *world) freezeNode(_ context.Context, random *rand.Rand, n *node) error {
+	process := n.process.Process
 	err := process.Signal(syscall.SIGSTOP)
 	time.Sleep(absence(random))
 	return errors.Join(err, process.Signal(syscall.SIGCONT))
 }
 
-func (w *world) restartNode(ctx context.Context, random *rand.Rand) error {
-	n := &w.nodes[random.IntN(len(w.nodes))]
+func (w *world) restartNode(ctx context.Context, _ *rand.Rand, n *node) error {
 	if err := n.process.Process.Signal(syscall.SIGTERM); err != nil {
 		return err
 	}
-	<-n.process.Exited()
+	select {
+	case <-n.process.Exited():
+	case <-time.After(patience):
+		return errors.New("serve does not stop")
+	}
 	if !n.process.ProcessState.Success() {
 		return fmt.Errorf("serve did not stop cleanly: %v", n.process.ProcessState)
 	}
 	n.kill()
 	return w.launch(ctx, n)
-}
-
-func (w *world) cutCommits(ctx context.Context, random *rand.Rand) error {
-	cut := w.nodes[random.IntN(2)].wire
-	cut.cuts.Store(3 + random.Int64N(6))
-	return await(ctx, "COMMITs to cut", func() error {
-		if left := cut.cuts.Load(); left > 0 {
-			return fmt.Errorf("%d are left", left)
-		}
-		return nil
-	})
-}
-
-// stallWire leaves a process in its Kafka group, but out of reach of the database.
-func (w *world) stallWire(_ context.Context, random *rand.Rand) error {
-	stalled := w.nodes[random.IntN(2)].wire
-	stalled.stall.Lock()
-	defer stalled.stall.Unlock()
-	time.Sleep(absence(random))
-	return nil
-}
-
-// crashPostgres makes every server process quit with no checkpoint, so that the next start replays the WAL.
-func (w *world) crashPostgres(ctx context.Context, _ *rand.Rand) error {
-	var pid int
-	file, err := os.ReadFile(filepath.Join(w.dir, "postgres", "postmaster.pid"))
-	if _, scanErr := fmt.Sscan(string(file), &pid); err != nil || scanErr != nil || pid <= 1 {
-		return errors.Join(errors.New("the server's process is unknown"), err, scanErr)
-	}
-	if err := syscall.Kill(pid, syscall.SIGQUIT); err != nil {
-		return err
-	}
-	<-w.postgres.Exited()
-	return errors.Join(w.postgres.Stop(), w.startPostgres(ctx))
-}
-
-func (w *world) killPooler(ctx context.Context, random *rand.Rand) error {
-	w.pooler.Stop()
-	pause(random, time.Second)
-	return w.pooler.Launch(ctx)
 }
 
 func (w *world) editDirectory(ctx context.Context, random *rand.Rand) error {
@@ -161,95 +133,4 @@ func (w *world) raceReset(ctx context.Context, random *rand.Rand) error {
 	})
 	pause(random, 300*time.Millisecond)
 	return errors.Join(w.command(ctx, "start bus"), race.Wait())
-}
-
-// restoreBackup swaps an older backup in under processes that keep running, with all that they remember.
-func (w *world) restoreBackup(ctx context.Context, random *rand.Rand) error {
-	backup := filepath.Join(w.dir, "backup")
-	// A producer that was stopped for the backup must go on with no question and no repeat.
-	stopsProducer := random.IntN(2) == 0
-	if stopsProducer {
-		if err := w.command(ctx, "stop out"); err != nil {
-			return err
-		}
-	}
-	// A dump fails if retention drops a table between its snapshot and its locks.
-	if err := w.insist(ctx, func() error { return testenv.Dump(ctx, w.database.URL, backup) }); err != nil {
-		return err
-	}
-	pause(random, 2*time.Second)
-	admin, err := pgx.Connect(ctx, w.postgres.URL)
-	if err != nil {
-		return err
-	}
-	defer admin.Close(ctx)
-	name := w.database.Name
-	if _, err := admin.Exec(ctx, `create database restored owner `+name); err != nil {
-		return err
-	}
-	restored := strings.Replace(w.database.URL, "/"+name+"?", "/restored?", 1)
-	err = testenv.Restore(ctx, restored, backup)
-	if err == nil && !stopsProducer {
-		err = w.noteUnsent(ctx, restored)
-	}
-	if err != nil {
-		return err
-	}
-	if _, err := admin.Exec(ctx, `drop database `+name+` with (force)`); err != nil {
-		return err
-	}
-	if _, err := admin.Exec(ctx, `alter database restored rename to `+name); err != nil {
-		return err
-	}
-	if stopsProducer {
-		return w.command(ctx, "start out")
-	}
-	return w.resumeIfAsked(ctx)
-}
-
-func (w *world) killBroker(ctx context.Context, random *rand.Rand) error {
-	broker := w.kafka[random.IntN(len(w.kafka))]
-	broker.Stop()
-	time.Sleep(5 * time.Second)
-	if err := broker.Launch(ctx); err != nil {
-		return err
-	}
-	time.Sleep(5 * time.Second)
-	return w.awaitReplicas(ctx)
-}
-
-func (w *world) awaitReplicas(ctx context.Context) error {
-	return await(ctx, "every replica to catch up", func() error {
-		topics, err := w.admin.ListTopicsWithInternal(ctx)
-		topics.EachPartition(func(p kadm.PartitionDetail) {
-			if p.Err != nil || len(p.ISR) < len(w.kafka) {
-				err = fmt.Errorf("%s:%d has %v", p.Topic, p.Partition, p.ISR)
-			}
-		})
-		return err
-	})
-}
-
-// moveLeaders shuffles each partition's replicas, those of the group and transaction coordinators too, and elects the first.
-func (w *world) moveLeaders(ctx context.Context, random *rand.Rand) error {
-	topics, err := w.admin.ListTopicsWithInternal(ctx)
-	if err != nil {
-		return err
-	}
-	var moves kadm.AlterPartitionAssignmentsReq
-	for _, topic := range topics.Sorted() {
-		for _, p := range topic.Partitions.Sorted() {
-			replicas := slices.Clone(p.Replicas)
-			random.Shuffle(len(replicas), func(i, j int) { replicas[i], replicas[j] = replicas[j], replicas[i] })
-			moves.Assign(p.Topic, p.Partition, replicas)
-		}
-	}
-	return w.insist(ctx, func() error {
-		moved, err := w.admin.AlterPartitionAssignments(ctx, moves)
-		if err := errors.Join(err, moved.Error()); err != nil {
-			return err
-		}
-		_, err = w.admin.ElectLeaders(ctx, kadm.ElectPreferredReplica, topics.TopicsSet())
-		return err
-	})
 }

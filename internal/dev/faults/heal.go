@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/jackc/pgx/v5"
 
@@ -16,10 +17,8 @@ import (
 // heal lets the exchange reach the end, mends the handler, retries what failed, and collects the history.
 func (t *trial) heal(ctx context.Context) (h history, err error) {
 	for i := range t.nodes {
-		select {
-		case <-t.nodes[i].process.Exited():
-			return h, fmt.Errorf("a process ended by itself:\n%s", t.nodes[i].process.Output())
-		default:
+		if err := t.nodes[i].checkAlive(); err != nil {
+			return h, err
 		}
 	}
 	if err := t.healSending(ctx, &h); err != nil {
@@ -40,7 +39,7 @@ func (t *trial) heal(ctx context.Context) (h history, err error) {
 		return h, err
 	}
 	if err := t.awaitTrue(ctx, "bad messages, and only those, to have failed",
-		`select bool_and(reason like 'cannot take bad%') from tidemark.exceptions where status = 'failed'`); err != nil {
+		`select not exists (select from tidemark.exceptions where status = 'failed' and reason not like 'cannot take bad%')`); err != nil {
 		return h, err
 	}
 	if err := t.exec(ctx, `insert into mended default values`); err != nil {
@@ -54,6 +53,7 @@ func (t *trial) heal(ctx context.Context) (h history, err error) {
 	if err := t.awaitTrue(ctx, "the inbox to drain", `select bool_and(backlog = 0) from tidemark.partition_totals`); err != nil {
 		return h, err
 	}
+	h.requests = t.service.received(postedTopic)
 	return h, t.withDatabase(ctx, func(conn *pgx.Conn) error { return t.collect(ctx, conn, &h) })
 }
 
@@ -71,7 +71,7 @@ func (t *trial) collect(ctx context.Context, conn *pgx.Conn, h *history) error {
 		return err
 	}
 	h.stored = map[model.TopicPartition]int{}
-	err := errors.Join(
+	err := errors.Join(collectRows(ctx, conn, h),
 		each(`select topic, partition, kafka_offset, key, body from calls order by n`, func() { h.calls = append(h.calls, r) }, &r.offset, &r.key, &r.body),
 		each(`select topic, partition, stored from tidemark.partitions`, func() { h.stored[r.TopicPartition] = count }, &count))
 	if t.keepsInbox() {
@@ -80,8 +80,11 @@ func (t *trial) collect(ctx context.Context, conn *pgx.Conn, h *history) error {
 			func() { h.inbox[r.place]++ }, &r.offset))
 	}
 	return errors.Join(err, store.EachEvent(ctx, conn, model.JournalFilter{}, func(e model.Event) error {
-		if e.Kind == model.EventCorrection {
-			return fmt.Errorf("no fault should need a correction, but: %v", e.Phrase)
+		if e.Kind == model.EventCorrection && e.Details.Correction.Topic != fragileIn {
+			return fmt.Errorf("only an unclean election should need a correction, but: %v", e.Phrase)
+		}
+		if e.Kind == model.EventOutbox && e.Level == model.LevelError && !strings.Contains(e.Phrase.String(), "fragile") {
+			return fmt.Errorf("only an unclean election should lose what was sent, but: %v", e.Phrase)
 		}
 		for _, move := range e.Details.Moves {
 			h.rewinds = append(h.rewinds, rewind{move.TopicPartition, *move.To, *move.From})

@@ -18,11 +18,17 @@ import (
 
 const (
 	orderedTopic, keyedTopic = "ordered", "keyed"
-	partitionsEach           = 4
 	// heldKeyPrefix marks the keys that bad messages have.
 	heldKeyPrefix = "held-"
-	burstInterval = 50 * time.Millisecond
+	burstInterval = 100 * time.Millisecond
 )
+
+// readTopics are those of the bus.
+var readTopics = []string{orderedTopic, keyedTopic, postedTopic, foldedTopic, sectionedTopic, mirroredTopic}
+
+var partitionCounts = map[string]int32{
+	orderedTopic: 4, keyedTopic: 4, postedTopic: 2, foldedTopic: 2, sectionedTopic: 2, mirroredTopic: 2, outgoingTopic: 4, stockTopic: 2,
+}
 
 // traffic writes a steady stream: half of it plainly, and half in transactions of which a fifth are aborted.
 type traffic struct {
@@ -30,28 +36,57 @@ type traffic struct {
 	perSecond int
 	// committed counts the records that Kafka has acknowledged as committed.
 	committed atomic.Int64
+	// offered counts all that were made.
+	offered atomic.Int64
 }
 
 func (t *traffic) burst(random *rand.Rand, serial *int, name string) []*kgo.Record {
 	records := make([]*kgo.Record, t.perSecond/2/int(time.Second/burstInterval))
 	for i := range records {
 		*serial++
-		key := fmt.Sprint("k", random.IntN(500))
-		state := "good"
-		switch draw := random.IntN(2000); {
-		case draw == 0:
-			key = fmt.Sprint(heldKeyPrefix, random.IntN(20))
-			state = "bad"
-		case draw < 4:
-			key = fmt.Sprint(heldKeyPrefix, random.IntN(20))
-		}
-		records[i] = &kgo.Record{Topic: []string{orderedTopic, keyedTopic}[random.IntN(2)], Key: []byte(key), Value: fmt.Appendf(nil, "%s %s-%d", state, name, *serial)}
+		records[i] = t.next(random, fmt.Sprint(name, "-", *serial))
 	}
 	return records
 }
 
+// next makes a record, with a body that no other has. A quarter go to each topic of the SQL handler, and most others to rules.
+func (t *traffic) next(random *rand.Rand, name string) *kgo.Record {
+	// The keys of rules move on, so that each row ends after a few messages, and stays as evidence of those.
+	const recordsPerKey, keysInUse = 40, 30
+	id := int(t.offered.Add(1))/recordsPerKey + random.IntN(keysInUse)
+	switch share := random.IntN(100); {
+	case share < 28:
+		return foldedRecord(random, id, name)
+	case share < 38:
+		return sectionedRecord(random, id, name)
+	case share < 48:
+		return mirroredRecord(random, id, name)
+	case share < 50:
+		return &kgo.Record{Topic: postedTopic, Key: fmt.Append(nil, "k", random.IntN(100)), Value: []byte(name)}
+	}
+	key := fmt.Sprint("k", random.IntN(500))
+	state := "good"
+	switch draw := random.IntN(2000); {
+	case draw == 0:
+		key = fmt.Sprint(heldKeyPrefix, random.IntN(20))
+		state = "bad"
+	case draw < 4:
+		key = fmt.Sprint(heldKeyPrefix, random.IntN(20))
+	}
+	return &kgo.Record{Topic: []string{orderedTopic, keyedTopic}[random.IntN(2)], Key: []byte(key), Value: []byte(state + " " + name)}
+}
+
+// lastRecord ends a partition. For rules it is a tombstone, of a key that no row has.
+func lastRecord(topic string, partition int32) *kgo.Record {
+	last := &kgo.Record{Topic: topic, Partition: partition, Key: fmt.Appendf(nil, `{"id":"last-%d"}`, partition)}
+	if !isConverted(topic) {
+		last.Value = []byte("good last")
+	}
+	return last
+}
+
 func (t *traffic) newClient(options ...kgo.Opt) (*kgo.Client, error) {
-	return kgo.NewClient(append(options, kgo.SeedBrokers(t.brokers...), kgo.MetadataMinAge(200*time.Millisecond), kgo.UnknownTopicRetries(-1),
+	return kgo.NewClient(append(options, kgo.SeedBrokers(t.brokers...), kgo.ProducerBatchCompression(kgo.NoCompression()), kgo.MetadataMinAge(200*time.Millisecond), kgo.UnknownTopicRetries(-1),
 		kgo.RetryBackoffFn(func(int) time.Duration { return 200 * time.Millisecond }))...)
 }
 
@@ -109,7 +144,7 @@ func (t *traffic) writeTransaction(ctx context.Context, client *kgo.Client, rand
 	}
 	outcome := kgo.AbortingFirstErrPromise(client)
 	written := 0
-	for range 1 + random.IntN(8) {
+	for range 1 + random.IntN(4) {
 		for _, r := range t.burst(random, serial, "transactional") {
 			client.Produce(ctx, r, outcome.Promise())
 			written++
@@ -129,7 +164,7 @@ func (t *traffic) writeTransaction(ctx context.Context, client *kgo.Client, rand
 
 // readLog reads every committed record that the consumers read, and returns the partitions' ends too.
 func (t *traffic) readLog(ctx context.Context) (log []record, ends map[model.TopicPartition]int64, err error) {
-	ends, err = t.readCommitted(ctx, []string{orderedTopic, keyedTopic}, func(r *kgo.Record) {
+	ends, err = t.readCommitted(ctx, readTopics, func(r *kgo.Record) {
 		log = append(log, record{place{model.TopicPartition{Topic: r.Topic, Partition: r.Partition}, r.Offset}, string(r.Key), string(r.Value)})
 	})
 	return log, ends, err
@@ -152,15 +187,19 @@ func (t *traffic) readCommitted(ctx context.Context, topics []string, visit func
 		return nil, err
 	}
 	ends = map[model.TopicPartition]int64{}
-	for i := range len(topics) * partitionsEach {
-		last := &kgo.Record{Topic: topics[i%len(topics)], Partition: int32(i / len(topics)), Key: []byte(fmt.Sprint("last-", i)), Value: []byte("good last")}
-		if err := closer.ProduceSync(ctx, last).FirstErr(); err != nil {
-			return nil, err
+	for _, topic := range topics {
+		for partition := range max(partitionCounts[topic], 1) {
+			last := lastRecord(topic, partition)
+			if err := closer.ProduceSync(ctx, last).FirstErr(); err != nil {
+				return nil, err
+			}
+			ends[model.TopicPartition{Topic: topic, Partition: partition}] = last.Offset + 1
 		}
-		ends[model.TopicPartition{Topic: last.Topic, Partition: last.Partition}] = last.Offset + 1
 	}
 	for left := len(ends); left > 0; {
-		fetches := client.PollFetches(ctx)
+		polling, cancel := context.WithTimeout(ctx, patience)
+		fetches := client.PollFetches(polling)
+		cancel()
 		if err := fetches.Err(); err != nil {
 			return nil, err
 		}

@@ -6,11 +6,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"math/rand/v2"
+	"os"
 	"slices"
 	"sync"
 	"time"
 
+	"github.com/jackc/pgx/v5"
 	"golang.org/x/sync/errgroup"
 )
 
@@ -19,10 +22,14 @@ type trial struct {
 	*world
 	plan
 	seed uint64
+	// notes lists the faults with their times.
+	notes *os.File
 
 	mu       sync.Mutex
 	injected map[string]int
 	resumed  time.Duration
+	// lostToElection says what the unclean election lost, if there was one.
+	lostToElection string
 }
 
 func (t *trial) random(stream uint64) *rand.Rand { return rand.New(rand.NewPCG(t.seed, stream)) }
@@ -30,11 +37,28 @@ func (t *trial) random(stream uint64) *rand.Rand { return rand.New(rand.NewPCG(t
 // keepsInbox alternates, so that half the seeds check each inbox entry and half have retention at work.
 func (t *trial) keepsInbox() bool { return t.seed%2 == 1 }
 
-func (t *trial) run(ctx context.Context) (history, error) {
+// timesKill is true for one seed of a run of several, which begins with the default time-outs.
+func (t *trial) timesKill() bool { return t.seeds > 1 && t.seed == t.firstSeed }
+
+// run returns what happened, and its verdict.
+func (t *trial) run(ctx context.Context) (h history, v verdict, err error) {
 	defer t.stop()
+	if h, err = t.play(ctx); err == nil {
+		v = h.check()
+	}
+	if ctx.Err() == nil && (err != nil || v.examples != nil) {
+		t.keepEvidence(ctx)
+	}
+	return h, v, err
+}
+
+func (t *trial) play(ctx context.Context) (history, error) {
 	if err := t.begin(ctx); err != nil {
 		return history{}, err
 	}
+	lasting := ctx // What a fault starts again must outlive the writers.
+	ctx, abandon := context.WithCancel(ctx)
+	defer abandon()
 	stop := make(chan struct{})
 	var writers errgroup.Group
 	writers.Go(func() error { return t.traffic.writePlainly(ctx, stop, t.random(1)) })
@@ -42,14 +66,18 @@ func (t *trial) run(ctx context.Context) (history, error) {
 	for writer := range appWriters {
 		writers.Go(func() error { return t.sendSteadily(ctx, stop, t.random(uint64(100+writer)), writer) })
 	}
-	err := t.torment(ctx)
+	err := t.torment(ctx, lasting)
 	close(stop)
-	if err := errors.Join(err, writers.Wait()); err != nil {
-		return history{}, errors.Join(err, t.diagnosis(ctx))
+	if err == nil {
+		defer time.AfterFunc(2*patience, abandon).Stop() // A writer may be waiting for a partition that never comes back.
+		err = writers.Wait()
 	}
-	h, err := t.heal(ctx)
 	if err != nil {
-		err = errors.Join(err, t.diagnosis(ctx))
+		return history{}, errors.Join(err, t.diagnosis(lasting))
+	}
+	h, err := t.heal(lasting)
+	if err != nil {
+		err = errors.Join(err, t.diagnosis(lasting))
 	}
 	return h, err
 }
@@ -58,12 +86,11 @@ func (t *trial) begin(ctx context.Context) error {
 	if err := t.start(ctx); err != nil {
 		return err
 	}
-	if !t.keepsInbox() {
-		if err := t.exec(ctx, `update tidemark.settings set message_retention = '0'`); err != nil {
-			return err
-		}
+	parameters := quickEviction
+	if t.timesKill() {
+		parameters = ""
 	}
-	err := t.configure(ctx, t.random(3), "")
+	err := t.configure(ctx, t.random(3), parameters)
 	for i := 0; err == nil && i < len(t.nodes); i++ {
 		err = t.launch(ctx, &t.nodes[i])
 	}
@@ -73,56 +100,127 @@ func (t *trial) begin(ctx context.Context) error {
 	return errors.Join(t.command(ctx, "start bus"), t.command(ctx, "start out"))
 }
 
-func (t *trial) torment(ctx context.Context) error {
-	if err := t.timeResumption(ctx); err != nil {
+func (t *trial) torment(ctx, lasting context.Context) error {
+	if t.timesKill() {
+		if err := t.timeResumption(lasting); err != nil {
+			return err
+		}
+		if err := t.configure(ctx, t.random(4), quickEviction); err != nil {
+			return err
+		}
+	}
+	if err := t.awaitFlow(ctx); err != nil {
 		return err
 	}
-	if err := t.configure(ctx, t.random(4), quickEviction); err != nil {
-		return err
+	// The election comes alone, so that what it loses is known exactly.
+	if t.only.MatchString(uncleanElection) {
+		election := fault{uncleanElection, func(w *world, ctx context.Context, random *rand.Rand) (err error) {
+			t.lostToElection, err = w.electUncleanly(ctx, random)
+			return err
+		}}
+		if err := t.inject(ctx, lasting, t.random(5), election); err != nil {
+			return err
+		}
+	}
+	if !t.keepsInbox() {
+		if err := t.insist(ctx, func() error { return t.exec(ctx, `update tidemark.settings set message_retention = '0'`) }); err != nil {
+			return err
+		}
 	}
 	nemeses, ctx := errgroup.WithContext(ctx)
-	lasting := context.WithoutCancel(ctx) // What a fault starts again must outlive the group.
-	// A broker takes long to come back, so Kafka gets a smaller share of the faults.
-	kafkaShare := t.faults / 6
-	nemeses.Go(func() error { return t.injectAll(ctx, lasting, t.random(5), kafkaFaults, kafkaShare, 0) })
-	nemeses.Go(func() error {
-		return t.injectAll(ctx, lasting, t.random(6), ownFaults, t.faults-kafkaShare, t.messages)
-	})
+	for i, track := range tracks {
+		nemeses.Go(func() error { return t.injectAll(ctx, lasting, t.random(uint64(10+i)), track) })
+	}
 	return nemeses.Wait()
 }
 
-// injectAll deals faults like cards, so that each kind comes once before any comes twice.
-// It goes on past its count until so many messages are written.
-func (t *trial) injectAll(ctx, lasting context.Context, random *rand.Rand, kinds []fault, count, messages int) error {
+// isEnough reports whether the seed has had its faults and its messages.
+func (t *trial) isEnough() bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return total(t.injected) >= t.faults && t.traffic.committed.Load()+t.application.messages.Load() >= int64(t.messages)
+}
+
+// injectAll deals a track's faults like cards, so that each kind comes once before any comes twice.
+func (t *trial) injectAll(ctx, lasting context.Context, random *rand.Rand, kinds []fault) error {
 	kinds = slices.DeleteFunc(slices.Clone(kinds), func(f fault) bool { return !t.only.MatchString(f.name) })
-	for n := 0; len(kinds) > 0 && ctx.Err() == nil && (n < count || t.traffic.committed.Load() < int64(messages)); n++ {
+	for n := 0; len(kinds) > 0 && ctx.Err() == nil && (n < len(kinds) || !t.isEnough()); n++ {
 		if n%len(kinds) == 0 {
 			random.Shuffle(len(kinds), func(i, j int) { kinds[i], kinds[j] = kinds[j], kinds[i] })
 		}
-		began := time.Now()
-		f := kinds[n%len(kinds)]
-		if err := t.awaitFlow(ctx); err != nil {
+		if err := t.inject(ctx, lasting, random, kinds[n%len(kinds)]); err != nil {
 			return err
 		}
-		pause(random, 500*time.Millisecond)
-		if t.verbose {
-			fmt.Printf("%s %s, after %.1f s of waiting\n", time.Now().Format(time.TimeOnly), f.name, time.Since(began).Seconds())
-		}
-		if err := f.inject(t.world, lasting, random); err != nil {
-			return fmt.Errorf("%s: %w", f.name, err)
-		}
-		t.mu.Lock()
-		t.injected[f.name]++
-		t.mu.Unlock()
 	}
 	return nil
 }
 
-// awaitFlow returns once every partition has moved again and a batch has been sent, so that each fault meets a working exchange.
+// inject causes a fault, and returns once the exchange has got over it with no help.
+func (t *trial) inject(ctx, lasting context.Context, random *rand.Rand, f fault) error {
+	pause(random, 500*time.Millisecond)
+	began := time.Now()
+	t.note("%s begins", f.name)
+	if err := f.inject(t.world, lasting, random); err != nil {
+		return fmt.Errorf("%s: %w", f.name, err)
+	}
+	t.mu.Lock()
+	t.injected[f.name]++
+	t.mu.Unlock()
+	ended := time.Now()
+	if err := t.awaitFlow(ctx); err != nil {
+		return fmt.Errorf("after %s: %w", f.name, err)
+	}
+	t.note("%s took %.1f s, and everything had moved %.1f s later", f.name, ended.Sub(began).Seconds(), time.Since(ended).Seconds())
+	return nil
+}
+
+// note adds a line to the seed's list of faults.
+func (t *trial) note(format string, args ...any) {
+	line := fmt.Sprintf("%s seed %d: %s\n", time.Now().Format(time.TimeOnly), t.seed, fmt.Sprintf(format, args...))
+	_, _ = t.notes.WriteString(line) // It only helps to explain a failure.
+	if t.verbose {
+		fmt.Print(line)
+	}
+}
+
+// awaitFlow returns once every partition has been read and processed further, and a batch has been sent.
+// Every track comes to wait here, so the faults stop if a process hangs.
 func (t *trial) awaitFlow(ctx context.Context) error {
-	return t.awaitTrue(ctx, "every partition to be read again, and a batch to be sent", `
-		select count(*) = $1 and coalesce((select sent_at > $2 from tidemark.receipts order by number desc limit 1), false)
-		from tidemark.current_positions where set_at > $2`, 2*partitionsEach, time.Now())
+	const sql = `
+		select p.topic || ':' || p.partition, c.set_at, totals.finished
+		from tidemark.partitions p join tidemark.partition_totals totals using (id)
+		join tidemark.current_positions c on (c.bus_id, c.topic, c.partition) = (p.bus_id, p.topic, p.partition) where p.topic = any($1)
+		union all (select 'out', sent_at, number from tidemark.receipts where ` + isOut + ` order by number desc limit 1)`
+	began := time.Now()
+	still := map[string]bool{"out": true}
+	for _, topic := range readTopics {
+		for partition := range partitionCounts[topic] {
+			still[fmt.Sprint(topic, ":", partition)] = true
+		}
+	}
+	// A restore lowers the counts, so each is compared with the lowest that has been seen.
+	lowest := map[string]int64{}
+	return await(ctx, "everything to move again", func() error {
+		var (
+			name     string
+			movedAt  time.Time
+			finished int64
+		)
+		rows, _ := t.observer.Query(ctx, sql, readTopics) // The rows carry the error.
+		_, err := pgx.ForEachRow(rows, []any{&name, &movedAt, &finished}, func() error {
+			if before, isKnown := lowest[name]; !isKnown || finished < before {
+				lowest[name] = finished
+			}
+			if movedAt.After(began) && finished > lowest[name] {
+				delete(still, name)
+			}
+			return nil
+		})
+		if err == nil && len(still) > 0 {
+			err = fmt.Errorf("these have not: %v", slices.Sorted(maps.Keys(still)))
+		}
+		return err
+	})
 }
 
 // timeResumption kills a process while the consumers have their default time-outs.
@@ -148,6 +246,7 @@ func (t *trial) timeResumption(ctx context.Context) error {
 // diagnosis says where the exchange stands, for a trial that could not finish.
 func (t *trial) diagnosis(ctx context.Context) error {
 	positions, _ := t.tidemark(ctx, "", "positions bus") // What they print explains their own failure too.
+	status, _ := t.tidemark(ctx, "", "status")
 	journal, _ := t.tidemark(ctx, "", "journal --limit 15")
-	return fmt.Errorf("%s%s", positions, journal)
+	return fmt.Errorf("%s%s%s", positions, status, journal)
 }

@@ -10,6 +10,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
@@ -175,12 +176,26 @@ func (k *ApacheKafka) Stop() {
 	}
 }
 
+// portsToTry is what is left of a random order of the ports. None is tried twice, so servers that this process starts
+// side by side never get the same one.
+var portsToTry struct {
+	sync.Mutex
+	offsets []int
+}
+
 // freeAddresses returns addresses on loopback for a server that is slow to start. Their ports are below the range that
 // the system hands out by itself, where any new connection could take one before the server listens.
 func freeAddresses(n int) ([]string, error) {
 	const firstPort, ports = 10000, 22000
+	portsToTry.Lock()
+	defer portsToTry.Unlock()
+	if portsToTry.offsets == nil {
+		portsToTry.offsets = rand.Perm(ports)
+	}
 	var addresses []string
-	for _, offset := range rand.Perm(ports) {
+	for len(portsToTry.offsets) > 0 {
+		offset := portsToTry.offsets[0]
+		portsToTry.offsets = portsToTry.offsets[1:]
 		listener, err := net.Listen("tcp", fmt.Sprint("127.0.0.1:", firstPort+offset))
 		if err != nil {
 			continue

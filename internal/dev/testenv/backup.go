@@ -60,10 +60,19 @@ func OwnServer(t testing.TB, dir string) *embedded.Postgres {
 func Clone(t testing.TB, server *embedded.Postgres, dir string) string {
 	t.Helper()
 	clone := t.TempDir()
-	_, err := runTool(t.Context(), "pg_basebackup", "--dbname", server.URL, "--pgdata", filepath.Join(clone, "postgres"), "--checkpoint=fast", "--no-sync")
-	Require(t, err)
-	password, err := os.ReadFile(filepath.Join(dir, "postgres.password"))
-	Require(t, err)
-	Require(t, os.WriteFile(filepath.Join(clone, "postgres.password"), password, 0o600))
+	Require(t, CopyServer(t.Context(), server, dir, clone))
 	return clone
+}
+
+// CopyServer takes a base backup of the embedded server that runs in dir, so that another can be started in clone.
+func CopyServer(ctx context.Context, server *embedded.Postgres, dir, clone string) error {
+	_, err := runTool(ctx, "pg_basebackup", "--dbname", server.URL, "--pgdata", filepath.Join(clone, "postgres"), "--checkpoint=fast", "--no-sync", "--no-manifest")
+	if err != nil {
+		return err
+	}
+	password, err := os.ReadFile(filepath.Join(dir, "postgres.password"))
+	if err != nil {
+		return err
+	}
+	return os.WriteFile(filepath.Join(clone, "postgres.password"), password, 0o600)
 }

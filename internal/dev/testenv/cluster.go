@@ -19,21 +19,49 @@ min.insync.replicas=2
 transaction.state.log.min.isr=2
 `
 
+// relayedProperties add a listener for clients and one for the other brokers, each advertised at its relay's address.
+// A broker gives up a silent connection to another within seconds.
+const relayedProperties = `listeners=PLAINTEXT://%[1]s,CONTROLLER://%[2]s,CLIENTS://%[3]s,BROKERS://%[4]s
+advertised.listeners=PLAINTEXT://%[1]s,CLIENTS://%[5]s,BROKERS://%[6]s
+listener.security.protocol.map=PLAINTEXT:PLAINTEXT,CONTROLLER:PLAINTEXT,CLIENTS:PLAINTEXT,BROKERS:PLAINTEXT
+inter.broker.listener.name=BROKERS
+replica.socket.timeout.ms=5000
+request.timeout.ms=5000
+`
+
+// Listeners are the addresses at which clients and the other brokers reach a broker.
+type Listeners struct{ Clients, Brokers string }
+
+// Relay is called for each broker in turn. It is given the broker's own addresses, and returns those to advertise.
+type Relay func(own Listeners) (Listeners, error)
+
 // ApacheCluster is three brokers, each of which is also a controller, so that any one may die.
 type ApacheCluster [3]*ApacheKafka
 
 // StartApacheCluster starts a cluster that keeps its files in dir.
-func StartApacheCluster(ctx context.Context, dir string) (cluster ApacheCluster, _ error) {
+func StartApacheCluster(ctx context.Context, dir string) (ApacheCluster, error) {
+	return StartRelayedCluster(ctx, dir, func(own Listeners) (Listeners, error) { return own, nil })
+}
+
+// StartRelayedCluster is StartApacheCluster for a caller that carries the brokers' traffic itself, so as to break it.
+// Each broker's Address, and the controllers' own traffic, stay direct.
+func StartRelayedCluster(ctx context.Context, dir string, relay Relay) (cluster ApacheCluster, _ error) {
 	classPath, err := kafkaClassPath(ctx)
 	if err != nil {
 		return cluster, err
 	}
-	addresses, err := freeAddresses(2 * len(cluster))
+	addresses, err := freeAddresses(4 * len(cluster))
 	if err != nil {
 		return cluster, err
 	}
-	var voters []string
+	var voters, listeners []string
 	for i := range cluster {
+		own := Listeners{Clients: addresses[2*(len(cluster)+i)], Brokers: addresses[2*(len(cluster)+i)+1]}
+		relayed, err := relay(own)
+		if err != nil {
+			return cluster, err
+		}
+		listeners = append(listeners, fmt.Sprintf(relayedProperties, addresses[2*i], addresses[2*i+1], own.Clients, own.Brokers, relayed.Clients, relayed.Brokers))
 		voters = append(voters, fmt.Sprint(i+1, "@", addresses[2*i+1]))
 	}
 	var starts errgroup.Group
@@ -46,7 +74,7 @@ func StartApacheCluster(ctx context.Context, dir string) (cluster ApacheCluster,
 				return err
 			}
 			properties := fmt.Appendf(nil, brokerProperties, addresses[2*i], addresses[2*i+1], i+1, strings.Join(voters, ","), len(cluster))
-			if err := broker.format(ctx, append(properties, clusterProperties...)); err != nil {
+			if err := broker.format(ctx, append(properties, clusterProperties+listeners[i]...)); err != nil {
 				return err
 			}
 			return broker.Launch(ctx)
