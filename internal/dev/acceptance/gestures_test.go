@@ -198,6 +198,8 @@ func TestOneGestureDoesOneThing(t *testing.T) {
 		find("LOOSE" + kb.Enter)
 		b.awaitText("h1", r.named("~loose"))
 		find("k")
+		// The rows that were found for the driver's slash offer a key too.
+		b.text(`#search-results [data-found-for="k"]`)
 		b.awaitText("#search-results", "Key in the inbox")
 		b.do(chromedp.KeyEvent(kb.ArrowUp + kb.Enter))
 		b.awaitText("#messages", "k")
