@@ -156,6 +156,9 @@ func (g *Guard) decide(ctx context.Context, seen model.Installation, d decision)
 			if err := store.Settle(ctx, tx); err != nil || now.Change() != model.Moved {
 				return err
 			}
+			if err := RepeatAlerts(ctx, tx); err != nil {
+				return err
+			}
 			event.Phrase = model.Say("The database has moved from %v to %v. No original was found, so the exchange goes on", now.Recorded.Title(), now.Present.Title())
 			return store.Journal(ctx, tx, event)
 		}

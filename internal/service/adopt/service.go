@@ -12,6 +12,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"tidemark/internal/control"
+	"tidemark/internal/identity"
 	"tidemark/internal/model"
 	"tidemark/internal/store"
 )
@@ -51,6 +52,9 @@ func (s *Service) AsMoved(ctx context.Context, actor model.Actor) (done model.Ph
 
 func settle(ctx context.Context, tx pgx.Tx, actor model.Actor, done model.Phrase) error {
 	if err := store.Settle(ctx, tx); err != nil {
+		return err
+	}
+	if err := identity.RepeatAlerts(ctx, tx); err != nil {
 		return err
 	}
 	return store.Journal(ctx, tx, model.Event{Level: model.LevelWarning, Kind: model.EventChange, Author: actor.Name, Phrase: done})
