@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	cryptorand "crypto/rand"
+	"encoding/base64"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -32,7 +33,7 @@ const (
 	// isOut is the condition that a row belongs to the producer of those topics.
 	isOut = `bus_id = (select id from tidemark.buses where name = 'out')`
 	// largestOutgoing is the topic's limit until the end. Bad messages are larger.
-	largestOutgoing = "20000"
+	largestOutgoing = "300000"
 	appWriters      = 3
 
 	sendingSchema = `
@@ -100,12 +101,12 @@ func (w *world) sendSteadily(ctx context.Context, stop <-chan struct{}, random *
 
 func (a *application) transact(ctx context.Context, conn *pgx.Conn, random *rand.Rand, writer, serial int) error {
 	const heldAccounts = 5
-	account, messages, padding := random.IntN(100), 1+random.IntN(60), ""
-	if random.IntN(200) == 0 {
+	account, messages, padding := random.IntN(100), 1+random.IntN(30), ""
+	if random.IntN(400) == 0 {
 		account, messages = random.IntN(heldAccounts), 1
-		for len(padding) < 60_000 {
-			padding += cryptorand.Text()
-		}
+		noise := make([]byte, 450_000)
+		cryptorand.Read(noise)
+		padding = base64.StdEncoding.EncodeToString(noise)
 	}
 	end := "commit"
 	if random.IntN(5) == 0 {
@@ -235,7 +236,7 @@ func (t *trial) healSending(ctx context.Context, h *history) error {
 	const drained = `select not exists (table tidemark.queue) and (select max(number) from tidemark.sealed_batches where ` + isOut + `) =
 		(select max(number) from tidemark.receipts where ` + isOut + `) is not false`
 	err := t.awaitTrue(ctx, "large messages, and only those, to have failed",
-		drained+` and not exists (select from tidemark.unsent where status = 'failed' and length(body) < 60000)`)
+		drained+` and not exists (select from tidemark.unsent where status = 'failed' and length(body) < 600000)`)
 	if err != nil {
 		return err
 	}
