@@ -31,27 +31,31 @@ create table tidemark.producer_topics (
     primary key (bus_id, topic)
 );
 
--- Gives the producer of each topic that is no pattern and that no other producer has. The trigger below writes the
--- answer into the function's text, so that tidemark.send reads no table. PostgreSQL plans its callers again when it changes.
-create function tidemark.sole_producers() returns jsonb language sql stable as $$ select '{}'::pg_catalog.jsonb $$;
+-- Under "sole" this has the producer of each topic that is no pattern and that no other producer has, and under "all" every
+-- producer that has a topic. The trigger below writes the answer into the function's text, so that tidemark.send reads no
+-- table, and no snapshot can be out of date. PostgreSQL plans the function's callers again when it changes.
+create function tidemark.routing() returns jsonb language sql stable as $$ select '{"all": [], "sole": {}}'::pg_catalog.jsonb $$;
 
 -- +goose StatementBegin
-create function tidemark.rewrite_sole_producers() returns trigger language plpgsql as $$
+create function tidemark.rewrite_routing() returns trigger language plpgsql as $$
 declare
-    producers jsonb;
+    routing jsonb;
 begin
-    select coalesce(jsonb_object_agg(t.topic, t.bus_id), '{}') into producers from tidemark.producer_topics t
-    where strpos(t.topic, '*') = 0 and not exists (
-        select from tidemark.producer_topics other where other.bus_id <> t.bus_id and tidemark.matches_topic(other.topic, t.topic));
-    if producers <> tidemark.sole_producers() then
+    select jsonb_build_object(
+               'all', coalesce(jsonb_agg(distinct bus_id order by bus_id), '[]'),
+               'sole', coalesce(jsonb_object_agg(topic, bus_id) filter (where is_sole), '{}')) into routing
+    from (select t.bus_id, t.topic, strpos(t.topic, '*') = 0 and not exists (
+              select from tidemark.producer_topics other where other.bus_id <> t.bus_id and tidemark.matches_topic(other.topic, t.topic)) as is_sole
+          from tidemark.producer_topics t) topics;
+    if routing <> tidemark.routing() then
         -- The body is a string, because pg_dump reads only that kind in the same snapshot as the tables.
-        execute format('create or replace function tidemark.sole_producers() returns jsonb language sql stable as %L',
-                       format('select %L::pg_catalog.jsonb', producers));
+        execute format('create or replace function tidemark.routing() returns jsonb language sql stable as %L',
+                       format('select %L::pg_catalog.jsonb', routing));
     end if;
     return null;
 end $$;
 -- +goose StatementEnd
-create trigger rewrite_sole_producers after insert or delete on tidemark.producer_topics execute function tidemark.rewrite_sole_producers();
+create trigger rewrite_routing after insert or delete or truncate on tidemark.producer_topics execute function tidemark.rewrite_routing();
 
 -- A row that is here is unsent. Rows are never updated. A foreign key would make every enqueuing transaction lock one row.
 create table tidemark.queue (
@@ -216,6 +220,11 @@ begin
         end if;
         raise undefined_object using message = format('no producer has the topic %L', topic), hint = 'Add the topic to a producer.';
     end if;
+    -- An older snapshot still shows a producer that has been deleted, whose messages nobody would send.
+    if current_setting('transaction_isolation') in ('repeatable read', 'serializable') and not tidemark.routing() -> 'all' @> to_jsonb(chosen_bus) then
+        raise serialization_failure using message = format('the producer of the topic %L was deleted after this transaction began', topic),
+            hint = 'Run the transaction again.';
+    end if;
     return chosen_bus;
 end $$;
 -- +goose StatementEnd
@@ -224,7 +233,7 @@ end $$;
 create function tidemark.producer_of(topic text, key bytea, body bytea, producer text) returns bigint language sql
 return coalesce(
     case when producer is null and (octet_length(key) > 32 << 20 or octet_length(body) > 32 << 20) is not true
-         then (tidemark.sole_producers() -> topic)::bigint end,
+         then (tidemark.routing() -> 'sole' -> topic)::bigint end,
     tidemark.search_for_producer(topic, key, body, producer));
 
 -- This runs in the application's transactions, and PostgreSQL prepares each statement and expression anew in every one

@@ -241,6 +241,25 @@ func TestSendRefusesAtOnceWhatCouldNeverBeSent(t *testing.T) {
 	r.contains(r.succeeds(r.try("apply --prune -f -", r.file(""))), "Deleted: producer out")
 }
 
+func TestAnOldSnapshotCannotQueueForADeletedProducer(t *testing.T) {
+	r := onKfake(t)
+	r.apply(r.producerFile(`topics: [{topic: "ev_*"}]`, ""))
+	begin := func() pgx.Tx {
+		tx, err := r.own.BeginTx(r.Context(), pgx.TxOptions{BeginQuery: `begin isolation level repeatable read; select`})
+		r.check(err)
+		return tx
+	}
+	send := func(tx pgx.Tx) string {
+		_, err := tx.Exec(r.Context(), `select tidemark.send('ev_1', 'k', 'b') from generate_series(1, 10)`)
+		r.check(tx.Rollback(r.Context()))
+		return fmt.Sprint(err)
+	}
+	r.equal("sending while the producer exists", send(begin()), "<nil>")
+	old := begin()
+	r.contains(r.succeeds(r.try("apply --prune -f -", r.file(""))), "Deleted: producer out")
+	r.contains(send(old), "was deleted after this transaction began")
+}
+
 func TestAnOpenTransactionDelaysOnlyItsOwnMessages(t *testing.T) {
 	r := onKfake(t)
 	r.withProducer()
