@@ -132,5 +132,9 @@ func (w *world) raceReset(ctx context.Context, random *rand.Rand) error {
 		return nil
 	})
 	pause(random, 300*time.Millisecond)
+	// On a busy machine the start always wins, so in half of the cases it waits, and the rewind is sure to be tested.
+	if random.IntN(2) == 0 {
+		_ = race.Wait() // It returns no error.
+	}
 	return errors.Join(w.command(ctx, "start bus"), race.Wait())
 }
