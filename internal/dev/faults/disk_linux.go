@@ -1,14 +1,13 @@
 package main
 
 import (
-	"errors"
 	"fmt"
 	"os"
+	"os/exec"
 	"runtime"
+	"strconv"
 	"strings"
 	"syscall"
-
-	"golang.org/x/sys/unix"
 )
 
 const (
@@ -56,7 +55,7 @@ func (d disk) remove() {
 // It returns the words with which the server will complain.
 func (d disk) fill(pid int) (complaint string, _ error) {
 	if !d.isMounted {
-		return "File too large", limitFiles(pid, 1<<20)
+		return "File too large", limitFiles(pid, "1048576")
 	}
 	var usage syscall.Statfs_t
 	if err := syscall.Statfs(d.dir, &usage); err != nil {
@@ -67,23 +66,31 @@ func (d disk) fill(pid int) (complaint string, _ error) {
 
 func (d disk) free(pid int) error {
 	if !d.isMounted {
-		return limitFiles(pid, unix.RLIM_INFINITY)
+		return limitFiles(pid, "unlimited")
 	}
 	return syscall.Mount("", d.dir, "", syscall.MS_REMOUNT, roomyDisk)
 }
 
 // limitFiles sets the limit of a process and of its children. Those that have ended need none.
-func limitFiles(pid int, bytes uint64) error {
-	err := unix.Prlimit(pid, unix.RLIMIT_FSIZE, &unix.Rlimit{Cur: bytes, Max: unix.RLIM_INFINITY}, nil)
-	if errors.Is(err, syscall.ESRCH) {
+func limitFiles(pid int, bytes string) error {
+	process := fmt.Sprint("/proc/", pid)
+	var owner syscall.Stat_t
+	if syscall.Stat(process, &owner) != nil {
 		return nil
 	}
-	children, _ := os.ReadFile(fmt.Sprintf("/proc/%d/task/%[1]d/children", pid))
+	command := exec.Command("prlimit", "--pid", strconv.Itoa(pid), "--fsize="+bytes+":")
+	if os.Geteuid() == 0 {
+		// The server then runs as another user, whose limits a container's root may not set.
+		command.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: owner.Uid, Gid: owner.Gid}}
+	}
+	if output, err := command.CombinedOutput(); err != nil && syscall.Stat(process, &owner) == nil {
+		return fmt.Errorf("prlimit: %w: %s", err, output)
+	}
+	children, _ := os.ReadFile(fmt.Sprintf("%s/task/%d/children", process, pid))
 	for field := range strings.FieldsSeq(string(children)) {
-		var child int
-		if _, scanErr := fmt.Sscan(field, &child); scanErr == nil {
-			err = errors.Join(err, limitFiles(child, bytes))
+		if child, err := strconv.Atoi(field); err == nil {
+			_ = limitFiles(child, bytes) // The same has just worked for its parent, so it can only be ending.
 		}
 	}
-	return err
+	return nil
 }
