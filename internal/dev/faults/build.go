@@ -20,9 +20,10 @@ type flaw struct {
 }
 
 var (
-	noFence = flaw{"tidemark/internal/store", "partitions.go", map[string]string{
-		"and token = $2 returning": "and (true or token = $2) returning", "select where $4 =": "select where true or $4 =",
-	}}
+	noFence = []flaw{
+		{"tidemark/internal/store", "batches.go", map[string]string{"where id = $1 and token = $2": "where id = $1 and (true or token = $2)"}},
+		{"tidemark/internal/store", "positions.go", map[string]string{"where coalesce($7::bigint =": "where true or coalesce($7::bigint ="}},
+	}
 	noMarker = flaw{"tidemark/internal/exchange/sender", "recover.go", map[string]string{"compare(state, found)": "compare(state, state.Confirmed)"}}
 )
 

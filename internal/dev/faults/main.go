@@ -67,7 +67,7 @@ func (p plan) run(ctx context.Context) error {
 	}
 	var flaws []flaw
 	if p.withoutFence {
-		flaws = append(flaws, noFence)
+		flaws = append(flaws, noFence...)
 	}
 	if p.withoutMarker {
 		flaws = append(flaws, noMarker)
