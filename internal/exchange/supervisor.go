@@ -210,7 +210,7 @@ func (s *Supervisor) reconcile(ctx, intake context.Context) error {
 	}
 	if leased && time.Since(s.sweptAt) > model.WorkerLease/5 {
 		s.sweptAt = time.Now()
-		failures = append(failures, store.EndOrphanedTransactions(ctx, s.db))
+		failures = append(failures, s.db.EndOrphanedTransactions(ctx))
 	}
 	failures = append(failures, s.launcher.Poll(ctx, settings))
 	return cmp.Or(failures...)

@@ -8,7 +8,7 @@ import (
 	"tidemark/internal/store"
 )
 
-// RepeatAlerts announces the open alerts of a database that has moved once more. A backup or a standby may have an alert
+// RepeatAlerts announces the open alerts of a database that has moved or recovered once more. A backup or a standby may have an alert
 // whose end people were told of afterwards. If its condition held again, they would otherwise hear nothing.
 func RepeatAlerts(ctx context.Context, tx pgx.Tx) error {
 	settings, err := store.LoadAlertSettings(ctx, tx)

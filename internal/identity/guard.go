@@ -153,10 +153,11 @@ func (g *Guard) decide(ctx context.Context, seen model.Installation, d decision)
 		}
 		event := model.Event{Level: model.LevelWarning, Kind: model.EventChange}
 		if d.finding.IsZero() {
-			if err := store.Settle(ctx, tx); err != nil || now.Change() != model.Moved {
+			if err := store.Settle(ctx, tx); err != nil || now.Change() < model.Recovered {
 				return err
 			}
-			if err := RepeatAlerts(ctx, tx); err != nil {
+			// A standby that took over its primary's address cannot be told from a server that crashed.
+			if err := RepeatAlerts(ctx, tx); err != nil || now.Change() != model.Moved {
 				return err
 			}
 			event.Phrase = model.Say("The database has moved from %v to %v. No original was found, so the exchange goes on", now.Recorded.Title(), now.Present.Title())

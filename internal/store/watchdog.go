@@ -43,10 +43,17 @@ func (c *watchedConn) Read(p []byte) (int, error) {
 	return c.Conn.Read(p)
 }
 
-func (c *watchedConn) Write(p []byte) (int, error) {
-	c.beginWait()
-	defer c.waiters.Add(-1)
-	return c.Conn.Write(p)
+// Write goes piece by piece, so that a large message on a slow network is not taken for silence.
+func (c *watchedConn) Write(p []byte) (written int, err error) {
+	const pieceBytes = 1 << 20
+	for written < len(p) && err == nil {
+		var n int
+		c.beginWait()
+		n, err = c.Conn.Write(p[written:min(written+pieceBytes, len(p))])
+		c.waiters.Add(-1)
+		written += n
+	}
+	return written, err
 }
 
 func (c *watchedConn) beginWait() {
@@ -116,6 +123,18 @@ func (w *watchdog) watching(next func(context.Context, *pgx.Conn) error) func(co
 	}
 }
 
+// movingBackends lists the backends whose connections have carried something lately.
+func (w *watchdog) movingBackends() []int64 {
+	moving := []int64{}
+	for key, value := range w.backends.Range {
+		conn, pid := key.(*watchedConn), value.(uint32) //nolint:forcetypeassert // The map has nothing else.
+		if time.Since(w.startedAt)-time.Duration(conn.movedAt.Load()) <= suspiciousSilence {
+			moving = append(moving, int64(pid))
+		}
+	}
+	return moving
+}
+
 // wait is one unbroken silence of a connection.
 type wait struct {
 	conn    *watchedConn
@@ -174,9 +193,10 @@ func (w *watchdog) busyBackends(ctx context.Context) ([]uint32, error) {
 	}
 	defer conn.Close(ctx)
 	// A server with track_activities off gives no times, and the state "disabled". All its backends then count as busy.
+	// So do all of them if the state is hidden, as it is from a login that has switched to another role.
 	return list(ctx, conn, func(pid *uint32) []any { return []any{pid} }, `
 		select pid::bigint from pg_stat_activity
 		where datname = current_database() and usename = session_user and pid <> pg_backend_pid()
-		  and (state not like 'idle%' and wait_event is distinct from 'ClientWrite' or application_name = $1::text)
+		  and (state is null or state not like 'idle%' and wait_event is distinct from 'ClientWrite' or application_name = $1::text)
 		  and (not $2::boolean or xact_start is null or xact_start < now() - interval '1 second')`, w.pools.workerName.Load(), w.pools.pooled)
 }

@@ -2,6 +2,7 @@ package store_test
 
 import (
 	"context"
+	"fmt"
 	"io"
 	"net"
 	"net/url"
@@ -72,11 +73,33 @@ func openThroughFirewall(t *testing.T, address string) (_ *store.DB, forget func
 	return db, func() { era.Add(1) }
 }
 
+// loginThatSwitchesRole returns the address of a new login, whose sessions act as the database's user.
+func loginThatSwitchesRole(t *testing.T, database testenv.Database) string {
+	t.Helper()
+	address, err := url.Parse(database.URL)
+	testenv.Require(t, err)
+	admin, err := pgx.Connect(t.Context(), database.AdminURL)
+	testenv.Require(t, err)
+	defer admin.Close(t.Context())
+	login, owner := "login"+testenv.UniqueName(), address.User.Username()
+	_, err = admin.Exec(t.Context(), fmt.Sprintf(`create user %s password '%[1]s' in role %s; alter role %[1]s set role = %s`, login, owner))
+	testenv.Require(t, err)
+	address.User = url.UserPassword(login, login)
+	return address.String()
+}
+
 // Both halves take a quarter of a minute, but only in waiting.
 func TestAHalfOpenConnectionFailsAndASlowStatementDoesNot(t *testing.T) {
 	t.Parallel()
 	var cases sync.WaitGroup
 	defer cases.Wait()
+	switched := testenv.NewMigratedDatabase(t)
+	asOwner, _ := openThroughFirewall(t, loginThatSwitchesRole(t, switched))
+	cases.Go(func() {
+		if _, err := asOwner.Exec(t.Context(), `select pg_sleep(14)`); err != nil {
+			t.Errorf("a slow statement failed under another role: %v", err)
+		}
+	})
 	for _, isPooled := range []bool{false, true} {
 		address := func() string {
 			database := testenv.NewMigratedDatabase(t)

@@ -47,14 +47,16 @@ func (db *DB) Sign(worker model.WorkerID) {
 }
 
 // EndOrphanedTransactions frees the locks of workers whose lease has run out. PostgreSQL ends an idle transaction
-// by itself, but waits for ever for a client that froze in the middle of a statement. The same goes for a live worker
-// whose connection was left half open there, so a statement that is two leases old and waits for its client is ended too.
-func EndOrphanedTransactions(ctx context.Context, q Querier) error {
-	return exec(ctx, q, `
+// by itself, but waits for ever for a client that froze in the middle of a statement. The same goes for a connection
+// that was left half open there. So a statement of this worker's is ended too, if it is two leases old and waits for its
+// client, and nothing moves on its connection.
+func (db *DB) EndOrphanedTransactions(ctx context.Context) error {
+	return exec(ctx, db, `
 		select pg_terminate_backend(pid) from pg_stat_get_activity(null) a
 		where application_name ~ ('^' || $1 || '[0-9a-f]{32}$') and xact_start < now() - $2::interval
 		  and datid = (select oid from pg_database where datname = current_database()) and usesysid = (select oid from pg_roles where rolname = session_user)
 		  and (not exists (select from tidemark.workers where application_name = $1 || replace(id::text, '-', ''))
-		       or state = 'active' and wait_event in ('ClientRead', 'ClientWrite') and state_change < now() - 2 * $2::interval)`,
-		signaturePrefix, model.WorkerLease)
+		       or application_name = $3::text and pid <> all ($4::bigint[])
+		          and state = 'active' and wait_event in ('ClientRead', 'ClientWrite') and state_change < now() - 2 * $2::interval)`,
+		signaturePrefix, model.WorkerLease, db.workerName.Load(), db.watchdog.movingBackends())
 }
