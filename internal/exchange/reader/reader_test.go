@@ -27,11 +27,12 @@ func TestMain(m *testing.M) { testenv.Main(m) }
 // rig is a bounded reader of the topic t on kfake, with no processor and no supervisor.
 type rig struct {
 	*testenv.Installation
-	t         *testing.T
-	producer  *kgo.Client
-	ends      EndOffsets
-	problems  *stage.Problems
-	announced atomic.Int32
+	t          *testing.T
+	producer   *kgo.Client
+	membership store.RunMembership
+	ends       EndOffsets
+	problems   *stage.Problems
+	announced  atomic.Int32
 }
 
 func newRig(t *testing.T, partitions int32, producing ...kgo.Opt) *rig {
@@ -45,6 +46,7 @@ func newRig(t *testing.T, partitions int32, producing ...kgo.Opt) *rig {
 	testenv.Require(t, err)
 	t.Cleanup(r.producer.Close)
 	r.Installation = testenv.NewInstallation(t, func(c *model.Cluster, _ *model.Consumer) { c.Nodes = cluster.ListenAddrs() })
+	r.membership = r.JoinRun(t)
 	return r
 }
 
@@ -62,7 +64,7 @@ func (r *rig) start(memory *stage.Memory) (stop func()) {
 	threads.Resize(r.Directory.Dispatchers)
 	reader := New(Config{
 		IsLeased: func() bool { return true },
-		DB:       r.DB, Log: slog.New(slog.DiscardHandler), Membership: r.JoinRun(r.t), Directory: func() *model.Directory { return r.Directory },
+		DB:       r.DB, Log: slog.New(slog.DiscardHandler), Membership: r.membership, Directory: func() *model.Directory { return r.Directory },
 		EndOffsets: &r.ends, Threads: &threads, Memory: memory, Handover: &stage.Handover{}, Problems: r.problems, Activity: stage.NewActivity(),
 		Stored: func(arrivals []stage.Arrival) { r.announced.Add(int32(len(arrivals))) },
 	})
@@ -152,6 +154,42 @@ func TestABatchThatUnpacksPastTheLimitStopsItsPartitionAndSaysHowToPassIt(t *tes
 		}
 		return nil
 	})
+}
+
+func TestARebalanceDoesNotWaitForAWholePollToBeStored(t *testing.T) {
+	const partitions, each = 2, 300
+	r := newRig(t, partitions, kgo.RecordPartitioner(kgo.ManualPartitioner()))
+	var records []*kgo.Record
+	for n := range int32(partitions * each) {
+		records = append(records, &kgo.Record{Partition: n % partitions, Value: []byte("x")})
+	}
+	r.produce(records...)
+	// One poll brings everything, and storing that would take longer than the test waits.
+	r.Directory.Clusters[0].Parameters = model.Parameters{{Key: "max.poll.records", Value: "1"}, {Key: "heartbeat.interval.ms", Value: "100"}}
+	r.Exec(t, `
+		create table delay as select 0.5::float8 as seconds;
+		create function dawdle() returns trigger language plpgsql as $$ begin perform pg_sleep(seconds) from delay; return null; end $$;
+		create trigger dawdle after insert on tidemark.batches execute function dawdle()`)
+	r.start(stage.NewMemory(stage.DefaultMemory))
+	await := func(sql string) {
+		t.Helper()
+		testenv.Eventually(t, func() error {
+			if r.Text(t, sql) != "true" {
+				return fmt.Errorf("not yet: %s", sql)
+			}
+			return nil
+		})
+	}
+	await(`select (min(stored) > 0 and count(*) = 2)::text from tidemark.partitions`)
+	r.Exec(t, `create table first_tokens as select token from tidemark.partitions`)
+
+	r.start(stage.NewMemory(stage.DefaultMemory))
+	await(`select exists (select from tidemark.partitions where token not in (table first_tokens) and stored < 300)::text`)
+	r.Exec(t, `delete from delay`)
+	await(`select (sum(position) = 600)::text from tidemark.current_positions`)
+	if got, want := r.Text(t, `select (count(*), count(distinct (partition, kafka_offset))) from tidemark.inbox`), "(600,600)"; got != want {
+		t.Errorf("the inbox has %s, want %s", got, want)
+	}
 }
 
 func TestRecordsAreCutIntoAdvancesThatFollowOn(t *testing.T) {

@@ -43,6 +43,9 @@ type session struct {
 	topics map[string]model.TopicID
 	joined atomic.Bool
 
+	// storing is held from when records are cut into deliveries until all are stored, so that nothing else moves their
+	// positions meanwhile. It is taken before mu.
+	storing sync.Mutex
 	// mu is held while an owned partition is read, stored, claimed or released.
 	mu    sync.Mutex
 	owned map[model.TopicPartition]*ownedPartition
@@ -141,7 +144,6 @@ func (s *session) poll(life stage.Lifetime) error {
 		if err != nil {
 			return err
 		}
-		s.client.AllowRebalance()
 		if !life.Stopping() && (s.joined.Load() || len(s.topics) == 0) {
 			s.problems.clear(stage.ConcernSession, wholeConsumer)
 		}
@@ -251,6 +253,8 @@ func (s *session) releaseIf(ctx context.Context, gone func(model.TopicPartition)
 	s.problems.forget(func(key stage.ProblemKey) bool {
 		return key.Concern == stage.ConcernPartition && gone(key.TopicPartition)
 	})
+	// Claiming locks partitions in this order too.
+	slices.SortFunc(claims, func(a, b store.Claim) int { return a.Compare(b.TopicPartition) })
 	ctx, cancel := context.WithTimeout(ctx, leaveTimeout)
 	defer cancel()
 	if err := store.ReleaseClaims(ctx, s.config.DB, claims); err != nil {

@@ -21,6 +21,19 @@ func (s *session) storeFetches(life stage.Lifetime, fetches kgo.Fetches) error {
 	if err := s.client.Identify(life.Intake, fetches, s.topics); err != nil {
 		return err
 	}
+	s.storing.Lock()
+	defer s.storing.Unlock()
+	deliveries, err := s.cutIntoDeliveries(fetches)
+	if err != nil {
+		return err
+	}
+	// Each record is now tied to the claim that it was fetched under, so a rebalance need not wait until all are stored.
+	// That could outlast max.poll.interval.ms, and the group's members would then keep evicting each other.
+	s.client.AllowRebalance()
+	return s.storeAll(life, deliveries)
+}
+
+func (s *session) cutIntoDeliveries(fetches kgo.Fetches) ([]*delivery, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	var (
@@ -33,13 +46,13 @@ func (s *session) storeFetches(life stage.Lifetime, fetches kgo.Fetches) error {
 			for _, fetched := range topic.Partitions {
 				p := s.owned[model.TopicPartition{Topic: topic.Topic, Partition: fetched.Partition}]
 				if err := s.handleFetchError(p, fetched.Err); err != nil {
-					return err
+					return nil, err
 				}
 				if p == nil || len(fetched.Records) == 0 {
 					continue
 				}
 				if !followsOn(p.position, topic.TopicID, &fetched) {
-					return errRejoin
+					return nil, errRejoin
 				}
 				if byPartition[p] == nil {
 					byPartition[p] = &delivery{partition: p}
@@ -49,7 +62,9 @@ func (s *session) storeFetches(life stage.Lifetime, fetches kgo.Fetches) error {
 			}
 		}
 	}
-	return s.storeAll(life, deliveries)
+	// Claiming locks partitions in this order too.
+	slices.SortFunc(deliveries, func(a, b *delivery) int { return a.partition.Compare(b.partition.TopicPartition) })
+	return deliveries, nil
 }
 
 // handleFetchError reports a fetch's error as a problem, or returns it if the session must end. The partition is nil
@@ -85,36 +100,41 @@ func followsOn(position model.Position, topicID model.TopicID, fetched *kgo.Fetc
 	return !skipped && !topicID.Differs(position.TopicID)
 }
 
-// storeAll writes deliveries in as few transactions as their size allows, several at once. The caller holds s.mu.
+// storeAll writes deliveries in as few transactions as their size allows, several at once. The caller holds s.storing.
 // Once intake has ended it begins no more: what is left is simply read again.
-func (s *session) storeAll(life stage.Lifetime, deliveries []*delivery) error {
+func (s *session) storeAll(life stage.Lifetime, deliveries []*delivery) (err error) {
+	for err == nil && len(deliveries) > 0 && !life.Stopping() {
+		deliveries, err = s.storeRound(life, deliveries)
+	}
+	return err
+}
+
+// storeRound stores the next batch of each delivery, and returns those that may have more. It drops the deliveries of
+// partitions that have been released since the last round, which their next owner reads again.
+func (s *session) storeRound(life stage.Lifetime, deliveries []*delivery) ([]*delivery, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	deliveries = slices.DeleteFunc(deliveries, func(d *delivery) bool {
+		return len(d.advances) == 0 || s.owned[d.partition.TopicPartition] != d.partition
+	})
+	bytes := 0
+	for _, d := range deliveries {
+		bytes += d.nextBytes()
+	}
+	s.config.Handover.AwaitRoom(life.Intake, bytes)
+
 	limiter := &s.config.Threads.Of(s.spec.dispatcher).Transport
-	for !life.Stopping() {
-		deliveries = slices.DeleteFunc(deliveries, func(d *delivery) bool { return len(d.advances) == 0 })
-		if len(deliveries) == 0 {
+	var transactions errgroup.Group
+	for _, together := range splitBySize(deliveries) {
+		if !limiter.Acquire(life.Intake, s.spec.consumer) {
 			break
 		}
-		bytes := 0
-		for _, d := range deliveries {
-			bytes += d.nextBytes()
-		}
-		s.config.Handover.AwaitRoom(life.Intake, bytes)
-
-		var transactions errgroup.Group
-		for _, together := range splitBySize(deliveries) {
-			if !limiter.Acquire(life.Intake, s.spec.consumer) {
-				break
-			}
-			transactions.Go(func() error {
-				defer limiter.Release()
-				return s.storeNext(life.Work, together)
-			})
-		}
-		if err := transactions.Wait(); err != nil {
-			return err
-		}
+		transactions.Go(func() error {
+			defer limiter.Release()
+			return s.storeNext(life.Work, together)
+		})
 	}
-	return nil
+	return deliveries, transactions.Wait()
 }
 
 // splitBySize groups deliveries so that their next batches add up to about one full batch.

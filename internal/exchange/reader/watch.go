@@ -165,12 +165,14 @@ func (s *session) passGaps(life stage.Lifetime, offsets kafka.TopicOffsets) erro
 }
 
 func (s *session) skipTo(life stage.Lifetime, p *ownedPartition, from, next int64) error {
+	s.storing.Lock()
+	defer s.storing.Unlock()
 	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.owned[p.TopicPartition] != p || p.position.Offset != from {
+	to := p.position
+	s.mu.Unlock()
+	if to.Offset != from {
 		return nil
 	}
-	to := p.position
 	to.Offset = min(next, p.end)
 	to.Epoch = model.NoEpoch // The gap may span an election, and the old epoch would then look like a truncated log.
 	return s.storeAll(life, []*delivery{{partition: p, advances: []store.Advance{{Claim: p.Claim, From: from, To: to}}}})
