@@ -165,7 +165,9 @@ func TestARebalanceDoesNotWaitForAWholePollToBeStored(t *testing.T) {
 	}
 	r.produce(records...)
 	// One poll brings everything, and storing that would take longer than the test waits.
-	r.Directory.Clusters[0].Parameters = model.Parameters{{Key: "max.poll.records", Value: "1"}, {Key: "heartbeat.interval.ms", Value: "100"}}
+	r.Directory.Clusters[0].Parameters = model.Parameters{
+		{Key: "max.poll.records", Value: "1"}, {Key: "heartbeat.interval.ms", Value: "100"}, {Key: "max.poll.interval.ms", Value: "300000"},
+	}
 	r.Exec(t, `
 		create table delay as select 0.5::float8 as seconds;
 		create function dawdle() returns trigger language plpgsql as $$ begin perform pg_sleep(seconds) from delay; return null; end $$;
