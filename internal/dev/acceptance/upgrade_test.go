@@ -141,7 +141,7 @@ const schemaObjects = `
 	union all select format('constraint %s of %s', conname, conrelid::regclass) from pg_constraint where conrelid in (table relations) and contype <> 'n'
 	union all select format('trigger %s of %s', tgname, tgrelid::regclass) from pg_trigger where tgrelid in (table relations) and not tgisinternal
 	union all select format('function %s, body %s', oid::regprocedure, md5(prosrc)) from pg_proc
-	where pronamespace = 'tidemark'::regnamespace and proname <> 'sole_producers'
+	where pronamespace = 'tidemark'::regnamespace and proname <> 'routing'
 	  and oid not in (select tgfoid from pg_trigger where tgrelid not in (table relations))
 	order by 1`
 
