@@ -242,7 +242,16 @@ func (db *DB) Tx(ctx context.Context, fn func(pgx.Tx) error) error {
 	if db.rehearsal != nil {
 		return explainUntranslatable(pgx.BeginFunc(ctx, db.rehearsal, fn))
 	}
-	return explainUntranslatable(db.tx(ctx, db.Pool, fn))
+	return explainLockTimeout(explainUntranslatable(db.tx(ctx, db.Pool, fn)))
+}
+
+// explainLockTimeout says what to do, for a person whose action gave way to a lock. IsLockTimeout still holds for the result.
+func explainLockTimeout(err error) error {
+	if !IsLockTimeout(err) {
+		return err
+	}
+	advice := model.Refuse(model.Unavailable, "another transaction has held a lock for too long, so this step was not done; try again in a moment")
+	return fmt.Errorf("%w: %w", advice, err)
 }
 
 // WorkTx runs fn in a transaction of a processing thread. If the threads' connections are all taken, it waits for one.

@@ -3,6 +3,7 @@ package store_test
 import (
 	"errors"
 	"reflect"
+	"strings"
 	"testing"
 
 	"github.com/jackc/pgx/v5"
@@ -90,5 +91,23 @@ func TestAReasonReadsBackAsItsCodeArgumentsAndBlocker(t *testing.T) {
 	groups, err := store.FailuresByCause(ctx, i.DB, store.InboxFilter{}, 10)
 	if err != nil || len(groups) != 1 || groups[0].Messages != 2 || groups[0].Example.Cause().String() != groups[0].Cause {
 		t.Errorf("the failures are grouped as %+v (%v)", groups, err)
+	}
+}
+
+func TestAStepThatGivesWayToALockSaysToTryAgain(t *testing.T) {
+	i := testenv.NewInstallation(t, nil)
+	ctx := t.Context()
+	holder, err := i.DB.Begin(ctx)
+	testenv.Require(t, err)
+	defer holder.Rollback(ctx)
+	_, err = store.LockBus(ctx, holder, i.Bus)
+	testenv.Require(t, err)
+
+	err = i.DB.Tx(ctx, func(tx pgx.Tx) error {
+		_, err := tx.Exec(ctx, `set local lock_timeout = 1; select from tidemark.buses for update`)
+		return err
+	})
+	if said := model.PhraseOf(err).String(); !store.IsLockTimeout(err) || !strings.HasSuffix(said, "try again in a moment") {
+		t.Errorf("got %q, with SQLSTATE %q", said, store.SQLState(err))
 	}
 }
