@@ -21,19 +21,27 @@ type fault struct {
 	inject func(w *world, ctx context.Context, random *rand.Rand) error
 }
 
-// tracks list the faults. Those of one track come one after another, and the tracks run side by side, so that faults overlap.
+// track is faults that come one after another.
+type track struct {
+	// mostInARow is how many may come before the exchange is given time to recover. It is one for faults that
+	// need their servers whole when they begin.
+	mostInARow int
+	faults     []fault
+}
+
+// tracks run side by side, so that faults overlap.
 // Commands share a track with restores and failovers, which would otherwise take back half of what a command did.
-var tracks = [][]fault{
-	{
+var tracks = []track{
+	{1, []fault{
 		{"postgres-crash", (*world).crashPostgres}, {"pooler-kill", (*world).killPooler}, {"disk-full", (*world).fillDisk},
 		{"restore", (*world).restoreBackup}, {"failover-sync", (*world).failOverSynchronously}, {"failover-async", (*world).failOverAsynchronously},
 		{"edit", (*world).editDirectory}, {"block", (*world).blockConsumer}, {"reset-race", (*world).raceReset}, {"receipt-loss", (*world).loseReceipt},
-	},
-	{{"kill", onNode((*world).killNode)}, {"freeze", onNode((*world).freezeNode)}, {"restart", onNode((*world).restartNode)}},
-	append(networkFaults("database", toDatabase), fault{"commit-cut", (*world).cutCommits}, fault{"stall", (*world).stallWire}),
-	networkFaults("kafka", toKafka),
-	networkFaults("module", toModule),
-	append(networkFaults("replication", amongBrokers), fault{"broker-kill", (*world).killBroker}, fault{"leader-change", (*world).moveLeaders}),
+	}},
+	{3, []fault{{"kill", onNode((*world).killNode)}, {"freeze", onNode((*world).freezeNode)}, {"restart", onNode((*world).restartNode)}}},
+	{3, append(networkFaults("database", toDatabase), fault{"commit-cut", (*world).cutCommits}, fault{"stall", (*world).stallWire})},
+	{3, networkFaults("kafka", toKafka)},
+	{3, networkFaults("module", toModule)},
+	{1, append(networkFaults("replication", amongBrokers), fault{"broker-kill", (*world).killBroker}, fault{"leader-change", (*world).moveLeaders})},
 }
 
 const (

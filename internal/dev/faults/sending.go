@@ -206,10 +206,15 @@ func (w *world) noteUnsent(ctx context.Context, url string) error {
 func (w *world) resumeIfAsked(ctx context.Context) error {
 	err := w.awaitTrue(ctx, "the producer to halt or to go on",
 		`select halt is not null or (select max(sent_at) > $1 from tidemark.receipts where `+isOut+`) from tidemark.producers where `+isOut, time.Now())
-	if output, resumeErr := w.tidemark(ctx, "", "resume out"); err == nil && !strings.Contains(output, "has not halted") {
-		err = resumeErr
+	if err != nil {
+		return err
 	}
-	return err
+	return w.insist(ctx, func() error {
+		if output, err := w.tidemark(ctx, "", "resume out"); !strings.Contains(output, "has not halted") {
+			return err
+		}
+		return nil
+	})
 }
 
 // sentEvent is an event, as the database or Kafka has it.

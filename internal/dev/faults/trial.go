@@ -142,35 +142,43 @@ func (t *trial) isEnough() bool {
 }
 
 // injectAll deals a track's faults like cards, so that each kind comes once before any comes twice.
-func (t *trial) injectAll(ctx, lasting context.Context, random *rand.Rand, kinds []fault) error {
-	kinds = slices.DeleteFunc(slices.Clone(kinds), func(f fault) bool { return !t.only.MatchString(f.name) })
-	for n := 0; len(kinds) > 0 && ctx.Err() == nil && (n < len(kinds) || !t.isEnough()); n++ {
-		if n%len(kinds) == 0 {
-			random.Shuffle(len(kinds), func(i, j int) { kinds[i], kinds[j] = kinds[j], kinds[i] })
+func (t *trial) injectAll(ctx, lasting context.Context, random *rand.Rand, track track) error {
+	kinds := slices.DeleteFunc(slices.Clone(track.faults), func(f fault) bool { return !t.only.MatchString(f.name) })
+	for n := 0; len(kinds) > 0 && ctx.Err() == nil && (n < len(kinds) || !t.isEnough()); {
+		var row []fault
+		for range 1 + random.IntN(track.mostInARow) {
+			if n%len(kinds) == 0 {
+				random.Shuffle(len(kinds), func(i, j int) { kinds[i], kinds[j] = kinds[j], kinds[i] })
+			}
+			row = append(row, kinds[n%len(kinds)])
+			n++
 		}
-		if err := t.inject(ctx, lasting, random, kinds[n%len(kinds)]); err != nil {
+		if err := t.inject(ctx, lasting, random, row...); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// inject causes a fault, and returns once the exchange has got over it with no help.
-func (t *trial) inject(ctx, lasting context.Context, random *rand.Rand, f fault) error {
-	pause(random, 500*time.Millisecond)
-	began := time.Now()
-	t.note("%s begins", f.name)
-	if err := f.inject(t.world, lasting, random); err != nil {
-		return fmt.Errorf("%s: %w", f.name, err)
+// inject causes faults in a row, and returns once the exchange has got over them with no help.
+func (t *trial) inject(ctx, lasting context.Context, random *rand.Rand, row ...fault) error {
+	for _, f := range row {
+		pause(random, 500*time.Millisecond)
+		began := time.Now()
+		t.note("%s begins", f.name)
+		if err := f.inject(t.world, lasting, random); err != nil {
+			return fmt.Errorf("%s: %w", f.name, err)
+		}
+		t.note("%s took %.1f s", f.name, time.Since(began).Seconds())
+		t.mu.Lock()
+		t.injected[f.name]++
+		t.mu.Unlock()
 	}
-	t.mu.Lock()
-	t.injected[f.name]++
-	t.mu.Unlock()
-	ended := time.Now()
+	last, ended := row[len(row)-1].name, time.Now()
 	if err := t.awaitFlow(ctx); err != nil {
-		return fmt.Errorf("after %s: %w", f.name, err)
+		return fmt.Errorf("after %s: %w", last, err)
 	}
-	t.note("%s took %.1f s, and everything had moved %.1f s later", f.name, ended.Sub(began).Seconds(), time.Since(ended).Seconds())
+	t.note("everything had moved %.1f s after %s", time.Since(ended).Seconds(), last)
 	return nil
 }
 
