@@ -18,15 +18,32 @@ import (
 
 const (
 	writers        = 8
-	createAccounts = `create table accounts (id int primary key, n int, note text); insert into accounts select id, 0, repeat('0', 200) from generate_series(0, 9999) id;`
-	callSend       = `select tidemark.send($1, $2, $3::text)`
+	createAccounts = `
+		create table accounts (id int primary key, n int, note text);
+		insert into accounts select id, 0, repeat('0', 200) from generate_series(0, 9999) id;
+		create table sent_accounts (like accounts including all);
+		insert into sent_accounts table accounts;`
+	callSend = `select tidemark.send($1, $2, $3::text)`
 )
 
-// commitFor has the writers commit as fast as they can. Each transaction updates an account, and then runs the statement, if any.
-func commitFor(ctx context.Context, db database, span time.Duration, statement string) (commits int64, _ error) {
-	var total atomic.Int64
+// transaction updates a row of a table, and then runs a statement, if it has one.
+type transaction struct{ name, table, statement string }
+
+var transactions = []transaction{
+	{"inserts into an outbox table", "accounts", `insert into outbox (aggregatetype, aggregateid, payload) values ($1, $2, $3)`},
+	{"calls tidemark.send", "accounts", callSend},
+	{"fires its table's trigger", "sent_accounts", ""},
+}
+
+// The kinds of transaction differ by less than a shared machine does from one second to the next. So they take short
+// turns on the same connections, and each gets the same share of the good and the bad seconds.
+const turnSpan, turnsOfEach = 200 * time.Millisecond, 40
+
+// commitInTurns has the writers commit as fast as they can, and returns each kind of transaction's commits a second.
+func commitInTurns(ctx context.Context, db database) ([]float64, error) {
+	commits := make([]atomic.Int64, len(transactions))
 	parts, ctx := errgroup.WithContext(ctx)
-	until := time.Now().Add(span)
+	began := time.Now()
 	for writer := range uint64(writers) {
 		parts.Go(func() error {
 			conn, err := pgx.Connect(ctx, db.URL)
@@ -35,49 +52,83 @@ func commitFor(ctx context.Context, db database, span time.Duration, statement s
 			}
 			defer conn.Close(ctx)
 			random, orders := rand.New(rand.NewPCG(writer, 1)), newOrderSource(0)
-			for ; err == nil && time.Now().Before(until); total.Add(1) {
+			for err == nil {
+				turn := int(time.Since(began) / turnSpan)
+				round, kind := turn/len(transactions), turn%len(transactions)
+				if round > turnsOfEach {
+					break
+				}
 				id := random.IntN(10_000)
+				order, _ := orders.next(id, false)
 				err = pgx.BeginFunc(ctx, conn, func(tx pgx.Tx) error {
-					_, err := tx.Exec(ctx, `update accounts set n = n + 1 where id = $1`, id)
-					if order, _ := orders.next(id, false); err == nil && statement != "" {
-						_, err = tx.Exec(ctx, statement, db.Name, string(order.Key), string(order.Value))
+					_, err := tx.Exec(ctx, `update `+transactions[kind].table+` set n = n + 1 where id = $1`, id)
+					if err == nil && transactions[kind].statement != "" {
+						_, err = tx.Exec(ctx, transactions[kind].statement, db.Name, string(order.Key), string(order.Value))
 					}
 					return err
 				})
+				// The first round makes the connections and the plans.
+				if round > 0 {
+					commits[kind].Add(1)
+				}
 			}
 			return err
 		})
 	}
 	err := parts.Wait()
-	return total.Load(), err
+	rates := make([]float64, len(commits))
+	for kind := range commits {
+		rates[kind] = float64(commits[kind].Load()) / (turnsOfEach * turnSpan).Seconds()
+	}
+	return rates, err
 }
 
 func (b *bench) compareCommits(ctx context.Context) error {
-	const span, table = 5 * time.Second, ", table: accounts"
-	variant := func(name, statement, publication string, serves bool) contender {
-		return contender{name: name, schema: createOutbox + createAccounts, messages: 1000, load: func(ctx context.Context, db database) (m measurement, err error) {
-			file := fmt.Sprintf(sendingExchange, b.kafka.Address, db.Name, publication)
-			if err := errors.Join(b.createTimedTopic(ctx, db.Name), b.apply(ctx, db, file)); err != nil {
-				return m, err
+	for _, serves := range []bool{false, true} {
+		title := "with the producer stopped"
+		if serves {
+			title = "with the producer running"
+		}
+		if !b.only.MatchString(title) {
+			continue
+		}
+		rates, shares := make([]series, len(transactions)), make([]series, len(transactions))
+		for range b.rounds {
+			measured, err := b.measureCommits(ctx, serves)
+			if err != nil {
+				return err
 			}
-			if serves {
-				server, err := b.serve(ctx, db, "")
-				if err != nil {
-					return m, err
-				}
-				defer server.Kill()
+			for kind, rate := range measured {
+				rates[kind] = append(rates[kind], rate/1000)
+				shares[kind] = append(shares[kind], 100*rate/measured[0])
 			}
-			commits, err := commitFor(ctx, db, span, statement)
-			m.took = span * 1000 / time.Duration(max(commits, 1))
-			return m, err
-		}}
+		}
+		fmt.Printf("\ncommits: %d writers that each update a row, %s\n", writers, title)
+		for kind, t := range transactions {
+			fmt.Printf("a transaction that %s: %v thousand a second, %v per cent of the first\n", t.name, rates[kind], shares[kind])
+		}
 	}
-	return b.contest(ctx, fmt.Sprintf("commits: %d writers that each update a row", writers),
-		variant("and insert into an outbox table", `insert into outbox (aggregatetype, aggregateid, payload) values ($1, $2, $3)`, "", false),
-		variant("and call tidemark.send", callSend, "", false),
-		variant("of a table with triggers", "", table, false),
-		variant("and call tidemark.send, while the producer runs", callSend, "", true),
-		variant("of a table with triggers, while the producer runs", "", table, true))
+	return nil
+}
+
+func (b *bench) measureCommits(ctx context.Context, serves bool) ([]float64, error) {
+	db, err := b.newDatabase(ctx, createOutbox+createAccounts)
+	if err != nil {
+		return nil, err
+	}
+	rowsTopic := db.Name + "-rows"
+	file := fmt.Sprintf(sendingExchange, b.kafka.Address, db.Name, "}, {topic: "+rowsTopic+", table: sent_accounts")
+	if err := errors.Join(b.createTimedTopic(ctx, db.Name), b.createTimedTopic(ctx, rowsTopic), b.apply(ctx, db, file)); err != nil {
+		return nil, err
+	}
+	if serves {
+		server, err := b.serve(ctx, db, "")
+		if err != nil {
+			return nil, err
+		}
+		defer server.Kill()
+	}
+	return commitInTurns(ctx, db)
 }
 
 // timeSendingLatency first has an empty queue. Then a transaction stays open for minutes, so that no sent row can be vacuumed.

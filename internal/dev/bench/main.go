@@ -70,7 +70,7 @@ var workloads = []workload{
 	{"pages", (*bench).timePages, 3},
 	{"overview", (*bench).timeOverview, 15},
 	{"sending", (*bench).compareSending, 3},
-	{"commits", (*bench).compareCommits, 7},
+	{"commits", (*bench).compareCommits, 3},
 	{"sending-latency", (*bench).timeSendingLatency, 1},
 	// Runs only when it is named.
 	{"soak", (*bench).soak, 1},
