@@ -99,7 +99,7 @@ func TestAStepThatGivesWayToALockSaysToTryAgain(t *testing.T) {
 	ctx := t.Context()
 	holder, err := i.DB.Begin(ctx)
 	testenv.Require(t, err)
-	defer holder.Rollback(ctx)
+	defer func() { testenv.Require(t, holder.Rollback(ctx)) }()
 	_, err = store.LockBus(ctx, holder, i.Bus)
 	testenv.Require(t, err)
 
