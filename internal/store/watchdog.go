@@ -123,12 +123,17 @@ func (w *watchdog) watching(next func(context.Context, *pgx.Conn) error) func(co
 	}
 }
 
+// isLongAgo reports whether a connection that last moved then has been silent for suspiciously long.
+func (w *watchdog) isLongAgo(movedAt int64) bool {
+	return time.Since(w.startedAt)-time.Duration(movedAt) > suspiciousSilence
+}
+
 // movingBackends lists the backends whose connections have carried something lately.
 func (w *watchdog) movingBackends() []int64 {
 	moving := []int64{}
 	for key, value := range w.backends.Range {
 		conn, pid := key.(*watchedConn), value.(uint32) //nolint:forcetypeassert // The map has nothing else.
-		if time.Since(w.startedAt)-time.Duration(conn.movedAt.Load()) <= suspiciousSilence {
+		if !w.isLongAgo(conn.movedAt.Load()) {
 			moving = append(moving, int64(pid))
 		}
 	}
@@ -167,7 +172,7 @@ func (w *watchdog) findUnattended(ctx context.Context) []wait {
 	for key, value := range w.backends.Range {
 		conn, pid := key.(*watchedConn), value.(uint32) //nolint:forcetypeassert // The map has nothing else.
 		isWaiting := conn.waiters.Load() > 0
-		if movedAt := conn.movedAt.Load(); isWaiting && time.Since(w.startedAt)-time.Duration(movedAt) > suspiciousSilence {
+		if movedAt := conn.movedAt.Load(); isWaiting && w.isLongAgo(movedAt) {
 			waits = append(waits, wait{conn, pid, movedAt})
 		}
 	}
