@@ -238,33 +238,30 @@ return coalesce(
 
 -- This runs in the application's transactions, and PostgreSQL prepares each statement and expression anew in every one
 -- of them, so it is one statement. That takes its lock before it finds the producer, so deleting one need only lock the queue.
+-- It returns nothing, because handing back the message's id takes three per cent from a small transaction's rate.
 --
 -- Setting a search path here would cost a third more. The caller's path must therefore decide nothing: this body has
 -- no operator and no name without its schema, and what it calls either was parsed when it was created or sets its own path.
 -- +goose StatementBegin
-create function tidemark.enqueue(topic text, key bytea, body bytea, headers jsonb, producer text) returns uuid
+create function tidemark.enqueue(topic text, key bytea, body bytea, headers jsonb, producer text) returns void
 language plpgsql security definer as $$
-declare
-    given pg_catalog.uuid;
 begin
     insert into tidemark.queue (bus_id, topic, key, body, headers)
-    values (tidemark.producer_of(topic, key, body, producer), topic, key, body, tidemark.header_list(headers))
-    returning tidemark.message_id(queued_at, id) into given;
-    return given;
+    values (tidemark.producer_of(topic, key, body, producer), topic, key, body, tidemark.header_list(headers));
 end $$;
 -- +goose StatementEnd
 revoke execute on function tidemark.enqueue, tidemark.search_for_producer from public;
 comment on function tidemark.enqueue is 'The work of tidemark.send. A role that sends needs EXECUTE on it.';
 
-create function tidemark.send(topic text, key text, body text, headers jsonb default null, producer text default null) returns uuid language sql
+create function tidemark.send(topic text, key text, body text, headers jsonb default null, producer text default null) returns void language sql
 return tidemark.enqueue(topic, convert_to(key, 'UTF8'), convert_to(body, 'UTF8'), headers, producer);
-create function tidemark.send(topic text, key text, body jsonb, headers jsonb default null, producer text default null) returns uuid language sql
+create function tidemark.send(topic text, key text, body jsonb, headers jsonb default null, producer text default null) returns void language sql
 return tidemark.enqueue(topic, convert_to(key, 'UTF8'), convert_to(body::text, 'UTF8'), headers, producer);
-create function tidemark.send(topic text, key text, body json, headers jsonb default null, producer text default null) returns uuid language sql
+create function tidemark.send(topic text, key text, body json, headers jsonb default null, producer text default null) returns void language sql
 return tidemark.enqueue(topic, convert_to(key, 'UTF8'), convert_to(body::text, 'UTF8'), headers, producer);
-create function tidemark.send(topic text, key text, body xml, headers jsonb default null, producer text default null) returns uuid language sql
+create function tidemark.send(topic text, key text, body xml, headers jsonb default null, producer text default null) returns void language sql
 return tidemark.enqueue(topic, convert_to(key, 'UTF8'), convert_to(body::text, 'UTF8'), headers, producer);
-create function tidemark.send(topic text, key text, body bytea, headers jsonb default null, producer text default null) returns uuid language sql
+create function tidemark.send(topic text, key text, body bytea, headers jsonb default null, producer text default null) returns void language sql
 return tidemark.enqueue(topic, convert_to(key, 'UTF8'), body, headers, producer);
-create function tidemark.send(topic text, key bytea, body bytea, headers jsonb default null, producer text default null) returns uuid language sql
+create function tidemark.send(topic text, key bytea, body bytea, headers jsonb default null, producer text default null) returns void language sql
 return tidemark.enqueue(topic, key, body, headers, producer);

@@ -19,7 +19,8 @@ import (
 type TextSearch struct {
 	ignoresCase bool
 	// wanted is the text in UTF-8, folded if case is ignored.
-	wanted []byte
+	wanted        []byte
+	wantedIsASCII bool
 	// spellings are the text's exact bytes in other encodings. They find it even within binary data.
 	spellings [][]byte
 
@@ -36,6 +37,7 @@ func NewTextSearch(text string, ignoreCase bool) *TextSearch {
 	if ignoreCase {
 		s.wanted = appendFolded(nil, s.wanted)
 	}
+	s.wantedIsASCII = isASCII(s.wanted)
 	for _, other := range []Encoding{windows1251, utf16LE} {
 		if encoded, err := other.codec.NewEncoder().Bytes([]byte(text)); err == nil {
 			s.spellings = append(s.spellings, encoded)
@@ -171,7 +173,7 @@ func (s *TextSearch) index(text []byte) int {
 		return bytes.Index(text, s.wanted)
 	}
 	// This spares the folding of a document in which every Russian letter is still an escape.
-	if !isASCII(s.wanted) && isASCII(text) {
+	if !s.wantedIsASCII && isASCII(text) {
 		return -1
 	}
 	s.folded = appendFolded(s.folded[:0], text)

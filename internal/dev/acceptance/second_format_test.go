@@ -64,7 +64,8 @@ func (i installation) populateSecond(dir string) {
 	i.tidemark("run out")
 	i.tidemark("outbox skip out --key c")
 	i.exec(`insert into app.parcel_items values (1, 'x')`)
-	i.remember("id", i.query(`select tidemark.send('events.paid', 'd', 'queued', '{"trace": "7"}')::text`))
+	i.exec(`select tidemark.send('events.paid', 'd', 'queued', '{"trace": "7"}')`)
+	i.remember("id", i.outbox("--key d", "id"))
 
 	markers := i.readCommitted("markers")
 	last := markers[len(markers)-1]

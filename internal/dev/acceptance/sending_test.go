@@ -118,7 +118,8 @@ func TestCommittedMessagesAreSentOnceAndRolledBackOnesNever(t *testing.T) {
 	onBothKafkas(t, func(r *rig) {
 		r.withProducer()
 		r.exec(`begin; select tidemark.send('~t', 'a', 'never'); rollback`)
-		id := r.query(`select tidemark.send('~t', 'a', 'Ё', '{"n": 1, "none": null, "tidemark-id": "mine"}')`)
+		r.exec(`select tidemark.send('~t', 'a', 'Ё', '{"n": 1, "none": null, "tidemark-id": "mine"}')`)
+		id := r.outbox("--key a", "id")
 		r.exec(`select tidemark.send('~t', 'b', '{"x":1}'::jsonb), tidemark.send('~t', 'c', '{"z":1,"a":2}'::json), tidemark.send('~t', '', ''::bytea),
 			tidemark.send('~t', null, 'keyless', '[{"key": "k", "value_base64": "/w=="}, {"key": "k", "value": ""}]'), tidemark.send('~t', 'a', null)`)
 		r.equal("before", r.listed("status out", "state", "backlog"), "stopped 6")
