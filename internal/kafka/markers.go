@@ -17,13 +17,15 @@ import (
 // LastMarker returns the last committed marker of the writer's identity, which is zero if there is none. Call it after
 // Fence. It looks from the offset of a known marker first, and creates the state topic if that is missing.
 func (w *Writer) LastMarker(ctx context.Context, from int64) (marker model.Marker, _ error) {
-	start, end, err := w.stateBounds(ctx)
-	w.markersEnd = end
-	if err == nil && from > start && from < end {
-		marker, err = w.readMarkers(ctx, from, end)
+	start, err := w.stateStart(ctx)
+	if err == nil {
+		err = w.probeStateEnd(ctx)
 	}
-	if err == nil && marker == (model.Marker{}) && start < end {
-		marker, err = w.readMarkers(ctx, start, end)
+	if err == nil && from > start && from < w.markersEnd {
+		marker, err = w.readMarkers(ctx, from, w.markersEnd)
+	}
+	if err == nil && marker == (model.Marker{}) {
+		marker, err = w.readMarkers(ctx, start, w.markersEnd)
 	}
 	if errors.Is(err, kerr.TopicAuthorizationFailed) {
 		return marker, w.forbiddenStateTopic()
@@ -36,34 +38,62 @@ func (w *Writer) forbiddenStateTopic() error {
 		"the login may not use the state topic %v; create it as a compacted topic and allow reading and writing, or name another in state_topic", w.stateTopic)
 }
 
-// stateBounds gives the end of the log and not the stable offset, since another producer's open transaction may hide
-// a marker that is committed.
-func (w *Writer) stateBounds(ctx context.Context) (start, end int64, _ error) {
+// stateStart returns the state topic's first offset, and creates the topic if it is missing.
+func (w *Writer) stateStart(ctx context.Context) (int64, error) {
 	// The writer's own client would have the broker create the topic on first use, with a retention that deletes markers.
 	client, err := w.client.settings.newClient(w.client.settings.connectionOptions())
 	if err != nil {
-		return 0, 0, err
+		return 0, err
 	}
 	defer client.Close()
 	ctx, endCall := client.beginCall(ctx)
 	defer endCall()
 	admin := kadm.NewClient(client.Client)
-	bound := func(listed kadm.ListedOffsets, err error) (int64, error) {
-		first, found := listed.Lookup(w.stateTopic, 0)
-		if err = cmp.Or(err, first.Err); err == nil && !found {
-			err = cmp.Or(listed.Error(), error(kerr.UnknownTopicOrPartition))
-		}
-		return first.Offset, err
+	listed, err := admin.ListStartOffsets(ctx, w.stateTopic)
+	first, found := listed.Lookup(w.stateTopic, 0)
+	if err = cmp.Or(err, first.Err); err == nil && !found {
+		err = cmp.Or(listed.Error(), error(kerr.UnknownTopicOrPartition))
 	}
-	end, err = bound(admin.ListEndOffsets(ctx, w.stateTopic))
 	if errors.Is(err, kerr.UnknownTopicOrPartition) {
-		return 0, 0, w.createStateTopic(ctx, admin)
+		return 0, w.createStateTopic(ctx, admin)
 	}
+	return first.Offset, err
+}
+
+// probeStateEnd finds the end of the state topic by writing a record there and aborting it. Asking for the end would not do:
+//
+//   - A leader that has been replaced without knowing it answers with an old end, but it cannot acknowledge a write.
+//   - An unclean election may cut off the record that ended this writer's last transaction. The partition then holds that
+//     transaction open for ever, and Fence does nothing about it, but the abort ends it.
+//
+// The probe also shows that the login may write markers, before any attempt at a batch leaves aborted copies in the topics.
+func (w *Writer) probeStateEnd(ctx context.Context) error {
+	if err := w.Begin(); err != nil {
+		return err
+	}
+	offset, err := w.writeState(ctx, w.identity+"-probe", nil)
 	if err != nil {
-		return 0, 0, err
+		return err
 	}
-	start, err = bound(admin.ListStartOffsets(ctx, w.stateTopic))
-	return start, end, err
+	w.markersEnd = offset + 1
+	return w.end(ctx, kgo.TryAbort)
+}
+
+// writeState writes a record to the state topic in the open transaction, which it aborts if Kafka refuses the record.
+func (w *Writer) writeState(ctx context.Context, key string, value []byte) (offset int64, _ error) {
+	records := []kgo.Record{{Topic: w.stateTopic, Key: []byte(key), Value: value}}
+	errs, err := w.flush(ctx, records)
+	if err != nil {
+		return 0, err
+	}
+	if errs[0] == nil {
+		return records[0].Offset, nil
+	}
+	w.Abort(ctx)
+	if errors.Is(errs[0], kerr.TopicAuthorizationFailed) {
+		return 0, w.forbiddenStateTopic()
+	}
+	return 0, model.Refuse(model.Unavailable, "the state topic %v cannot be written: %v", w.stateTopic, w.explain(errs[0]))
 }
 
 // createStateTopic fails if another producer has just made the topic, and the next attempt then reads it.
@@ -83,7 +113,8 @@ func (w *Writer) createStateTopic(ctx context.Context, admin *kadm.Client) error
 	return err
 }
 
-// readMarkers reads committed records up to end. The log's last record always comes, since control records are kept.
+// readMarkers reads committed records up to end, and so waits for other producers' transactions that began before it.
+// Control records are kept, so the probe's abort always comes.
 func (w *Writer) readMarkers(ctx context.Context, from, end int64) (marker model.Marker, _ error) {
 	settings := w.client.settings
 	reader, err := settings.newClient(append(settings.connectionOptions(),
@@ -99,7 +130,7 @@ func (w *Writer) readMarkers(ctx context.Context, from, end int64) (marker model
 		fetches := reader.PollFetches(waiting)
 		cancel()
 		if err := fetches.Err(); errors.Is(err, context.DeadlineExceeded) {
-			return marker, model.Refuse(model.Unavailable, "the state topic %v cannot be read to its end; its leader is down, or a transaction on it is still open", w.stateTopic)
+			return marker, model.Refuse(model.Unavailable, "the state topic %v cannot be read to its end; its leader is down, or a transaction on it is still open. If this lasts, look for one with kafka-transactions.sh find-hanging, and abort it", w.stateTopic)
 		} else if err != nil {
 			return marker, err
 		}

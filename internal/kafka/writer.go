@@ -109,27 +109,23 @@ func (w *Writer) Commit(ctx context.Context, marker model.Marker) (offset int64,
 		return 0, nil
 	}
 	value, _ := json.Marshal(marker) // Text and numbers always encode.
-	records := []kgo.Record{{Topic: w.stateTopic, Key: []byte(w.identity), Value: value}}
-	errs, err := w.flush(ctx, records)
+	offset, err := w.writeState(ctx, w.identity, value)
 	if err != nil {
 		return 0, err
 	}
-	if errs[0] != nil {
-		w.Abort(ctx)
-		if errors.Is(errs[0], kerr.TopicAuthorizationFailed) {
-			return 0, w.forbiddenStateTopic()
-		}
-		return 0, model.Refuse(model.Unavailable, "the state topic %v cannot be written: %v", w.stateTopic, w.explain(errs[0]))
-	}
 	// Committing this marker would hide that earlier ones are gone, and perhaps their batches too.
-	if records[0].Offset < w.markersEnd {
+	if offset < w.markersEnd {
 		w.Abort(ctx)
 		return 0, model.Refuse(model.Unavailable, "the state topic %v has lost its last records", w.stateTopic)
 	}
-	w.markersEnd = records[0].Offset + 1
+	w.markersEnd = offset + 1
+	return offset, w.end(ctx, kgo.TryCommit)
+}
+
+func (w *Writer) end(ctx context.Context, how kgo.TransactionEndTry) error {
 	ctx, cancel := context.WithTimeout(ctx, TransactionTimeout)
 	defer cancel()
-	return records[0].Offset, w.explain(w.client.EndTransaction(ctx, kgo.TryCommit))
+	return w.explain(w.client.EndTransaction(ctx, how))
 }
 
 // Abort spares readers the wait for an open transaction. If it fails, the next Fence does the same.

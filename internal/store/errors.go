@@ -14,6 +14,7 @@ import (
 const (
 	undefinedTable      = "42P01"
 	readOnlyTransaction = "25006"
+	restrictViolation   = "23001" // From PostgreSQL 18 on, a foreign key with RESTRICT has this code.
 	uniqueViolation     = "23505"
 	foreignKeyViolation = "23503"
 	queryCanceled       = "57014"
@@ -95,7 +96,7 @@ func FaultOf(err error) model.Fault {
 	}
 	const sequenceExhausted, diskFull, tooManyConnections, idleTransactionEnded = "2200H", "53100", "53300", "25P03"
 	switch refused.Code {
-	case foreignKeyViolation:
+	case foreignKeyViolation, restrictViolation:
 		return model.FaultPassing
 	case queryCanceled, sequenceExhausted:
 		return model.FaultUnanswered

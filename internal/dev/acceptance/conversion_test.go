@@ -111,6 +111,19 @@ func TestALineThatComesBeforeItsOrderLands(t *testing.T) {
 	})
 }
 
+func TestAnOrdersTombstoneWaitsForItsLinesToGo(t *testing.T) {
+	r := onKfake(t)
+	r.createTopic("~t", 1)
+	r.exec(`create table app.items (id int primary key); create table app.lines (item int references app.items on delete restrict);
+		insert into app.items values (7); insert into app.lines values (7)`)
+	r.convertItems()
+	r.serveStarted()
+	r.produce(&kgo.Record{Topic: "~t", Key: []byte("7")})
+	r.await(`select status from tidemark.exceptions`, "retrying")
+	r.exec(`delete from app.lines`)
+	r.await(`select count(*) from app.items`, "0")
+}
+
 func TestRulesFollowATableThatIsAltered(t *testing.T) {
 	r := onKfake(t)
 	r.createTopic("~t", 1)

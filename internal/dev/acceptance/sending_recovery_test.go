@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"tidemark/internal/dev/testenv"
 )
@@ -52,6 +53,27 @@ func TestABatchWhoseReceiptWasLostIsFoundByItsMarker(t *testing.T) {
 	r.succeeds(ran)
 	r.equal("Kafka", r.sent(), "a=1 a=2 a=3 a=4")
 	r.equal("the outbox", r.outbox("", "status", "partition"), "sent 0; sent 0; sent null; sent 0")
+}
+
+// A leader that has been replaced without knowing it gives such an answer.
+func TestAnOldEndOfTheStateTopicDoesNotHideAMarker(t *testing.T) {
+	r := onKfake(t)
+	r.withProducer()
+	r.enqueue("a=1")
+	r.tidemark("run out")
+	r.withoutLastReceipt()
+	r.fake.ControlKey(int16(kmsg.ListOffsets), func(request kmsg.Request) (kmsg.Response, error, bool) {
+		r.fake.KeepControl()
+		if asked, _ := request.(*kmsg.ListOffsetsRequest); asked.Topics[0].Topic != r.named("~state") {
+			return nil, nil, false
+		}
+		response, _ := request.ResponseKind().(*kmsg.ListOffsetsResponse)
+		response.Topics = []kmsg.ListOffsetsResponseTopic{{Topic: r.named("~state"), Partitions: []kmsg.ListOffsetsResponseTopicPartition{{Offset: 0}}}}
+		return response, nil, true
+	})
+	r.enqueue("a=2")
+	r.tidemark("run out")
+	r.equal("Kafka", r.sent(), "a=1 a=2")
 }
 
 func TestAnEarlierWritersTransactionIsAbortedAndCannotCommit(t *testing.T) {

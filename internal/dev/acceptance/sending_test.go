@@ -428,15 +428,16 @@ func TestABatchThatOutlastsItsTransactionIsGivenLonger(t *testing.T) {
 func TestALeaderThatHasYetToHearOfItsTopicFailsNoMessage(t *testing.T) {
 	r := onKfake(t)
 	r.withProducer()
+	topicID := r.fake.TopicInfo(r.named("~t")).TopicID
 	var refusals atomic.Int32
 	r.fake.ControlKey(int16(kmsg.Produce), func(request kmsg.Request) (kmsg.Response, error, bool) {
+		asked, _ := request.(*kmsg.ProduceRequest)
+		topic := asked.Topics[0]
 		// franz-go gives up at the fifth.
-		if refusals.Add(1) > 5 {
+		if topic.TopicID != topicID || refusals.Add(1) > 5 {
 			return nil, nil, false
 		}
 		r.fake.KeepControl()
-		asked, _ := request.(*kmsg.ProduceRequest)
-		topic := asked.Topics[0]
 		response, _ := request.ResponseKind().(*kmsg.ProduceResponse)
 		partition := kmsg.NewProduceResponseTopicPartition()
 		partition.ErrorCode = kerr.UnknownTopicOrPartition.Code
@@ -446,6 +447,7 @@ func TestALeaderThatHasYetToHearOfItsTopicFailsNoMessage(t *testing.T) {
 	r.enqueue("a=1")
 	r.tidemark("run out")
 	r.equal("the outbox", r.outbox("", "status"), "sent")
+	r.equal("attempts", fmt.Sprint(refusals.Load()), "6")
 }
 
 func TestARunSendsAllOfABackfillOfWideRows(t *testing.T) {
@@ -537,6 +539,6 @@ func TestALoginThatMayNotKeepMarkersOrUseTransactionsFailsNoMessage(t *testing.T
 	}
 	r.tidemark("run out")
 	r.equal("Kafka", r.sent(), "a=1 a=2")
-	// Each attempt takes two offsets: the message's, and that of its transaction's end.
-	r.equal("the offset after one aborted attempt", r.outbox("", "offset"), "0; 4")
+	// An attempt takes two offsets: the message's, and that of its transaction's end.
+	r.equal("the offset, with no aborted attempt before it", r.outbox("", "offset"), "0; 2")
 }

@@ -3,7 +3,6 @@ package sender
 import (
 	"cmp"
 	"context"
-	"errors"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -55,8 +54,6 @@ func (s *session) deliver(batch *store.SealedBatch) error {
 	a.receipt.Marker = batch.Marker()
 	a.receipt.Producer = s.producer.Name
 	if a.receipt.Offset, err = s.writer.Commit(s.life.Work, a.receipt.Marker); err != nil {
-		refusal, isRefusal := errors.AsType[*model.Error](err)
-		s.isMarkerForbidden = isRefusal && refusal.Code == model.Forbidden
 		return err
 	}
 	err = s.fenced(func(ctx context.Context, tx pgx.Tx) error { return store.Confirm(ctx, tx, s.producer.ID, a.receipt) })

@@ -28,7 +28,7 @@
 //
 //  1. Claim the producer in the database.
 //  2. Fence earlier writers in Kafka, which ends their transaction.
-//  3. Read the last committed marker.
+//  3. Find the state topic's end by writing a record and aborting it, and read the last committed marker before that.
 //  4. Check the claim again, and compare the marker with the receipts and the sealed batches.
 //
 // A marker at the last receipt means that sending goes on, and one at the next batch is that batch's receipt. Anything else

@@ -67,12 +67,11 @@ func (s *session) recover() ([]model.Marker, error) {
 	if halt != nil && !state.IsBelieved {
 		return nil, s.halt(*halt)
 	}
-	if halt != nil || s.isMarkerForbidden && sent == 0 {
+	if halt != nil {
 		if found.Offset, err = s.rewriteMarker(state.Confirmed); err != nil {
 			return nil, err
 		}
 	}
-	s.isMarkerForbidden = false
 	if sent == 0 && !state.IsBelieved {
 		return state.Pending, nil
 	}

@@ -52,9 +52,6 @@ type Sender struct {
 	waveBytes map[string]int
 	// longerTimeout replaces the usual time-out of transactions in new sessions, until the batch that needed it is sent.
 	longerTimeout time.Duration
-	// isMarkerForbidden is set while the login may not write markers. Recovery then tries one by itself, since each
-	// attempt at a batch would leave an aborted copy of it in the topics.
-	isMarkerForbidden bool
 }
 
 // New returns a sender that does nothing until Run.
