@@ -1,8 +1,11 @@
 package payload
 
 import (
+	"encoding/json"
+	"encoding/xml"
 	"strings"
 	"testing"
+	"unicode/utf8"
 
 	"pgregory.net/rapid"
 )
@@ -53,6 +56,34 @@ func TestQuickFoldingEqualsFoldingEachCharacter(t *testing.T) {
 		text := rapid.StringMatching(`([ -~]{0,20}\PC){0,4}`).Draw(t, "text")
 		if got, want := string(appendFolded(nil, []byte(text))), strings.Map(fold, text); got != want {
 			t.Fatalf("got %q, want %q", got, want)
+		}
+	})
+}
+
+// FuzzTextSearch checks that a text is found as the standard parsers read it, and that what is shown as a match is the text.
+func FuzzTextSearch(f *testing.F) {
+	f.Add(`\u0418\u0432 \"\ud83d\ude00\" &amp;`, "ив")
+	f.Add(`&#1048;&#x432; &lt;C:\temp&gt;`, "TEMP")
+	f.Add("İȺ\xff\x00\x04", "ⱥ")
+	f.Fuzz(func(t *testing.T, written, typed string) {
+		expect := func(document, read string) {
+			// The standard parsers replace what is not a character, and XML's also carriage returns.
+			if read != "" && !strings.ContainsAny(read+written, "\ufffd\r") && !NewTextSearch(read, true).In([]byte(document), UTF8()) {
+				t.Errorf("%q is not found in %q", read, document)
+			}
+		}
+		var read string
+		if document := `"` + written + `"`; json.Unmarshal([]byte(document), &read) == nil {
+			expect(document, read)
+		}
+		if document := "<a>" + written + "</a>"; !strings.Contains(written, "<") && xml.Unmarshal([]byte(document), &read) == nil {
+			expect(document, read)
+		}
+		if typed == "" || !utf8.ValidString(typed) {
+			return
+		}
+		if match := NewTextSearch(typed, true).Find([]byte(written), UTF8()); !match.IsZero() && strings.Map(fold, match.Text) != strings.Map(fold, typed) {
+			t.Errorf("%q in %q matches %q", typed, written, match.Text)
 		}
 	})
 }
