@@ -50,8 +50,12 @@ type OffsetRange struct {
 }
 
 // unfinishedBatch holds for a row b of batches that has a message still to be processed, or one that is set aside.
+//
+// The cursors are read once for the statement. Its snapshot keeps each new version of a lane from being cleared away,
+// so a look for each batch would take ever longer, and would slow processing down with it.
 const unfinishedBatch = `(
-	b.number >= (select min(next_batch) from tidemark.lanes where partition_id = b.partition_id)
+	b.number >= ((select jsonb_object_agg(partition_id, batch) from (
+	    select partition_id, min(next_batch) as batch from tidemark.lanes group by 1) cursors) -> b.partition_id::text)::bigint
 	or exists (select from tidemark.exceptions where partition_id = b.partition_id and batch = b.number and status <> 'cancelled')
 	or exists (select from tidemark.set_aside where partition_id = b.partition_id and batch = b.number))`
 

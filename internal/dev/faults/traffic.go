@@ -38,10 +38,16 @@ type traffic struct {
 	committed atomic.Int64
 	// offered counts all that were made.
 	offered atomic.Int64
+	// isSlowed cuts the rate to a tenth. It never stops, since a partition shows that it is alive by moving.
+	isSlowed atomic.Bool
 }
 
 func (t *traffic) burst(random *rand.Rand, serial *int, name string) []*kgo.Record {
-	records := make([]*kgo.Record, t.perSecond/2/int(time.Second/burstInterval))
+	size := t.perSecond / 2 / int(time.Second/burstInterval)
+	if t.isSlowed.Load() {
+		size = max(size/10, 1)
+	}
+	records := make([]*kgo.Record, size)
 	for i := range records {
 		*serial++
 		records[i] = t.next(random, fmt.Sprint(name, "-", *serial))

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/twmb/franz-go/pkg/kadm"
 	"golang.org/x/sync/errgroup"
 )
 
@@ -63,6 +64,7 @@ func (t *trial) play(ctx context.Context) (history, error) {
 	var writers errgroup.Group
 	writers.Go(func() error { return t.traffic.writePlainly(ctx, stop, t.random(1)) })
 	writers.Go(func() error { return t.traffic.writeTransactions(ctx, stop, t.random(2)) })
+	go t.slowTrafficWhileBehind(ctx)
 	for writer := range appWriters {
 		writers.Go(func() error { return t.sendSteadily(ctx, stop, t.random(uint64(100+writer)), writer) })
 	}
@@ -80,6 +82,26 @@ func (t *trial) play(ctx context.Context) (history, error) {
 		err = errors.Join(err, t.diagnosis(lasting))
 	}
 	return h, err
+}
+
+// slowTrafficWhileBehind bounds the unfinished work. With the smallest batches a busy machine cannot keep up with the
+// full rate, and a wait that is meant to find a hang would then run out on a mere queue.
+func (t *trial) slowTrafficWhileBehind(ctx context.Context) {
+	const mostUnfinished = 60_000
+	for ticks := time.Tick(time.Second); ctx.Err() == nil; <-ticks {
+		asking, cancel := context.WithTimeout(ctx, 5*time.Second)
+		var written, finished int64
+		ends, err := t.admin.ListEndOffsets(asking, readTopics...)
+		ends.Each(func(end kadm.ListedOffset) { written += end.Offset })
+		err = errors.Join(err, ends.Error(), t.observer.QueryRow(asking, `
+			select (sum(position) - (select sum(backlog) from tidemark.partition_totals))::bigint
+			from tidemark.current_positions where topic = any ($1)`, readTopics).Scan(&finished))
+		cancel()
+		// A fault may keep either server from answering.
+		if err == nil {
+			t.traffic.isSlowed.Store(written-finished > mostUnfinished)
+		}
+	}
 }
 
 func (t *trial) begin(ctx context.Context) error {
