@@ -265,3 +265,19 @@ func TestDiskUseIsDividedAmongConsumersAndScrapedWithoutMeasuring(t *testing.T) 
 		t.Errorf("the metric is %v, and the last measurement %d", scraped, use.Consumers[0].InboxBytes)
 	}
 }
+
+func TestMeasuringDoesNotReadTheLanesForEachBatch(t *testing.T) {
+	const countScans = `select seq_scan + idx_scan from pg_stat_xact_user_tables where relid = 'tidemark.lanes'::regclass`
+	f := newFixture(t)
+	f.receive("usual", 10, slices.Repeat([]model.Status{model.StatusProcessed}, 30)...)
+	var before, after int
+	testenv.Require(t, f.db.Tx(t.Context(), func(tx pgx.Tx) error {
+		testenv.Require(t, tx.QueryRow(t.Context(), countScans).Scan(&before))
+		_, err := store.MeasureDisk(t.Context(), tx)
+		testenv.Require(t, err)
+		return tx.QueryRow(t.Context(), countScans).Scan(&after)
+	}))
+	if scans := after - before; scans != 1 {
+		t.Errorf("the lanes were read %d times", scans)
+	}
+}
