@@ -22,6 +22,11 @@ func keyHashOf(m *model.Outgoing) []byte {
 	return nil
 }
 
+// unfinishedOfKey selects the statuses of bus $1's unfinished messages whose key has a hash. Order them by status, which
+// puts a failure first and needs the index. When a few keys have most of the held messages, the planner otherwise
+// expects any key to turn up at once, and reads the whole table for each one that is not there.
+const unfinishedOfKey = `select status from tidemark.unsent where bus_id = $1 and key_hash = hash and status in ('failed', 'held', 'released')`
+
 // SetAside leaves messages out of their batch. Those that have a reason fail. The others are held if their key has a
 // failed message, and are otherwise released to follow the earlier ones.
 func SetAside(ctx context.Context, tx pgx.Tx, bus model.BusID, batch int64, messages []Unsent) error {
@@ -53,7 +58,7 @@ func SetAside(ctx context.Context, tx pgx.Tx, bus model.BusID, batch int64, mess
 	return exec(ctx, tx, `
 		update tidemark.unsent set status = 'held' where bus_id = $1 and status = 'released' and key_hash = any (array(
 		    select distinct hash from unnest($2::bytea[]) hash
-		    where (select true from tidemark.unsent where bus_id = $1 and key_hash = hash and status = 'failed' limit 1)))`, bus, hashes)
+		    where (`+unfinishedOfKey+` order by status limit 1) = 'failed'))`, bus, hashes)
 }
 
 // BlockedKeys returns those of a batch's keys that an earlier message holds back. A batch of retries comes before what is
@@ -62,9 +67,8 @@ func BlockedKeys(ctx context.Context, tx pgx.Tx, bus model.BusID, b *SealedBatch
 	var hashes [][]byte
 	err := tx.QueryRow(ctx, `
 		select array(
-		    select distinct hash from unnest($3::bytea[]) hash where (
-		        select true from tidemark.unsent
-		        where bus_id = $1 and key_hash = hash and status in ('failed', 'held', 'released') and batch < $2 and (status = 'failed' or not $4) limit 1)),
+		    select distinct hash from unnest($3::bytea[]) hash
+		    where (`+unfinishedOfKey+` and batch < $2 and (status = 'failed' or not $4) order by status limit 1) is not null),
 		    exists (select from tidemark.unsent where bus_id = $1 and status in ('failed', 'held', 'released'))`,
 		bus, b.Number, column(b.Messages, keyHashOf), b.IsRetry).Scan(&hashes, &hasBlockers)
 	blocked = map[model.TopicKey]bool{}

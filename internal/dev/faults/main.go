@@ -29,6 +29,15 @@ type plan struct {
 	faults, messages, rate, parallel     int
 	only                                 *regexp.Regexp
 	withoutFence, withoutMarker, verbose bool
+	largeBatches                         bool
+}
+
+// drawnBatchSizes are small by default, so that faults meet many transactions. Large ones move more messages.
+func (p plan) drawnBatchSizes() []int {
+	if p.largeBatches {
+		return []int{1280, 2560, 5000}
+	}
+	return []int{20, 40, 80, 160, 320, 640, 1280, 2560}
 }
 
 func main() {
@@ -44,6 +53,7 @@ func main() {
 		p.only, err = regexp.Compile(text)
 		return err
 	})
+	flag.BoolVar(&p.largeBatches, "large-batches", false, "use batches of 1,280 to 5,000 messages, in place of 20 to 2,560")
 	flag.BoolVar(&p.withoutFence, "without-fence", false, "take the fence out, which the checker should notice")
 	flag.BoolVar(&p.withoutMarker, "without-marker", false, "make the sender ignore its marker, which the checker should notice")
 	flag.BoolVar(&p.verbose, "v", false, "name each fault as it begins and ends")
@@ -86,7 +96,7 @@ func (p plan) run(ctx context.Context) error {
 	trials.SetLimit(p.parallel)
 	for seed := p.firstSeed; seed < p.firstSeed+p.seeds && ctx.Err() == nil; seed++ {
 		trials.Go(func() error {
-			w := &world{dir: filepath.Join(dir, fmt.Sprint(seed)), binary: binary, traffic: traffic{perSecond: p.rate}, application: application{mayRepeat: map[string]int{}}}
+			w := &world{dir: filepath.Join(dir, fmt.Sprint(seed)), binary: binary, batchSizes: p.drawnBatchSizes(), traffic: traffic{perSecond: p.rate}, application: application{mayRepeat: map[string]int{}}}
 			t := &trial{world: w, plan: p, seed: seed, injected: map[string]int{}}
 			checked, err := t.judge(ctx)
 			mu.Lock()

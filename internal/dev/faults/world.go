@@ -72,10 +72,12 @@ dispatchers:
 // world is one seed's servers and processes.
 type world struct {
 	dir, binary string
-	kafka       testenv.ApacheCluster
-	admin       *kadm.Client
-	disk        disk
-	primary     atomic.Pointer[server]
+	// batchSizes are the values that max.poll.records is drawn from.
+	batchSizes []int
+	kafka      testenv.ApacheCluster
+	admin      *kadm.Client
+	disk       disk
+	primary    atomic.Pointer[server]
 	// database has a URL that follows a failover, and that no network fault breaks. observer is the suite's own pool on it.
 	database testenv.Database
 	observer *pgxpool.Pool
@@ -301,7 +303,7 @@ func (w *world) configure(ctx context.Context, random *rand.Rand, parameters str
 		brokers = append(brokers, strconv.Quote(way.address()))
 	}
 	order := func() string { return []string{"key", "key", "partition"}[random.IntN(3)] }
-	file := fmt.Sprintf(directoryFile, w.service.server.URL+alertsPath, strings.Join(brokers, ", "), fmt.Sprint(parameters, "max.poll.records: ", 20<<random.IntN(8)),
+	file := fmt.Sprintf(directoryFile, w.service.server.URL+alertsPath, strings.Join(brokers, ", "), fmt.Sprint(parameters, "max.poll.records: ", w.batchSizes[random.IntN(len(w.batchSizes))]),
 		w.toService.address(), []int{0, 10, 200}[random.IntN(3)], 1+random.IntN(3), 2+random.IntN(3), order(), random.IntN(2) == 0, order())
 	_, err := w.tidemark(ctx, strings.Replace(file, ", batch: 0}", "}", 1), "apply -f -")
 	return err
