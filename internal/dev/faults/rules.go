@@ -33,8 +33,8 @@ const (
 rules:
   - name: folded
     objects:
-      - {when: {op: put}, table: public.folded, key: [id], on_tombstone: delete}
-      - {when: {op: patch}, table: public.folded, key: [id], mode: patch, on_tombstone: ignore}
+      - {when: {op: put}, table: public.folded, key: [id], on_tombstone: ignore}
+      - {when: {op: patch}, table: public.folded, key: [id], mode: patch, on_tombstone: delete}
   - name: sectioned
     objects:
       - {table: public.sectioned, key: [id], rows: [{path: lines, table: public.lines, parent: {parent: id}, columns: {line: $index, item: item}}]}
@@ -58,9 +58,13 @@ func keyedByID(topic string, id int, body string) *kgo.Record {
 }
 
 func foldedRecord(random *rand.Rand, id int, name string) *kgo.Record {
-	op := []string{"", "put", "put", "patch", "patch", "patch", "patch", "patch"}[random.IntN(8)]
-	if op == "" {
+	if random.IntN(8) == 0 {
 		return keyedByID(foldedTopic, id, "")
+	}
+	// Only a run of one object's rows is folded, so the other object must come seldom.
+	op := "patch"
+	if random.IntN(200) == 0 {
+		op = "put"
 	}
 	body := fmt.Sprintf(`{"op":%q,"id":"k%d"`, op, id)
 	for _, column := range []string{"a", "b", "c"} {
