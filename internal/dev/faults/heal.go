@@ -6,7 +6,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"strings"
+	"time"
 
 	"github.com/jackc/pgx/v5"
 
@@ -34,8 +36,7 @@ func (t *trial) heal(ctx context.Context) (h history, err error) {
 			return h, err
 		}
 	}
-	if err := t.awaitTrue(ctx, "all but failed and held messages to finish",
-		`select sum(backlog) = (select count(*) from tidemark.exceptions where status in ('failed', 'held')) from tidemark.partition_totals`); err != nil {
+	if err := t.awaitBacklog(ctx); err != nil {
 		return h, err
 	}
 	if err := t.awaitTrue(ctx, "bad messages, and only those, to have failed",
@@ -55,6 +56,27 @@ func (t *trial) heal(ctx context.Context) (h history, err error) {
 	}
 	h.requests = t.service.received(postedTopic)
 	return h, t.withDatabase(ctx, func(conn *pgx.Conn) error { return t.collect(ctx, conn, &h) })
+}
+
+// awaitBacklog waits for all but the failed and held messages to finish. Its patience begins anew whenever some do, since
+// a long backlog in small batches is slow but no hang.
+func (t *trial) awaitBacklog(ctx context.Context) error {
+	for left := math.MaxInt; left != 0; time.Sleep(200 * time.Millisecond) {
+		before := left
+		err := await(ctx, "all but failed and held messages to finish", func() error {
+			err := t.observer.QueryRow(ctx, `
+				select (sum(backlog) - (select count(*) from tidemark.exceptions where status in ('failed', 'held')))::bigint
+				from tidemark.partition_totals`).Scan(&left)
+			if err == nil && left >= before {
+				err = fmt.Errorf("%d are left", left)
+			}
+			return err
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (t *trial) collect(ctx context.Context, conn *pgx.Conn, h *history) error {
