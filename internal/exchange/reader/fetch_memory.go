@@ -42,7 +42,7 @@ type fetchMemory struct {
 	reserved, needed int
 	// decompressed is how much of it has been unpacked, and allowed how much may be.
 	decompressed, allowed int
-	// postponed is set from when the rest of a response is dropped until the client asks how long to pause for that.
+	// postponed is set when the rest of a response is dropped. See withoutPauseForPostponing.
 	postponed bool
 }
 
@@ -114,12 +114,15 @@ func (f *fetchMemory) Decompress(compressed []byte, codec kgo.CompressionCodecTy
 
 // withoutPauseForPostponing wraps the client's backoff. The client takes errPostponed for a failure, and would wait
 // ever longer before it fetched the rest.
+//
+// The client does not say which request a pause is for, and asks for the first pause even after an admin request that
+// succeeded. So only a repeated failure uses a postponement up. At worst, a real failure is retried at once twice.
 func (f *fetchMemory) withoutPauseForPostponing(backoff func(failures int) time.Duration) func(int) time.Duration {
 	return func(failures int) time.Duration {
 		f.mu.Lock()
 		defer f.mu.Unlock()
 		if f.postponed {
-			f.postponed = false
+			f.postponed = failures <= 1
 			return 0
 		}
 		return backoff(failures)

@@ -1,6 +1,7 @@
 package reader
 
 import (
+	"errors"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -32,4 +33,25 @@ func TestAPollThatARebalanceHoldsUpLetsWaitingFetchesEnd(t *testing.T) {
 			t.Errorf("%d of %d fetches have ended", len(ended), brokers)
 		}
 	})
+}
+
+func TestAPostponedFetchDoesNotPauseWhenAnotherRequestAsksFirst(t *testing.T) {
+	for _, timesPostponed := range []int{1, 2, 7} {
+		memory := &fetchMemory{decompressed: 1, allowed: 1}
+		pauseAfter := memory.withoutPauseForPostponing(func(int) time.Duration { return time.Minute })
+		if pause := pauseAfter(1); pause != time.Minute {
+			t.Errorf("a failure pauses for %v before anything is postponed, want a minute", pause)
+		}
+		if _, err := memory.Decompress(nil, kgo.CodecZstd); !errors.Is(err, errPostponed) {
+			t.Fatalf("got %v, want the batch postponed", err)
+		}
+		pauseAfter(1) // The watch lists offsets.
+		if pause := pauseAfter(timesPostponed); pause != 0 {
+			t.Errorf("a fetch that was postponed %d times pauses for %v", timesPostponed, pause)
+		}
+		pauseAfter(2)
+		if pause := pauseAfter(3); pause != time.Minute {
+			t.Errorf("a request that keeps failing pauses for %v, want a minute", pause)
+		}
+	}
 }

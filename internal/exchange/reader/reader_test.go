@@ -109,8 +109,12 @@ func TestATopicThatUnpacksPastTheBudgetIsReadInPartsAndNothingIsSkipped(t *testi
 	for n := range int32(partitions * each) {
 		r.produce(&kgo.Record{Partition: n % partitions, Value: bytes.Repeat([]byte("x"), budget/10)})
 	}
-	// If a postponed fetch counted as a failed one, the rest would wait for this long.
-	r.Directory.Clusters[0].Parameters = model.Parameters{{Key: "retry.backoff.ms", Value: "300000"}, {Key: "retry.backoff.max.ms", Value: "300000"}}
+	r.Directory.Clusters[0].Parameters = model.Parameters{
+		// If a postponed fetch counted as a failed one, the rest would wait for this long.
+		{Key: "retry.backoff.ms", Value: "300000"}, {Key: "retry.backoff.max.ms", Value: "300000"},
+		// So would a request that timed out on a busy machine.
+		{Key: "session.timeout.ms", Value: "120000"}, {Key: "socket.timeout.ms", Value: "120000"},
+	}
 	memory := stage.NewMemory(budget)
 	stop := r.start(memory)
 	r.awaitEnd()
