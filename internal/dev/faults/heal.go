@@ -36,7 +36,9 @@ func (t *trial) heal(ctx context.Context) (h history, err error) {
 			return h, err
 		}
 	}
-	if err := t.awaitBacklog(ctx); err != nil {
+	if err := t.awaitNoneLeft(ctx, "all but failed and held messages to finish", `
+		select (sum(backlog) - (select count(*) from tidemark.exceptions where status in ('failed', 'held')))::bigint
+		from tidemark.partition_totals`); err != nil {
 		return h, err
 	}
 	if err := t.awaitTrue(ctx, "bad messages, and only those, to have failed",
@@ -51,22 +53,20 @@ func (t *trial) heal(ctx context.Context) (h history, err error) {
 			return h, err
 		}
 	}
-	if err := t.awaitTrue(ctx, "the inbox to drain", `select bool_and(backlog = 0) from tidemark.partition_totals`); err != nil {
+	if err := t.awaitNoneLeft(ctx, "the inbox to drain", `select sum(abs(backlog))::bigint from tidemark.partition_totals`); err != nil {
 		return h, err
 	}
 	h.requests = t.service.received(postedTopic)
 	return h, t.withDatabase(ctx, func(conn *pgx.Conn) error { return t.collect(ctx, conn, &h) })
 }
 
-// awaitBacklog waits for all but the failed and held messages to finish. Its patience begins anew whenever some do, since
-// a long backlog in small batches is slow but no hang.
-func (t *trial) awaitBacklog(ctx context.Context) error {
+// awaitNoneLeft waits for a count of messages to reach zero. Its patience begins anew whenever the count falls, since a
+// long backlog in small batches is slow but no hang.
+func (t *trial) awaitNoneLeft(ctx context.Context, what, count string) error {
 	for left := math.MaxInt; left != 0; time.Sleep(200 * time.Millisecond) {
 		before := left
-		err := await(ctx, "all but failed and held messages to finish", func() error {
-			err := t.observer.QueryRow(ctx, `
-				select (sum(backlog) - (select count(*) from tidemark.exceptions where status in ('failed', 'held')))::bigint
-				from tidemark.partition_totals`).Scan(&left)
+		err := await(ctx, what, func() error {
+			err := t.observer.QueryRow(ctx, count).Scan(&left)
 			if err == nil && left >= before {
 				err = fmt.Errorf("%d are left", left)
 			}

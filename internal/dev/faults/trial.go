@@ -74,6 +74,7 @@ func (t *trial) play(ctx context.Context) (history, error) {
 		defer time.AfterFunc(2*patience, abandon).Stop() // A writer may be waiting for a partition that never comes back.
 		err = writers.Wait()
 	}
+	abandon()
 	if err != nil {
 		return history{}, errors.Join(err, t.diagnosis(lasting))
 	}
