@@ -216,7 +216,8 @@ begin
     end loop;
     if chosen_bus is null then
         if producer is not null then
-            raise undefined_object using message = format('there is no producer %L that has the topic %L', producer, topic), hint = 'Add the topic to the producer.';
+            raise undefined_object using message = format('there is no producer %L that has the topic %L', producer, topic),
+                hint = 'Check the producer''s name, or add the topic to it.';
         end if;
         raise undefined_object using message = format('no producer has the topic %L', topic), hint = 'Add the topic to a producer.';
     end if;

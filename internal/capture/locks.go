@@ -61,7 +61,7 @@ func alterTriggers(ctx context.Context, tx pgx.Tx, statements, table string) err
 		}
 		return model.Refuse(model.Unavailable, "the triggers of %v cannot be changed while a long transaction uses it; try again later", table)
 	case store.IsPermissionDenied(err):
-		return model.Refuse(model.Invalid, "%v cannot be used: %v", table, store.ReasonOf(err).Phrase())
+		return model.Refuse(model.Invalid, "table %v cannot be used: %v", table, store.ReasonOf(err).Phrase())
 	}
 	return err
 }

@@ -1,9 +1,12 @@
 package capture
 
 import (
+	"bytes"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/jackc/pgx/v5"
 
@@ -116,13 +119,31 @@ func (s *Source) kafkaKeySQL(row string) string {
 	return fmt.Sprintf(`convert_to(to_json(%s) #>> '{}', 'UTF8')`, s.keyColumns(row))
 }
 
+// renamed puts a RowKey of one column under that column's present name. The name is no part of such a row's Kafka key, so
+// the row, or its tombstone, is still sent under the key that readers know.
+func (s *Source) renamed(rowKey []byte) []byte {
+	if len(s.key) > 1 {
+		return rowKey
+	}
+	var parts map[string]json.RawMessage
+	if bytes.HasPrefix(rowKey, []byte(`{"`+s.key[0].Name+`":`)) || json.Unmarshal(rowKey, &parts) != nil || len(parts) != 1 {
+		return rowKey
+	}
+	for name, value := range parts {
+		if !slices.ContainsFunc(s.table.columns, func(c column) bool { return c.Name == name }) {
+			rowKey, _ = json.Marshal(map[string]json.RawMessage{s.key[0].Name: value}) // The value has just been read as JSON.
+		}
+	}
+	return rowKey
+}
+
 // query runs under a savepoint. A row that is found gives its own spelling of the key, since equal keys can be spelt
 // differently, as a citext is in a child table.
 func (r *reader) query(ctx context.Context, messages []*model.Outgoing, body string) error {
 	s := r.source
 	rowKeys := make([][]byte, len(messages))
 	for i, m := range messages {
-		rowKeys[i] = m.RowKey
+		rowKeys[i] = s.renamed(m.RowKey)
 	}
 	before := r.Reading
 	err := pgx.BeginFunc(ctx, r.tx, func(tx pgx.Tx) error {
@@ -140,7 +161,7 @@ func (r *reader) query(ctx context.Context, messages []*model.Outgoing, body str
 		)
 		_, err := pgx.ForEachRow(rows, []any{&place, &hasKey, &key, &text}, func() error {
 			if !hasKey {
-				r.fail(messages[place:place+1], model.Say("the primary key of %v has changed, so the row cannot be found; skip this message, and backfill the topic", s.table.name))
+				r.fail(messages[place:place+1], model.Say("a key column of %v has changed, so the row cannot be found; skip this message, and backfill the topic; if the row was deleted, send its tombstone with tidemark.send", s.table.name))
 			} else if r.Bytes <= r.mostBytes {
 				messages[place].Key, messages[place].Body = key, text
 				r.Bytes += len(text)
@@ -169,8 +190,14 @@ func (s *Source) EstimateRows(ctx context.Context, q store.Querier) (int64, erro
 	return int64(plans[0].Plan.Rows), nil
 }
 
-// QueueRows queues the keys of the rows that follow a RowKey, or of the first rows after nil. It returns how many it has
-// queued and the last one's key, which is nil at the end of the table.
+// namesKey reports whether a RowKey has every column of the present primary key.
+func (s *Source) namesKey(rowKey []byte) bool {
+	var parts map[string]json.RawMessage
+	return json.Unmarshal(rowKey, &parts) == nil && !slices.ContainsFunc(s.key, func(c column) bool { return parts[c.Name] == nil })
+}
+
+// QueueRows queues the keys of the rows that follow a RowKey. After nil, or a key whose columns have since changed, it
+// begins with the first row. It returns how many it has queued and the last one's key, which is nil at the end of the table.
 func QueueRows(ctx context.Context, tx pgx.Tx, bus model.BusID, p model.Publication, after []byte, most int) (queued int64, last []byte, _ error) {
 	if _, err := tx.Exec(ctx, pinned); err != nil {
 		return 0, nil, err
@@ -178,6 +205,9 @@ func QueueRows(ctx context.Context, tx pgx.Tx, bus model.BusID, p model.Publicat
 	s, err := Describe(ctx, tx, p)
 	if err != nil {
 		return 0, nil, lockedIf(err, p)
+	}
+	if !s.namesKey(after) {
+		after = nil
 	}
 	follows := `$4::bytea is null`
 	if after != nil {

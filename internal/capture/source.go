@@ -107,13 +107,13 @@ func describeTable(ctx context.Context, q store.Querier, name string) (t table, 
 	case errors.Is(err, pgx.ErrNoRows):
 		return t, model.Refuse(model.Invalid, "there is no table %v; write its name as in SQL, with its schema", name)
 	case isMisspelt(err):
-		return t, model.Refuse(model.Invalid, "%v cannot be used: %v", name, store.ReasonOf(err).Phrase())
+		return t, model.Refuse(model.Invalid, "table %v cannot be used: %v", name, store.ReasonOf(err).Phrase())
 	case err != nil:
 		return t, err
 	case isReserved:
 		return t, model.Refuse(model.Invalid, "table %v belongs to Tidemark or to PostgreSQL, and is never sent", t.name)
 	case !isTable:
-		return t, model.Refuse(model.Invalid, "%v is not a table, so its changes cannot be seen; name the table, and read the view in a body function", t.name)
+		return t, model.Refuse(model.Invalid, "only a table's changes can be seen, and %v is not one; name the table, and read the view in a body function", t.name)
 	case !mayRead || !mayWatch:
 		return t, model.Refuse(model.Invalid, "Tidemark's database user may not read and watch the table; run: grant select, trigger on %v to %v", t.name, user)
 	case hidesRows:

@@ -18,8 +18,8 @@ import (
 // its triggers even from a table that Tidemark does not own.
 //
 // The function runs in the application's transactions, and must never fail one. If a key column has been renamed, it
-// queues an empty key, whose message then fails with a reason. If its type has changed, a session that was already connected
-// keeps plans that no longer fit, and so plans the same expressions afresh for each row.
+// asks the catalog for the present key. If the column's type has changed, a session that was already connected keeps plans
+// that no longer fit, and so plans the same expressions afresh for each row.
 const triggerBody = `
 declare
     old_key jsonb;
@@ -30,8 +30,13 @@ begin
     end if;
     if tg_op = 'TRUNCATE' then
         begin
-            execute format(%[6]s, tg_relid::regclass);
-        exception when undefined_column or insufficient_privilege then
+            begin
+                execute format(%[6]s, tg_relid::regclass);
+            exception when undefined_column then
+                execute format('insert into tidemark.queue (bus_id, topic, row_key) select distinct %[2]d, $1, %%s from only %%s changed',
+                               %[10]s, tg_relid::regclass) using %[3]s;
+            end;
+        exception when insufficient_privilege then
             new_key := '{}';
         end;
     else
@@ -42,7 +47,8 @@ begin
             begin
                 execute %[9]s into old_key, new_key using old, new;
             exception when undefined_column then
-                new_key := '{}';
+                if tg_op <> 'INSERT' then execute format('select %%s from (select ($1).*) changed', %[10]s) into old_key using old; end if;
+                if tg_op <> 'DELETE' then execute format('select %%s from (select ($1).*) changed', %[10]s) into new_key using new; end if;
             end;
         end;
     end if;
@@ -54,6 +60,14 @@ begin
     end if;
     return null;
 end`
+
+// These give the text of an expression that makes the RowKey of a row named changed. The catalog cannot tell which of a
+// child's columns hold its parent's key, so that key is empty, and its message fails with a reason.
+const (
+	presentKeySQL = `(select format('jsonb_build_object(%s)', string_agg(format('%L, changed.%I', attname, attname), ', '))
+		from pg_constraint k join pg_attribute on attrelid = k.conrelid and attnum = any (k.conkey) where k.conrelid = tg_relid and k.contype = 'p')`
+	emptyKeySQL = `'jsonb_build_object()'`
+)
 
 // watcher is a trigger function with the table that it watches.
 type watcher struct {
@@ -90,11 +104,16 @@ func (s *Source) watchers(bus model.BusID) (watchers []watcher) {
 			` from only %s gone where ` + doubled.Replace(hasKey("gone"))
 		bothKeys := fmt.Sprintf(`select case when %s then %s end, case when %s then %s end`,
 			hasKey("($1)"), s.rowKeySQL("($1)", watched.holders), hasKey("($2)"), s.rowKeySQL("($2)", watched.holders))
+		presentKey := emptyKeySQL
+		if i == 0 {
+			presentKey = presentKeySQL
+		}
 		watchers = append(watchers, watcher{
 			name: fmt.Sprintf("%s%.4x_%d", functionPrefix(bus), sha256.Sum256([]byte(s.publication.Topic)), i), table: watched.table,
 			settings: settingsFor(watched.holders),
 			body: fmt.Sprintf(triggerBody, s.publication.SkipReceived, bus, topic,
-				s.rowKeySQL("old", watched.holders), s.rowKeySQL("new", watched.holders), literal(queueAll), hasKey("old"), hasKey("new"), literal(bothKeys)),
+				s.rowKeySQL("old", watched.holders), s.rowKeySQL("new", watched.holders), literal(queueAll), hasKey("old"), hasKey("new"), literal(bothKeys),
+				presentKey),
 		})
 	}
 	return watchers

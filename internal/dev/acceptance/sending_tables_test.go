@@ -101,11 +101,56 @@ func TestATriggerThatIsDisabledOrOutOfDateIsReportedAndPutBackByABackfill(t *tes
 	r.tidemark("backfill out --topic ~t")
 	r.awaitEqual("after the backfill", r.sent, `1={"id":1}`)
 
-	// The application goes on working.
-	r.exec(`alter table app.items rename id to number; insert into app.items values (2)`)
-	r.awaitContains(func() string { return r.outbox("--status failed", "reason") }, "the primary key of app.items has changed")
+	r.exec(`alter table app.items rename id to number`)
+	r.awaitContains(func() string { return r.listed("status out", "state", "reason") }, "a trigger on app.items is missing, disabled or out of date")
 	r.tidemark("backfill out --topic ~t")
-	r.awaitEqual("after the next", r.sent, `1={"id":1} 1={"number":1} 2={"number":2}`)
+	r.awaitEqual("after the next", r.sent, `1={"id":1} 1={"number":1}`)
+}
+
+func TestNoChangeIsLostWhenTheKeysColumnIsRenamed(t *testing.T) {
+	r := onKfake(t)
+	r.createTopic("~t", 1)
+	r.exec(`create table app.items (id int primary key); insert into app.items values (1), (2), (3)`)
+	r.apply(r.producerFile(`topics: [{topic: ~t, table: app.items}]`, ""))
+	r.exec(`delete from app.items where id = 1; alter table app.items rename id to "it's 100%s";
+		delete from app.items where "it's 100%s" = 2; update app.items set "it's 100%s" = 4; insert into app.items values (5)`)
+	r.tidemark("run out")
+	const changes = `1=<tombstone> 2=<tombstone> 3=<tombstone> 4={"it's 100%s":4} 5={"it's 100%s":5}`
+	r.equal("the changes", r.sent(), changes)
+	r.exec(`delete from app.items where "it's 100%s" = 4; truncate app.items`)
+	r.tidemark("run out")
+	r.equal("after TRUNCATE", r.sent(), changes+` 4=<tombstone> 5=<tombstone>`)
+}
+
+func TestABackfillBeginsAgainIfItsPlaceNamesAnotherKey(t *testing.T) {
+	r := onKfake(t)
+	r.createTopic("~t", 1)
+	r.exec(`create table app.items (id int primary key); insert into app.items values (1), (2)`)
+	r.apply(r.producerFile(`topics: [{topic: ~t, table: app.items}]`, ""))
+	r.tidemark("backfill out --topic ~t")
+	r.exec(`update tidemark.backfills set after_key = '{"id": 1}'; alter table app.items rename id to number`)
+	r.tidemark("run out")
+	r.equal("Kafka", r.sent(), `1={"number":1} 2={"number":2}`)
+}
+
+func TestAChangeWhoseKeyCannotBeToldFailsAndTheApplicationGoesOn(t *testing.T) {
+	for name, change := range map[string]string{
+		"another key":      `insert into app.items values (1, 2); alter table app.items drop constraint items_pkey, add primary key (code)`,
+		"a child's column": `alter table app.lines rename item to parent; insert into app.lines values (1); delete from app.lines; truncate app.lines`,
+		"no key for a while": `alter table app.items drop id; insert into app.items values (1); truncate app.items;
+			alter table app.items add primary key (code)`,
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := onKfake(t)
+			r.createTopic("~t", 1)
+			r.exec(`create table app.items (id int primary key, code int); create table app.lines (item int)`)
+			r.apply(r.producerFile(`topics: [{topic: ~t, table: app.items, also: {app.lines: [item]}}]`, ""))
+			r.exec(change + `; alter table app.lines add if not exists item int`)
+			r.tidemark("run out")
+			r.contains(r.outbox("--status failed", "reason"), "a key column of app.items has changed")
+			r.equal("Kafka", r.sent(), "")
+		})
+	}
 }
 
 func TestASessionGoesOnWritingAfterTheKeysTypeHasChanged(t *testing.T) {
@@ -213,7 +258,7 @@ func TestTablesThatCannotBeSentAndLoopsAreRefused(t *testing.T) {
 	_, err := r.admin.Exec(r.Context(), `create table app.theirs (id int primary key)`)
 	r.check(err)
 	for publication, cause := range map[string]string{
-		"table: app.absent": "there is no table app.absent", "table: app.lines": "has no primary key", "table: app.seen": "is not a table",
+		"table: app.absent": "there is no table app.absent", "table: app.lines": "has no primary key", "table: app.seen": "app.seen is not one",
 		"table: tidemark.users": "is never sent", "table: 'a b;'": "a b;", "table: app.items, body: app.order_text": "there is no function app.order_text(app.items)",
 		"table: app.items, also: {app.lines: [absent]}": "has no column absent", "table: app.items, also: {app.lines: [order_id, n]}": "a column for each part",
 		"body: app.order_text": "need a table", "table: app.base": "other tables inherit from app.base", "table: app.guarded": "bypassrls",
