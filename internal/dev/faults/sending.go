@@ -203,9 +203,18 @@ func (w *world) noteUnsent(ctx context.Context, url string) error {
 }
 
 // resumeIfAsked answers the question that a producer asks when Kafka is ahead of a restored database.
+//
+// One new receipt does not show that the producer goes on. A sender that outlives the restore may confirm a batch that the
+// backup has, and then send the one that it had sealed ahead, which the backup lacks.
 func (w *world) resumeIfAsked(ctx context.Context) error {
-	err := w.awaitTrue(ctx, "the producer to halt or to go on",
-		`select halt is not null or (select max(sent_at) > $1 from tidemark.receipts where `+isOut+`) from tidemark.producers where `+isOut, time.Now())
+	const lastReceipt = `select coalesce(max(number), 0) from tidemark.receipts where ` + isOut
+	var before int64
+	err := w.insist(ctx, func() error { return w.observer.QueryRow(ctx, lastReceipt).Scan(&before) })
+	if err != nil {
+		return err
+	}
+	err = w.awaitTrue(ctx, "the producer to halt or to go on",
+		`select halt is not null or (`+lastReceipt+`) > $1 from tidemark.producers where `+isOut, before+1)
 	if err != nil {
 		return err
 	}
