@@ -161,7 +161,7 @@ func (r *reader) query(ctx context.Context, messages []*model.Outgoing, body str
 		)
 		_, err := pgx.ForEachRow(rows, []any{&place, &hasKey, &key, &text}, func() error {
 			if !hasKey {
-				r.fail(messages[place:place+1], model.Say("a key column of %v has changed, so the row cannot be found; skip this message, and backfill the topic; if the row was deleted, send its tombstone with tidemark.send", s.table.name))
+				r.fail(messages[place:place+1], model.Say("a key column of %v has changed, so the row cannot be found; skip this message, and backfill the topic, which sends every row but no tombstones", s.table.name))
 			} else if r.Bytes <= r.mostBytes {
 				messages[place].Key, messages[place].Body = key, text
 				r.Bytes += len(text)

@@ -18,8 +18,9 @@ import (
 // its triggers even from a table that Tidemark does not own.
 //
 // The function runs in the application's transactions, and must never fail one. If a key column has been renamed, it
-// asks the catalog for the present key. If the column's type has changed, a session that was already connected keeps plans
-// that no longer fit, and so plans the same expressions afresh for each row.
+// asks the catalog for the present key, and failing that queues an empty one, whose message fails with a reason. If the
+// column's type has changed, a session that was already connected keeps plans that no longer fit, and so plans the same
+// expressions afresh for each row.
 const triggerBody = `
 declare
     old_key jsonb;
@@ -36,7 +37,7 @@ begin
                 execute format('insert into tidemark.queue (bus_id, topic, row_key) select distinct %[2]d, $1, %%s from only %%s changed',
                                %[10]s, tg_relid::regclass) using %[3]s;
             end;
-        exception when insufficient_privilege then
+        exception when undefined_column or insufficient_privilege then
             new_key := '{}';
         end;
     else
@@ -45,10 +46,14 @@ begin
             if tg_op <> 'DELETE' and %[8]s then new_key := %[5]s; end if;
         exception when undefined_column or datatype_mismatch then
             begin
-                execute %[9]s into old_key, new_key using old, new;
+                begin
+                    execute %[9]s into old_key, new_key using old, new;
+                exception when undefined_column then
+                    if tg_op <> 'INSERT' then execute format('select %%s from (select ($1).*) changed', %[10]s) into old_key using old; end if;
+                    if tg_op <> 'DELETE' then execute format('select %%s from (select ($1).*) changed', %[10]s) into new_key using new; end if;
+                end;
             exception when undefined_column then
-                if tg_op <> 'INSERT' then execute format('select %%s from (select ($1).*) changed', %[10]s) into old_key using old; end if;
-                if tg_op <> 'DELETE' then execute format('select %%s from (select ($1).*) changed', %[10]s) into new_key using new; end if;
+                new_key := '{}';
             end;
         end;
     end if;
@@ -61,11 +66,13 @@ begin
     return null;
 end`
 
-// These give the text of an expression that makes the RowKey of a row named changed. The catalog cannot tell which of a
-// child's columns hold its parent's key, so that key is empty, and its message fails with a reason.
+// These give the text of an expression that makes the RowKey of a row named changed. The names do not come from
+// pg_attribute, which shows an older snapshot the old ones. The catalog cannot tell which of a child's columns hold its
+// parent's key, so that key is empty.
 const (
-	presentKeySQL = `(select format('jsonb_build_object(%s)', string_agg(format('%L, changed.%I', attname, attname), ', '))
-		from pg_constraint k join pg_attribute on attrelid = k.conrelid and attnum = any (k.conkey) where k.conrelid = tg_relid and k.contype = 'p')`
+	presentKeySQL = `(select format('jsonb_build_object(%s)', string_agg(quote_literal(c.object_names[3]) || ', changed.' || quote_ident(c.object_names[3]), ', '))
+		from pg_constraint k, unnest(k.conkey) attnum, pg_identify_object_as_address('pg_class'::regclass, k.conrelid, attnum) c
+		where k.conrelid = tg_relid and k.contype = 'p')`
 	emptyKeySQL = `'jsonb_build_object()'`
 )
 

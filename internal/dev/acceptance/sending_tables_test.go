@@ -8,6 +8,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/jackc/pgx/v5"
 )
 
 func TestATableThatIsBackfilledWhileItChangesReadsBackEqual(t *testing.T) {
@@ -120,6 +122,32 @@ func TestNoChangeIsLostWhenTheKeysColumnIsRenamed(t *testing.T) {
 	r.exec(`delete from app.items where "it's 100%s" = 4; truncate app.items`)
 	r.tidemark("run out")
 	r.equal("after TRUNCATE", r.sent(), changes+` 4=<tombstone> 5=<tombstone>`)
+}
+
+func TestATransactionThatIsOlderThanAChangeOfTheKeyGoesOnWriting(t *testing.T) {
+	for name, c := range map[string]struct{ change, sent string }{
+		"renamed":  {`rename id to number`, `1=<tombstone> 2=<tombstone>`},
+		"replaced": {`drop id, add primary key (code)`, ``},
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := onKfake(t)
+			r.createTopic("~t", 1)
+			r.exec(`create table app.items (id int primary key, code int); insert into app.items values (1, 10), (2, 20)`)
+			r.apply(r.producerFile(`topics: [{topic: ~t, table: app.items}]`, ""))
+			r.check(pgx.BeginTxFunc(r.Context(), r.own, pgx.TxOptions{IsoLevel: pgx.RepeatableRead}, func(older pgx.Tx) error {
+				_, err := older.Exec(r.Context(), `select 1`)
+				r.check(err)
+				r.exec(`alter table app.items ` + c.change)
+				_, err = older.Exec(r.Context(), `delete from app.items where code = 10; truncate app.items`)
+				return err
+			}))
+			r.tidemark("run out")
+			r.equal("Kafka", r.sent(), c.sent)
+			if c.sent == "" {
+				r.contains(r.outbox("--status failed", "reason"), "a key column of app.items has changed")
+			}
+		})
+	}
 }
 
 func TestABackfillBeginsAgainIfItsPlaceNamesAnotherKey(t *testing.T) {
