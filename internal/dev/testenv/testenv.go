@@ -198,14 +198,17 @@ func SharedApacheKafka(t testing.TB) *ApacheKafka {
 func UniqueName() string { return strings.ToLower(rand.Text()[:10]) }
 
 // Eventually waits until check reports nothing amiss, and fails with its last report if it never does.
+// It pauses for longer after a costly check, such as a whole command, which would else starve what it waits for.
 func Eventually(t testing.TB, check func() error) {
 	t.Helper()
 	const patience = 90 * time.Second
-	for deadline := time.Now().Add(patience); ; time.Sleep(50 * time.Millisecond) {
+	for deadline := time.Now().Add(patience); ; {
+		began := time.Now()
 		if err := check(); err == nil {
 			return
 		} else if time.Now().After(deadline) {
 			t.Fatalf("after %v: %v", patience, err)
 		}
+		time.Sleep(min(max(3*time.Since(began), 50*time.Millisecond), time.Second))
 	}
 }
